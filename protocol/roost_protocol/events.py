@@ -1,0 +1,187 @@
+"""What `events.subscribe` pushes. Each event is one Struct, registered by name."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal, TypeVar
+
+from msgspec import Struct
+
+from roost_protocol.shapes import (
+    HostStatus,
+    Lifecycle,
+    Ownership,
+    Project,
+    Shape,
+    ShellState,
+    State,
+    Tab,
+    Turn,
+)
+
+
+class EventData(Shape):
+    NAME: ClassVar[str]
+
+
+class Event(Struct, gc=False):
+    event: str
+    data: Any
+
+
+class Batch(Shape):
+    """One commit. `host` is set only in a stream of all hosts."""
+
+    revision: int
+    events: list[Event]
+    host: str | None = None
+
+
+D = TypeVar("D", bound=type[EventData])
+EVENTS: dict[str, type[EventData]] = {}
+# These matter only as they happen, so a replay leaves them out.
+TRANSIENT: set[str] = set()
+
+
+def event(name: str, *, transient: bool = False) -> Callable[[D], D]:
+    def register(data: D) -> D:
+        data.NAME = name
+        EVENTS[name] = data
+        if transient:
+            TRANSIENT.add(name)
+        return data
+
+    return register
+
+
+@event("tab.opened")
+class TabOpened(EventData):
+    tab: Tab
+
+
+@event("tab.closed")
+class TabClosed(EventData):
+    tab_id: str
+
+
+@event("tab.state_changed")
+class StateChanged(EventData):
+    tab_id: str
+    state: State
+
+
+@event("tab.title_changed")
+class TitleChanged(EventData):
+    tab_id: str
+    title: str
+    user_titled: bool = False
+
+
+@event("tab.cwd_changed")
+class CwdChanged(EventData):
+    tab_id: str
+    cwd: str
+
+
+@event("tab.notification")
+class NotificationChanged(EventData):
+    tab_id: str
+    has_pending: bool
+
+
+@event("tab.password_input")
+class PasswordInput(EventData):
+    tab_id: str
+    password_input: bool
+
+
+@event("tab.effect", transient=True)
+class TabEffect(EventData):
+    tab_id: str
+    effect: Literal["bell", "clipboard-write"]
+    data: bytes | None = None
+    target: Literal["system", "selection"] | None = None
+
+
+@event("tabs.reordered")
+class TabsReordered(EventData):
+    project_id: str
+    tab_ids: list[str]
+
+
+@event("project.created")
+class ProjectCreated(EventData):
+    project: Project
+
+
+@event("project.renamed")
+class ProjectRenamed(EventData):
+    project_id: str
+    name: str
+
+
+@event("project.deleted")
+class ProjectDeleted(EventData):
+    project_id: str
+
+
+@event("projects.reordered")
+class ProjectsReordered(EventData):
+    project_ids: list[str]
+
+
+@event("active.changed")
+class ActiveChanged(EventData):
+    project_id: str
+    tab_id: str
+
+
+@event("hook_active.changed")
+class HookActiveChanged(EventData):
+    tab_id: str
+    active: bool
+
+
+@event("agent_report.changed")
+class AgentReportChanged(EventData):
+    tab_id: str
+    shell_state: ShellState
+    agent_lifecycle: Lifecycle
+    state: State
+    hook_active: bool
+    ownership: Ownership | None = None
+    lifecycle_since: int | None = None
+    waiting_for: str | None = None
+
+
+@event("notification.fired", transient=True)
+class NotificationFired(EventData):
+    tab_id: str
+    title: str
+    body: str
+    generation: int
+
+
+@event("turn.changed")
+class TurnChanged(EventData):
+    """A turn began or ended. Its reply is left out: ask `tab.turns`."""
+
+    turn: Turn
+
+
+@event("host.changed", transient=True)
+class HostChanged(EventData):
+    """Only in a stream of all hosts: a link changed, and its tabs may have been listed afresh."""
+
+    host: HostStatus
+    removed: bool = False
+
+
+@event("workspace.durability_changed", transient=True)
+class DurabilityChanged(EventData):
+    error: str | None
+
+
+@event("session.stopping", transient=True)
+class SessionStopping(EventData):
+    """The stream's last line, outside any batch."""
+
+    reason: Literal["stop", "restart"]

@@ -1,0 +1,77 @@
+"""Ops about agents: their status and their hooks."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from roost_protocol import limits
+from roost_protocol.ops.table import Body, Id, Name, Params, Title, op
+from roost_protocol.shapes import (
+    Attention,
+    Lifecycle,
+    OwnershipAction,
+    Severity,
+    Shape,
+    State,
+    Tab,
+    WiringOutcome,
+)
+
+Metadata = Annotated[
+    dict[Name, Annotated[str, Meta(max_length=limits.MAX_METADATA_VALUE_CHARS)]],
+    Meta(max_length=limits.MAX_METADATA_KEYS),
+]
+
+
+class Reported(Shape):
+    accepted: bool
+    tab: Tab
+
+
+@op("tab.agent_report", Reported)
+class AgentReport(Params):
+    """Claim a tab for an agent session, update its status, or release it."""
+
+    tab_id: Id
+    source: Annotated[str, Meta(min_length=1, max_length=limits.MAX_NAME_CHARS)]
+    ownership_action: OwnershipAction
+    session_id: Name = ""
+    lifecycle: Lifecycle | None = None
+    lifecycle_if: list[Lifecycle] | None = None
+    attention: Attention = "preserve"
+    severity: Severity = "info"
+    title: Title = ""
+    body: Body = ""
+    detail: Title = ""
+    metadata: Metadata | None = None
+
+
+@op("tab.set_state")
+class TabSetState(Params):
+    """Claim a tab as `manual` and set its state. `none` claims, then releases."""
+
+    tab_id: Id
+    state: State
+
+
+@op("tab.set_hook_active")
+class TabSetHookActive(Params):
+    """Claim or release a tab as `legacy`."""
+
+    tab_id: Id
+    active: bool
+
+
+@op("session.set_agent_hooks", WiringOutcome)
+class SessionSetAgentHooks(Params):
+    """Add agents to this machine's `agent-hooks` key, even over `off`, and wire them."""
+
+    agents: Annotated[list[Name], Meta(max_length=limits.MAX_METADATA_KEYS)]
+    client: Name
+
+
+@op("hook.answer")
+class HookAnswer(Params):
+    """Apply the spool, and return what the hook with this pid is to print."""
+
+    pid: int

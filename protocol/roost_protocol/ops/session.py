@@ -1,0 +1,67 @@
+"""Ops on the daemon itself."""
+
+from roost_protocol.ops.table import Count, Id, Name, Params, op
+from roost_protocol.shapes import Shape
+
+
+class Identity(Shape):
+    socket_path: str
+    pid: int
+    active_project_id: str
+    active_tab_id: str
+    app_label: str
+    app_id: str
+    ui_version: str
+    protocol_version: int
+    ops: list[str] = []
+    fields: dict[str, list[str]] = {}
+    persist_error: str | None = None
+
+
+@op("identify", Identity, read_only=True)
+class Identify(Params):
+    """Name the daemon, the ops that it serves, and the params that each accepts."""
+
+    client_name: Name | None = None
+    client_version: Name | None = None
+
+
+class SessionIdentity(Shape):
+    app_version: str
+    session_protocol: int
+    payload_kinds: list[str]
+    libghostty_build: str
+    session_id: str
+    started_at: str
+    ops: list[str] = []
+    persist_error: str | None = None
+
+
+@op("session.identify", SessionIdentity, read_only=True)
+class SessionIdentify(Params):
+    """Name this run of the daemon. `session_id` is new at every start."""
+
+
+class Stopped(Shape):
+    reaped: list[str]
+    killed: list[str]
+    abandoned: list[str]
+
+
+@op("session.stop", Stopped)
+class SessionStop(Params):
+    """Save the layout, hang up every tab, and exit."""
+
+
+class Subscribed(Shape):
+    revision: int
+    session_id: str
+
+
+@op("events.subscribe", Subscribed, read_only=True)
+class EventsSubscribe(Params):
+    """Turn the connection into a stream of event batches, optionally resuming one."""
+
+    tab_id_filter: Id = "0"
+    from_revision: Count | None = None
+    session_id: Name | None = None

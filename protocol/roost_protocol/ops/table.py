@@ -1,0 +1,54 @@
+"""The one table behind dispatch, `identify`, the schema and the reference page."""
+
+from collections.abc import Callable
+from typing import Annotated, ClassVar, NamedTuple, TypeVar
+
+from msgspec import Meta, Raw, Struct
+
+from roost_protocol import limits
+from roost_protocol.shapes import Shape
+
+Id = Annotated[str, Meta(max_length=limits.MAX_NAME_CHARS * 2)]
+Name = Annotated[str, Meta(max_length=limits.MAX_NAME_CHARS)]
+Title = Annotated[str, Meta(max_length=limits.MAX_TITLE_CHARS)]
+Body = Annotated[str, Meta(max_length=limits.MAX_BODY_CHARS)]
+PathText = Annotated[str, Meta(max_length=limits.MAX_PATH_CHARS)]
+Count = Annotated[int, Meta(ge=0)]
+
+
+class Request(Struct, forbid_unknown_fields=True, gc=False):
+    id: str
+    op: str
+    params: Raw = Raw(b"{}")
+
+
+class Params(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """A request's params are strict: one unknown field refuses the whole request."""
+
+    NAME: ClassVar[str]
+
+
+class Empty(Shape):
+    pass
+
+
+class Op(NamedTuple):
+    params: type[Params]
+    result: type[Struct]
+    read_only: bool
+    test_only: bool
+
+
+P = TypeVar("P", bound=type[Params])
+OPS: dict[str, Op] = {}
+
+
+def op(
+    name: str, result: type[Struct] = Empty, *, read_only: bool = False, test_only: bool = False
+) -> Callable[[P], P]:
+    def register(params: P) -> P:
+        params.NAME = name
+        OPS[name] = Op(params, result, read_only, test_only)
+        return params
+
+    return register

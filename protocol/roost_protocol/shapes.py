@@ -1,0 +1,175 @@
+"""The objects that ops and events share. Readers ignore fields that they do not know."""
+
+from typing import Any, Literal, TypeVar
+
+from msgspec import Struct, field
+
+T = TypeVar("T")
+
+Lifecycle = Literal["inactive", "finished", "working", "waiting", "failed"]
+ShellState = Literal["unknown", "at_prompt", "foreground_process"]
+State = Literal["none", "running", "needs_input", "idle"]
+OwnershipAction = Literal["claim", "preserve", "release"]
+Attention = Literal["set", "clear", "preserve"]
+Severity = Literal["info", "warn", "error"]
+Outcome = Literal["done", "failed", "interrupted", "died"]
+HostState = Literal["disconnected", "connecting", "connected", "stopped", "needs-restart"]
+
+RANK: dict[str, int] = {"inactive": 0, "finished": 1, "working": 2, "waiting": 3, "failed": 4}
+
+
+def always(default: T) -> T:
+    """A field that is always written, yet may be missing from an older peer's message."""
+    return field(default_factory=lambda: default)
+
+
+class Shape(Struct, omit_defaults=True):
+    """Unset optional fields are left out."""
+
+
+class Ownership(Shape):
+    """The agent session that a tab shows."""
+
+    source: str
+    session_id: str
+    last_event_at: int
+    detail: str
+    metadata: dict[str, str]
+
+
+class DroppedReport(Shape):
+    source: str
+    session_id: str
+    ownership_action: OwnershipAction
+    reason: str
+    tab_had_owner: bool
+    at: int
+
+
+class DroppedReports(Shape):
+    count: int
+    last: DroppedReport
+
+
+class Notification(Shape):
+    """The alert that nobody has seen yet."""
+
+    title: str
+    body: str
+    generation: int
+    at: int
+
+
+class Tab(Shape):
+    id: str
+    project_id: str
+    title: str
+    cwd: str
+    state: State
+    has_notification: bool
+    is_active: bool
+    user_titled: bool
+    position: int
+    created_at: int
+    last_active: int
+    hook_active: bool
+    shell_state: ShellState = always("unknown")
+    agent_lifecycle: Lifecycle = always("inactive")
+    ownership: Ownership | None = None
+    password_input: bool = False
+    dropped_reports: DroppedReports | None = None
+    lifecycle_since: int | None = None
+    waiting_for: str | None = None
+    notification: Notification | None = None
+    session_name: str | None = None
+
+
+class Project(Shape):
+    id: str
+    name: str
+    cwd: str
+    position: int
+    created_at: int
+    tabs: list[Tab]
+
+
+class Turn(Shape):
+    """One prompt and the work on it. Numbers count up for a tab, across its sessions."""
+
+    tab_id: str
+    number: int
+    source: str
+    session_id: str
+    started_at: float
+    ended_at: float | None = None
+    outcome: Outcome | None = None
+    reason: str | None = None
+    reply: str | None = None
+
+
+class Skipped(Shape):
+    agent: str
+    reason: str
+
+
+class WiringError(Shape):
+    agent: str
+    error: str
+
+
+class WiringOutcome(Struct):
+    """What a change of hooks did. `wired` names agents that were never announced before."""
+
+    wired: list[str] = []
+    refreshed: list[str] = []
+    removed: list[str] = []
+    skipped: list[Skipped] = []
+    errors: list[WiringError] = []
+
+
+class Host(Shape):
+    id: str
+    label: str
+    target: str
+    last_connected: str | None = None
+    transport: str | None = None
+
+
+class Retry(Shape):
+    delay_ms: int
+    attempt: int | None = None
+    armed_at: str | None = None
+    reason: str | None = None
+
+
+class HostConnection(Shape):
+    session_id: str
+    reduced_fidelity: bool
+    resumed: bool
+    from_revision: int | None = None
+
+
+class HostStatus(Host, kw_only=True):
+    generation: int
+    state: HostState
+    tabs: int = always(0)
+    reason: str | None = None
+    detail: str | None = None
+    rollup: str | None = None
+    payload_kind: str | None = None
+    retry: Retry | None = None
+    connect: HostConnection | None = None
+    app_version: str | None = None
+    agent_hooks: WiringOutcome | None = None
+
+
+class Error(Shape):
+    code: str
+    message: str
+
+
+class Reply(Shape):
+    id: str
+    ok: bool
+    result: Any = None
+    error: Error | None = None

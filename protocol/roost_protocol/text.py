@@ -1,0 +1,19 @@
+"""Keep text from programs, agents and hosts from acting on a terminal."""
+
+import re
+
+_SEQUENCE = r"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\[[0-?]*[ -/]*[@-~]"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_UNSAFE = f"{_SEQUENCE}|{_CONTROL}"
+
+
+def plain(text: str) -> str:
+    """Drop escape sequences and control characters, but keep line feeds and tabs."""
+    return text if text.isprintable() else re.sub(_UNSAFE, "", text)
+
+
+def one_line(text: str, limit: int) -> str:
+    """Make `text` a single plain line of at most `limit` characters."""
+    if not text.isprintable():
+        text = re.sub(r"\s*[\n\t\u2028\u2029]\s*", " ", plain(text[: limit * 8])).strip()
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,1 @@
+"""The `roost` and `roostctl` commands. They reach a running daemon only over the wire."""

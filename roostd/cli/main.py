@@ -1,0 +1,160 @@
+"""The entry points. Only the module of the verb that is asked for gets imported."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from msgspec import json
+
+from roost_protocol import RoostError
+from roost_protocol.text import plain
+from roostd import __version__
+from roostd.cli.verbs import VERBS, Failure, Invocation, usage_error
+
+# A verb's first word: the module that declares it, and a line of help.
+COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
+    "roost": {
+        "ls": ("listing", "list the tabs and what their agents are doing"),
+        "attach": ("attach", "show one tab in this terminal"),
+        "host": ("hosts", "add, connect and remove SSH hosts"),
+    },
+    "roostctl": {
+        "tab": ("tabs", "open, list, type into, read and report on tabs"),
+        "project": ("projects", "create, list, rename and delete projects"),
+        "open": ("projects", "open a tab in a project, creating that if need be"),
+        "notify": ("tabs", "raise a notification on a tab"),
+        "set-title": ("tabs", "name a tab"),
+        "events": ("wire", "print events as they happen"),
+        "agent": ("agents", "wire and unwire the agents' hooks"),
+        "agent-hook": ("agent_hook", "pass a hook's payload to the daemon"),
+        "host": ("hosts", "add, connect and remove SSH hosts"),
+        "session": ("session", "start, stop and check the daemon"),
+        "identify": ("wire", "name the daemon and the ops that it serves"),
+        "rpc": ("wire", "send any op"),
+        "schema": ("wire", "print the wire's JSON Schema"),
+    },
+}
+ABOUT = {
+    "roost": "Keep coding agents running in tabs, and see which one needs you.\n"
+    "With no command, it starts the daemon and attaches to a shell.",
+    "roostctl": "Script and administer a roostd daemon.",
+}
+EXIT_STATUS = {"usage": 2, "not-running": 3, "timeout": 4, "stalled": 4}
+GLOBAL_VALUES = ("--socket", "--target")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise usage_error(f"{message}; see `{self.prog} --help`")
+
+
+def roost() -> int:
+    return run("roost", sys.argv[1:])
+
+
+def roostctl() -> int:
+    return run("roostctl", sys.argv[1:])
+
+
+def run(program: str, argv: list[str]) -> int:
+    if argv[:1] == ["agent-hook"] and "--help" not in argv:
+        from roostd.cli.agent_hook import forward
+
+        return forward(argv[1:])  # Before parsing: an exit status of 2 would block the agent.
+    try:
+        return _dispatch(program, argv)
+    except RoostError as error:
+        if "--json" in _before_command(argv):
+            line = json.encode({"error": {"code": error.code, "message": error.message}}).decode()
+        else:
+            line = f"{program}: {error.code}: {plain(error.message)}"
+        print(line, file=sys.stderr)
+        if isinstance(error, Failure):
+            return error.status
+        # `roost` keeps 2 and up for what became of an agent.
+        return EXIT_STATUS.get(error.code, 1) if program == "roostctl" else 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        print(f"{program}: failed: {plain(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def build_parser(program: str, name: str) -> Parser:
+    run, options = VERBS[name]
+    parser = Parser(prog=f"{program} {name}", description=run.__doc__, allow_abbrev=False)
+    for flags, settings in options:
+        parser.add_argument(*flags, **settings)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--socket", metavar="PATH", help="the daemon's socket")
+    if not any("--target" in flags for flags, _ in options):
+        # Roost picks one of its servers with this. We have one.
+        parser.add_argument("--target", dest="server", help=argparse.SUPPRESS)
+    return parser
+
+
+def verbs_of(program: str, word: str) -> list[str]:
+    import_module(f"roostd.cli.{COMMANDS[program][word][0]}")
+    return [name for name in VERBS if name.split()[0] == word]
+
+
+def _dispatch(program: str, argv: list[str]) -> int:
+    leading, rest = _split_flags(argv)
+    if "--version" in leading or "-V" in leading:
+        print(f"{program} {__version__}")
+        return 0
+    wants_help = "-h" in leading or "--help" in leading
+    if rest[:1] == ["help"]:
+        rest, leading, wants_help = rest[1:], ["--help"], True
+    if not rest and (wants_help or program == "roostctl"):
+        entries = {word: about for word, (_, about) in COMMANDS[program].items()}
+        return _menu(program, ABOUT[program], entries, wants_help)
+    word, *rest = rest or ["attach"]
+    if word not in COMMANDS[program]:
+        raise usage_error(f"there is no command {word!r}; see `{program} --help`")
+    names = verbs_of(program, word)
+    flags, after = _split_flags(rest)
+    if after and f"{word} {after[0]}" in names:
+        word, rest = f"{word} {after[0]}", flags + after[1:]
+    elif word not in names:
+        if after:
+            raise usage_error(f"there is no command {after[0]!r}; see `{program} {word} --help`")
+        entries = {name.split()[1]: _first_line(name) for name in names}
+        asked = wants_help or "-h" in flags or "--help" in flags
+        return _menu(f"{program} {word}", COMMANDS[program][word][1].capitalize(), entries, asked)
+    invocation = Invocation(program, build_parser(program, word).parse_args(leading + rest))
+    try:
+        return VERBS[word].run(invocation) or 0
+    finally:
+        invocation.close()
+
+
+def _split_flags(argv: list[str]) -> tuple[list[str], list[str]]:
+    """Take the global flags off the front."""
+    at = 0
+    while at < len(argv) and argv[at].startswith("-") and argv[at] != "--":
+        at += 2 if argv[at] in GLOBAL_VALUES else 1
+    return argv[:at], argv[at:]
+
+
+def _before_command(argv: list[str]) -> list[str]:
+    return argv[: argv.index("--")] if "--" in argv else argv
+
+
+def _first_line(name: str) -> str:
+    return (VERBS[name].run.__doc__ or "").split("\n")[0]
+
+
+def _menu(prog: str, about: str, entries: dict[str, str], asked: bool) -> int:
+    width = max(map(len, entries))
+    lines = "\n".join(f"  {word:{width}}  {line}" for word, line in entries.items())
+    print(
+        f"usage: {prog} COMMAND [--json] [--help]\n\n{about}\n\n{lines}",
+        file=sys.stdout if asked else sys.stderr,
+    )
+    return 0 if asked else 2

@@ -1,0 +1,126 @@
+"""How a verb is declared, and what it gets to work with."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from msgspec import json
+
+from roost_protocol import Client, NotRunning, RoostError
+from roost_protocol.client import Json
+from roost_protocol.paths import default_socket, own_socket
+from roost_protocol.text import one_line, plain
+
+MAX_CELL_CHARS = 60
+
+
+class Failure(RoostError):
+    """An error with an exit status of its own."""
+
+    def __init__(self, code: str, message: str, status: int) -> None:
+        super().__init__(code, message)
+        self.status = status
+
+
+class Invocation:
+    """One run of a verb: its arguments, its connection and its output."""
+
+    def __init__(self, program: str, args: argparse.Namespace) -> None:
+        self.program = program
+        self.args = args
+        self.json: bool = getattr(args, "json", False)
+        self.socket: str = getattr(args, "socket", None) or default_socket()
+        self._client: Client | None = None
+
+    def connect(self) -> Client:
+        """Open a new connection. `roost` starts this user's daemon if it has to."""
+        try:
+            return Client(self.socket)
+        except NotRunning:
+            if self.program != "roost" or self.socket != own_socket():
+                raise
+        from roostd.launch import start_daemon
+
+        start_daemon()
+        return Client(self.socket)
+
+    def call(self, op: str, /, **params: Any) -> Json:
+        self._client = self._client or self.connect()
+        return self._client.call(op, **params)
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+            self._client = None
+
+    def show(self, data: object, text: str = "") -> None:
+        """Print `data` under --json, else `text`."""
+        if self.json:
+            print(json.encode(data).decode(), flush=True)
+        elif text:
+            print(plain(text), flush=True)
+
+    def warn(self, text: str) -> None:
+        print(f"{self.program}: {plain(text)}", file=sys.stderr, flush=True)
+
+
+Run = Callable[[Invocation], int | None]
+
+
+class Option(NamedTuple):
+    flags: tuple[str, ...]
+    settings: dict[str, Any]
+
+
+class Verb(NamedTuple):
+    run: Run
+    options: tuple[Option, ...]
+
+
+VERBS: dict[str, Verb] = {}
+
+
+def option(*flags: str, **settings: Any) -> Option:
+    """Takes what `ArgumentParser.add_argument` takes."""
+    return Option(flags, settings)
+
+
+def switch(*flags: str, help: str) -> Option:
+    return option(*flags, action="store_true", help=help)
+
+
+def verb(name: str, *options: Option) -> Callable[[Run], Run]:
+    """Declare a verb such as "tab open". Its docstring is its help; it returns an exit status."""
+
+    def register(run: Run) -> Run:
+        VERBS[name] = Verb(run, options)
+        return run
+
+    return register
+
+
+def usage_error(message: str) -> RoostError:
+    return RoostError("usage", message)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Align columns. The last one is never cut."""
+    last = len(header) - 1
+    cells = [
+        [one_line(str(cell), 4096 if at == last else MAX_CELL_CHARS) for at, cell in enumerate(row)]
+        for row in (header, *rows)
+    ]
+    widths = [max(_width(row[at]) for row in cells) for at in range(len(header))]
+    return "\n".join(
+        "  ".join(cell + " " * (widths[at] - _width(cell)) for at, cell in enumerate(row)).rstrip()
+        for row in cells
+    )
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from unicodedata import combining, east_asian_width
+
+    return sum(0 if combining(char) else 1 + (east_asian_width(char) in "WF") for char in text)

@@ -1,0 +1,70 @@
+"""What an adapter makes of a hook's payload, and what is known of the process that sent it."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from roostd.core.model import Process
+
+
+class Moment(Enum):
+    """The things that happen to an agent, whatever its hooks call them."""
+
+    START = auto()
+    # The same conversation goes on, as after compaction.
+    RESTART = auto()
+    PROMPT = auto()
+    TOOL_START = auto()
+    # Any other sign that the turn is moving, which also means that a dialog has closed.
+    ACTIVITY = auto()
+    DIALOG = auto()
+    # A late second word of a dialog, which counts only if the first was missed.
+    DIALOG_REMINDER = auto()
+    # A late word that the agent is idle, which counts only if its Stop was missed.
+    IDLE_REMINDER = auto()
+    STOP = auto()
+    # It stopped answering, but work goes on in the background.
+    PAUSE = auto()
+    # It stopped, but another hook sent it back to work.
+    CONTINUE = auto()
+    FAILURE = auto()
+    INTERRUPT = auto()
+    # Something for the user to read, with no change of state.
+    NOTICE = auto()
+    # Only details and metadata.
+    REMARK = auto()
+    END = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Hook:
+    moment: Moment
+    source: str
+    session_id: str
+    # The title and body of the alert, if the moment raises one.
+    title: str
+    body: str = ""
+    detail: str = ""
+    metadata: dict[str, str] = field(default_factory=dict)
+    # The agent's own name for the turn.
+    turn_key: str = ""
+    # A prompt that, in an open turn, adds to it.
+    steers: bool = False
+    subagent: str | None = None
+    # For the companions only. It is never stored or logged.
+    prompt: str = ""
+    reply: str | None = None
+    transcript: str = ""
+    cwd: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The agent process behind a hook. Everything is unknown for a hook from outside the tab."""
+
+    agent: Process | None = None
+    ancestors: tuple[Process, ...] = ()
+    job: Process | None = None
+    in_foreground: bool = False
+    # It had exited by the time that we looked.
+    gone: bool = False
+    command: tuple[str, ...] = ()

@@ -1,0 +1,226 @@
+"""One tab's status: the moves that every kind of signal is made of.
+
+Every change of owner or lifecycle is a report, checked and applied by `report.py`. This module
+adds what follows from one: events, the session behind the owner, and its turns.
+"""
+
+from typing import Any
+
+from roost_protocol import events
+from roost_protocol.errors import RoostError
+from roost_protocol.ops.agents import AgentReport
+from roost_protocol.shapes import (
+    DroppedReport,
+    DroppedReports,
+    Lifecycle,
+    Outcome,
+    Ownership,
+    ShellState,
+    State,
+    Turn,
+)
+from roostd.core import limits
+from roostd.core import report as machine
+from roostd.core.model import Session, TabState
+from roostd.core.workspace import Workspace, summary
+
+Before = tuple[State, bool, ShellState, Lifecycle, Ownership | None]
+
+TURN_COMPLETE = "Turn complete"
+OUTCOME_OF: dict[str, Outcome] = {"finished": "done", "failed": "failed", "inactive": "interrupted"}
+
+
+class Status:
+    """A tab at one moment. Make one for each input."""
+
+    __slots__ = ("now", "tab", "wire", "workspace")
+
+    def __init__(self, workspace: Workspace, tab: TabState, now: float) -> None:
+        self.workspace = workspace
+        self.tab = tab
+        self.wire = tab.wire
+        self.now = now
+
+    @property
+    def session(self) -> Session | None:
+        """The owner's session."""
+        return self.workspace.sessions.by_key.get(self.tab.session_key)
+
+    def take_report(self, report: AgentReport) -> bool:
+        """Apply a report from the wire. Its turns follow its lifecycle."""
+        if report.attention == "set" and not (report.title and report.body):
+            raise RoostError("invalid-param", 'attention "set" needs a title and a body')
+        wire = self.wire
+        was = wire.agent_lifecycle
+        if reason := machine.refusal(wire, report):
+            self.drop("report", report, reason)
+            return False
+        self.apply(report)
+        lifecycle = wire.agent_lifecycle
+        if (lifecycle != was or report.ownership_action == "claim") and (session := self.session):
+            if lifecycle == "working":
+                if not session.open_turn:
+                    self.begin_turn(session)
+            elif session.open_turn and lifecycle != "waiting":
+                reason = report.body if lifecycle == "failed" else None
+                self.end_turn(session, OUTCOME_OF[lifecycle], reason)
+            session.present = True
+        self.note("report", report.source, report.ownership_action)
+        return True
+
+    def apply(self, report: AgentReport) -> None:
+        """Apply a report that has been authorised."""
+        wire = self.wire
+        before = self.snapshot()
+        attention = machine.apply(wire, report, int(self.now))
+        if report.ownership_action != "preserve":
+            self._change_session(report)
+        if attention == "set" and wire.agent_lifecycle in ("waiting", "failed"):
+            wire.waiting_for = summary(report.body)
+        elif wire.agent_lifecycle != before[3]:
+            wire.waiting_for = None
+        self.publish(before)
+        if attention == "set":
+            self.workspace.notify(self.tab, report.title, report.body, self.now)
+        elif attention == "clear":
+            self.workspace.clear_notification(self.tab)
+
+    def show(self, session: Session, lifecycle: Lifecycle | None, **fields: Any) -> None:
+        """Report as the owner."""
+        self.apply(
+            AgentReport(self.wire.id, session.source, "preserve", session.id, lifecycle, **fields)
+        )
+
+    def release(self, session: Session) -> None:
+        self.apply(
+            AgentReport(self.wire.id, session.source, "release", session.id, attention="clear")
+        )
+
+    def drop(self, signal: str, report: AgentReport, reason: str) -> None:
+        wire = self.wire
+        last = DroppedReport(
+            report.source,
+            report.session_id,
+            report.ownership_action,
+            reason,
+            wire.ownership is not None,
+            int(self.now),
+        )
+        count = wire.dropped_reports.count if wire.dropped_reports else 0
+        wire.dropped_reports = DroppedReports(count + 1, last)
+        self.note(signal, f"{report.source} {report.ownership_action}", f"dropped: {reason}")
+
+    def note(self, signal: str, said: str, verdict: str = "") -> None:
+        """Keep evidence for `roost why`. It never holds a prompt or a tool's output."""
+        wire = self.wire
+        self.workspace.evidence[wire.id].append(
+            (self.now, signal, said, verdict, wire.agent_lifecycle)
+        )
+
+    def snapshot(self) -> Before:
+        wire = self.wire
+        return wire.state, wire.hook_active, wire.shell_state, wire.agent_lifecycle, wire.ownership
+
+    def publish(self, before: Before) -> None:
+        """Emit the events for what has moved since `before`."""
+        wire = self.wire
+        state, hook_active, shell_state, lifecycle, ownership = before
+        changes = self.workspace.changes
+        if wire.agent_lifecycle != lifecycle:
+            wire.lifecycle_since = wire.last_active = int(self.now)
+            if wire.agent_lifecycle == "inactive":
+                wire.waiting_for = None
+        elif wire.shell_state == shell_state and wire.ownership == ownership:
+            return
+        if wire.state != state:
+            changes.emit(events.StateChanged(wire.id, wire.state))
+        if wire.hook_active != hook_active:
+            changes.emit(events.HookActiveChanged(wire.id, wire.hook_active))
+        changes.emit(
+            events.AgentReportChanged(
+                wire.id,
+                wire.shell_state,
+                wire.agent_lifecycle,
+                wire.state,
+                wire.hook_active,
+                wire.ownership,
+                wire.lifecycle_since,
+                wire.waiting_for,
+            )
+        )
+        changes.unsaved["tab", wire.id] = self.tab
+
+    def begin_turn(self, session: Session) -> Turn:
+        self.tab.turn_count += 1
+        started_at = session.stirred_at or self.now
+        turn = Turn(self.wire.id, self.tab.turn_count, session.source, session.id, started_at)
+        session.open_turn = session.last_turn = turn.number
+        session.stirred_at = session.grace_until = None
+        session.prompted = session.held = False
+        session.hook_dialogs = session.program_dialogs = 0
+        self.workspace.turns.add(turn)
+        self._publish_turn(session, turn)
+        return turn
+
+    def end_turn(self, session: Session, outcome: Outcome, reason: str | None = None) -> None:
+        turn = self.workspace.turns.find(session.tab_id, session.open_turn)
+        session.open_turn = 0
+        session.stirred_at = session.grace_until = None
+        session.held = False
+        if turn:
+            turn.outcome, turn.ended_at = outcome, self.now
+            turn.reason = summary(reason) if reason else None
+            self._publish_turn(session, turn)
+
+    def reopen_turn(self, session: Session, turn: Turn) -> None:
+        turn.outcome = turn.ended_at = None
+        session.open_turn = turn.number
+        self._publish_turn(session, turn)
+
+    def abandon_turn(self, session: Session) -> None:
+        """The agent has left. Unless it had just said `done`, its open turn died with it."""
+        session.stirred_at = None
+        if session.open_turn:
+            self.end_turn(session, "done" if session.grace_until or session.held else "died")
+
+    def keep_reply(self, session: Session, number: int, reply: str) -> None:
+        if turn := self.workspace.turns.find(session.tab_id, number):
+            turn.reply = reply[: limits.MAX_REPLY_CHARS]
+            self.workspace.turns.save(turn)
+
+    def end_session(self, session: Session) -> None:
+        self.abandon_turn(session)
+        session.ended, session.present, session.ready = True, False, False
+        session.seen_at = self.now
+        self.workspace.sessions.save(session)
+
+    def _publish_turn(self, session: Session, turn: Turn) -> None:
+        session.seen_at = self.now
+        self.workspace.sessions.save(session)
+        self.workspace.save(self.tab)
+        self.workspace.turns.publish(turn)
+
+    def _change_session(self, report: AgentReport) -> None:
+        old = self.session
+        claims = report.ownership_action == "claim"
+        if old and claims and (old.source, old.id) == (report.source, report.session_id):
+            if not old.exited:
+                return
+        elif old and claims and old.process and not old.present and not old.exited:
+            old = None  # It is only suspended, and keeps its turn for when it comes back.
+        if old:
+            self.end_session(old)
+        self.tab.session_key = self._session_for(report).key if claims else ""
+        self.workspace.save(self.tab)
+
+    def _session_for(self, report: AgentReport) -> Session:
+        workspace = self.workspace
+        session = workspace.sessions.find(report.source, report.session_id)
+        if session is None or session.ended or session.tab_id != self.wire.id:
+            workspace.selection.last_session += 1
+            workspace.changes.unsaved["selection", ""] = workspace.selection
+            key = str(workspace.selection.last_session)
+            session = Session(key, report.source, report.session_id, self.wire.id, self.now)
+            workspace.sessions.add(session)
+        workspace.sessions.save(session)
+        return session

@@ -1,0 +1,51 @@
+"""Recent turns, kept by tab so that they can be read after the agent and the tab have gone."""
+
+from collections import deque
+
+from msgspec import structs
+
+from roost_protocol.events import TurnChanged
+from roost_protocol.shapes import Turn
+from roostd.core import limits
+from roostd.core.changes import Changes
+
+
+class Turns:
+    def __init__(self, changes: Changes) -> None:
+        self._changes = changes
+        self._by_tab: dict[str, dict[int, Turn]] = {}
+        self._closed_tabs: deque[str] = deque()
+
+    def of(self, tab_id: str) -> list[Turn]:
+        return list(self._by_tab.get(tab_id, {}).values())
+
+    def find(self, tab_id: str, number: int) -> Turn | None:
+        return self._by_tab.get(tab_id, {}).get(number)
+
+    def add(self, turn: Turn) -> None:
+        kept = self._by_tab.setdefault(turn.tab_id, {})
+        kept[turn.number] = turn
+        if len(kept) > limits.MAX_TURNS_PER_TAB:
+            self._delete(kept.pop(next(iter(kept))))
+
+    def save(self, turn: Turn) -> None:
+        self._changes.unsaved["turn", _key(turn)] = turn
+
+    def publish(self, turn: Turn) -> None:
+        self.save(turn)
+        self._changes.emit(TurnChanged(structs.replace(turn, reply=None)))
+
+    def retire(self, tab_id: str) -> None:
+        """Note that a tab has closed, and forget the turns of the one that closed longest ago."""
+        if tab_id in self._by_tab:
+            self._closed_tabs.append(tab_id)
+        if len(self._closed_tabs) > limits.MAX_CLOSED_TABS_WITH_TURNS:
+            for turn in self._by_tab.pop(self._closed_tabs.popleft()).values():
+                self._delete(turn)
+
+    def _delete(self, turn: Turn) -> None:
+        self._changes.unsaved["turn", _key(turn)] = None
+
+
+def _key(turn: Turn) -> str:
+    return f"{turn.tab_id}.{turn.number}"
