@@ -1,0 +1,181 @@
+"""What a tab's terminal shows, kept whether or not anyone is attached."""
+
+import re
+from collections.abc import Callable
+
+from roost_protocol.ops.tabs import Cell, Cursor, Dump, ResolvedDump
+from roostd import __version__
+from roostd.terminal import ghostty
+from roostd.terminal.repaint import repaint
+
+BUILD = ghostty.BUILD
+SCROLLBACK_ROWS = 2000
+DEFAULT_FOREGROUND = "#e5e5e5"
+DEFAULT_BACKGROUND = "#1e1e1e"
+
+# History is limited by bytes, since a limit on lines makes scrolling several times slower.
+# A cell costs a little over 9, and the library frees whole pages, so two more are allowed for.
+_BYTES_PER_CELL = 10
+_PAGE_BYTES = 512 * 1024
+# No escape sequence selects this shape, so it shows that the program has not chosen one.
+_HOLLOW_CURSOR = 3
+# Cancels the sequence in progress, and opens an OSC with no meaning to swallow the rest of it.
+_DISCARD_SEQUENCE = b"\x18\x1b]99999;"
+
+
+class Screen:
+    """A terminal emulator with no display.
+
+    `on_reply` gets the answers to the program's queries, to be written to its PTY. Both callbacks
+    run inside `feed` or `resize`, and must not call back into the screen.
+    """
+
+    def __init__(
+        self,
+        cols: int,
+        rows: int,
+        on_reply: Callable[[bytes], None] | None = None,
+        on_bell: Callable[[], None] | None = None,
+    ) -> None:
+        self._adopt(ghostty.Terminal.new(cols, rows), on_reply, on_bell)
+        self.set_colors(DEFAULT_FOREGROUND, DEFAULT_BACKGROUND)
+        self._terminal.set("DEFAULT_CURSOR_STYLE", "int", _HOLLOW_CURSOR)
+
+    @classmethod
+    def load(
+        cls,
+        data: bytes,
+        on_reply: Callable[[bytes], None] | None = None,
+        on_bell: Callable[[], None] | None = None,
+    ) -> "Screen":
+        """Carry on from what `save` returned. Raises ValueError if it is damaged."""
+        screen = cls.__new__(cls)
+        screen._adopt(ghostty.Terminal.decode(data), on_reply, on_bell)
+        return screen
+
+    def _adopt(
+        self,
+        terminal: ghostty.Terminal,
+        on_reply: Callable[[bytes], None] | None,
+        on_bell: Callable[[], None] | None,
+    ) -> None:
+        self._terminal = terminal
+        self.cols = terminal.number("COLS")
+        self.rows = terminal.number("ROWS")
+        terminal.set("SCROLLBACK_MAX_LINES", "size_t", None)
+        self._limit_history(self.cols, self.rows)
+        terminal.set("KITTY_IMAGE_STORAGE_LIMIT", "uint64_t", 0)
+        terminal.set("GLYPH_PROTOCOL", "bool", False)
+        # A title is text of the program's choosing, and a report would type it into the shell.
+        terminal.set("TITLE_REPORT", "bool", False)
+        if on_reply:
+            terminal.answer_queries(on_reply, f"roostd {__version__}")
+        if on_bell:
+            terminal.report_bells(on_bell)
+
+    def feed(self, data: bytes) -> None:
+        self._terminal.feed(data)
+
+    def resize(self, cols: int, rows: int) -> None:
+        # Reflowing under the smaller of the two limits would lose history.
+        self._limit_history(max(cols, self.cols), max(rows, self.rows))
+        self._terminal.resize(cols, rows)
+        self.cols, self.rows = cols, rows
+        self._limit_history(cols, rows)
+
+    def _limit_history(self, cols: int, rows: int) -> None:
+        cells = (SCROLLBACK_ROWS + rows) * (cols + 1)  # A row's header is the size of a cell.
+        limit = cells * _BYTES_PER_CELL + 2 * _PAGE_BYTES
+        self._terminal.set("SCROLLBACK_MAX_BYTES", "size_t", limit)
+
+    def set_colors(self, foreground: str, background: str) -> None:
+        """Set the default colours, each as `#rrggbb`."""
+        colors = {"FOREGROUND": _parse_color(foreground), "BACKGROUND": _parse_color(background)}
+        for name, color in colors.items():
+            self._terminal.set(f"COLOR_{name}", "GhosttyColorRgb", color)
+
+    def compress(self) -> None:
+        """Shrink the history in memory. It takes milliseconds, so wait until the tab is idle."""
+        self._terminal.compress()
+
+    def close(self) -> None:
+        """Free the terminal. Any later use but `close` raises ValueError."""
+        self._terminal.close()
+
+    def mode(self, number: int) -> bool:
+        """Whether a DEC private mode is set, such as 2004 for bracketed paste."""
+        return self._terminal.mode(number)
+
+    def dump(self, scrollback: int | None = None) -> Dump:
+        """The screen as text, with the last `scrollback` rows of history, oldest first."""
+        terminal = self._terminal
+        history, rows = terminal.number("SCROLLBACK_ROWS", "size_t"), terminal.number("ROWS")
+        kept = min(history, SCROLLBACK_ROWS)
+        wanted = min(scrollback or 0, kept)
+        return Dump(
+            cols=terminal.number("COLS"),
+            rows=rows,
+            rows_text=terminal.text(history, rows),
+            scrollback_rows=kept,
+            cursor=Cursor(
+                row=terminal.number("CURSOR_Y"),
+                col=terminal.number("CURSOR_X"),
+                visible=terminal.flag("CURSOR_VISIBLE"),
+            ),
+            scrollback_text=terminal.text(history - wanted, wanted) if scrollback else None,
+        )
+
+    def dump_resolved(self) -> ResolvedDump:
+        """Each cell with text or a background, in the colours it shows: swapped if inverse."""
+        terminal = self._terminal
+        history, rows = terminal.number("SCROLLBACK_ROWS", "size_t"), terminal.number("ROWS")
+        palette = terminal.palette()
+        default_fg, default_bg = terminal.color("FOREGROUND"), terminal.color("BACKGROUND")
+
+        def resolve(color: ghostty.Color, default: ghostty.Rgb) -> str:
+            rgb = palette[color] if isinstance(color, int) else color or default
+            return "#" + bytes(rgb).hex()
+
+        cells = []
+        for y, row in enumerate(terminal.rows(history, rows)):
+            for x, (text, width, style, _) in enumerate(row.cells):
+                has_background = style.background is not None or style.inverse
+                if not has_background and not (width and text):
+                    continue
+                fg = resolve(style.foreground, default_fg)
+                bg = resolve(style.background, default_bg)
+                cells.append(
+                    Cell(
+                        row=y,
+                        col=x,
+                        text=text or " ",
+                        fg=bg if style.inverse else fg,
+                        bg=fg if style.inverse else bg,
+                        has_explicit_bg=has_background,
+                        bold=style.bold,
+                        italic=style.italic,
+                        inverse=style.inverse,
+                    )
+                )
+        return ResolvedDump(cols=terminal.number("COLS"), rows=rows, cells=cells)
+
+    def repaint(self) -> bytes:
+        """Output that brings a fresh terminal of this size to this state, ready for what follows."""
+        copy = ghostty.Terminal.decode(self.save())
+        try:
+            return repaint(copy, SCROLLBACK_ROWS)
+        finally:
+            copy.close()
+
+    def save(self) -> bytes:
+        """The whole state, even in the middle of a sequence, for `load` in the same `BUILD`."""
+        if self._terminal.continuation() is None:
+            self._terminal.feed(_DISCARD_SEQUENCE)
+        return self._terminal.encode()
+
+
+def _parse_color(text: str) -> ghostty.Rgb:
+    if not re.fullmatch(r"#[0-9a-fA-F]{6}", text):
+        raise ValueError(f"not a #rrggbb colour: {text!r}")
+    red, green, blue = bytes.fromhex(text[1:])
+    return red, green, blue
