@@ -1,0 +1,187 @@
+"""`roostctl agent`: consent to the agents' hooks, and see what is wired."""
+
+from typing import Literal
+
+from msgspec import convert
+
+from roost_protocol import NotRunning, RoostError
+from roost_protocol.shapes import WiringOutcome
+from roost_protocol.text import one_line
+from roostd.agents import AGENTS
+from roostd.cli.verbs import MAX_CELL_CHARS, Invocation, option, switch, table, usage_error, verb
+from roostd.config import config_path
+from roostd.wiring import engine, key
+from roostd.wiring.status import AgentStatus, Status
+
+WHICH = (
+    option("name", nargs="?", metavar="NAME", help=f"one of: {', '.join(AGENTS)}"),
+    switch("--all", help="every agent"),
+)
+SKIPS = {
+    engine.UNKNOWN: "skipped, since that version of roostd does not know it",
+    engine.NOT_INSTALLED: "not installed (it has no config directory), so nothing was wired",
+    engine.CHANGED_UNDERNEATH: "skipped, since another program changed its file meanwhile "
+    "(changed-underneath); run this again",
+    engine.MODIFIED: "entries that were edited by hand stay; `roostctl agent status` names them",
+}
+
+
+@verb("agent status")
+def status(run: Invocation) -> None:
+    """Show which agents are allowed and wired, and who asked for them."""
+    found = engine.status()
+    rows = [
+        (it.agent, "yes" if it.allowed else "no", _state(it), it.by or "-", it.wired_at or "-")
+        for it in found.agents
+    ]
+    grid = table(("AGENT", "ALLOWED", "HOOKS", "ASKED BY", "WHEN"), rows)
+    notes = [f"{it.agent}: {note}" for it in found.agents for note in _notes(it)]
+    _warn(run, found)
+    run.show(found, "\n\n".join(filter(None, [_key_line(found), grid, "\n".join(notes)])))
+
+
+@verb("agent ensure", switch("--startup", help="wire and refresh only; remove nothing"))
+def ensure(run: Invocation) -> int:
+    """Make the agents' files follow the agent-hooks key."""
+    return _report(run, engine.ensure(run.args.startup))
+
+
+@verb(
+    "agent set",
+    option("agents", metavar="LIST|off", help=f"off, or a comma list of: {', '.join(AGENTS)}"),
+    switch("--local", help="change only this machine; needs no daemon"),
+)
+def set_hooks(run: Invocation) -> int:
+    """Choose the agents to wire, and add them on every connected host."""
+    agents: list[str] | Literal["off"] = "off"
+    if not key.parse(run.args.agents).off:
+        agents = _known(key.split(run.args.agents))
+    if run.args.local:
+        outcome = engine.set_hooks(agents)
+        return _report(run, outcome, {"config_path": str(config_path()), "local": outcome})
+    try:
+        result = run.call("agent.set_hooks", agents=agents)
+    except NotRunning as error:
+        raise RoostError(error.code, f"{error.message}, or add --local") from error
+    local = convert(result["local"], WiringOutcome)
+    value = "off" if agents == "off" else ", ".join(agents)
+    lines = [f"{key.NAME} = {value}  ({result['config_path']})", *_lines(local, {})]
+    failed = _failed(local)
+    for host in result.get("hosts", []):
+        host_lines, host_failed = _host_lines(host.get("result"), host.get("error"))
+        lines += [f"host {one_line(host['host'], MAX_CELL_CHARS)}: {line}" for line in host_lines]
+        failed |= host_failed
+    run.show(result, "\n".join(lines))
+    return int(failed)
+
+
+@verb("agent install", *WHICH)
+def install(run: Invocation) -> int:
+    """Allow an agent and wire its hooks, even if the key says off."""
+    return _report(run, engine.install(_chosen(run)))
+
+
+@verb("agent uninstall", *WHICH)
+def uninstall(run: Invocation) -> int:
+    """Remove our hooks from an agent's files, and the agent from the key."""
+    return _report(run, engine.uninstall(_chosen(run)))
+
+
+def _chosen(run: Invocation) -> list[str]:
+    if (run.args.name is not None) == run.args.all:
+        raise usage_error(f"give either one agent ({', '.join(AGENTS)}) or --all")
+    return list(AGENTS) if run.args.all else _known(key.split(run.args.name))
+
+
+def _known(names: list[str]) -> list[str]:
+    if not names:
+        raise usage_error(f"name at least one agent ({', '.join(AGENTS)})")
+    for name in names:
+        if name not in AGENTS:
+            raise usage_error(f"{key.no_such_agent(name)}; nothing was changed")
+    return list(key.in_order(names))
+
+
+def _report(run: Invocation, outcome: WiringOutcome, data: object = None) -> int:
+    if run.json:
+        run.show(data or outcome)
+    else:
+        found = engine.status()
+        places = {it.agent: ", ".join(it.files) for it in found.agents}
+        _warn(run, found)
+        run.show(None, "\n".join([_key_line(found), *_lines(outcome, places)]))
+    return int(_failed(outcome))
+
+
+def _lines(outcome: WiringOutcome, places: dict[str, str], undo_where: str = "") -> list[str]:
+    def place(name: str) -> str:
+        return places.get(name, "its settings")
+
+    lines = [
+        f"{name}: added hooks to {place(name)}; they apply from its next start. "
+        f"To undo{undo_where}: roostctl agent uninstall {name}"
+        for name in outcome.wired
+    ]
+    lines += [f"{name}: updated our hooks in {place(name)}" for name in outcome.refreshed]
+    lines += [
+        f"{name}: removed our hooks from {place(name)}. To undo: roostctl agent install {name}"
+        for name in outcome.removed
+    ]
+    lines += [
+        f"{skip.agent}: {SKIPS.get(skip.reason, f'skipped ({skip.reason})')}"
+        for skip in outcome.skipped
+        if skip.reason != engine.NOT_ALLOWED
+    ]
+    lines += [f"{failure.agent}: failed: {failure.error}" for failure in outcome.errors]
+    return lines or ["No agent's files needed a change."]
+
+
+def _host_lines(result: object, error: object) -> tuple[list[str], bool]:
+    if result is None:
+        return [f"failed: {error}"], True
+    outcome = convert(result, WiringOutcome)
+    return _lines(outcome, {}, " there"), _failed(outcome)
+
+
+def _failed(outcome: WiringOutcome) -> bool:
+    raced = any(skip.reason == engine.CHANGED_UNDERNEATH for skip in outcome.skipped)
+    return raced or bool(outcome.errors)
+
+
+def _warn(run: Invocation, found: Status) -> None:
+    for warning in found.warnings:
+        run.warn(warning)
+
+
+def _key_line(found: Status) -> str:
+    if found.state == "unanswered":
+        return (
+            f"{key.NAME} is unanswered in {found.config_path}.\n"
+            f"To allow hooks: roostctl agent set {','.join(AGENTS)} --local"
+        )
+    return f"{key.NAME} = {', '.join(found.allowed) or 'off'}  ({found.config_path})"
+
+
+def _state(agent: AgentStatus) -> str:
+    if not agent.installed:
+        return "not installed"
+    if not agent.wired:
+        return "error" if agent.error else "not wired"
+    condition = "modified" if agent.modified else "up to date"
+    return f"wired@v{agent.integration_version}, {condition if agent.up_to_date else 'out of date'}"
+
+
+def _notes(agent: AgentStatus) -> list[str]:
+    notes = []
+    if agent.error:
+        notes.append(agent.error)
+    elif agent.allowed and agent.installed and not agent.up_to_date:
+        notes.append("run `roostctl agent ensure` to bring its hooks up to date")
+    if agent.wired and not agent.allowed:
+        notes.append(f"wired but not allowed; to remove: roostctl agent uninstall {agent.agent}")
+    if agent.modified:
+        notes.append(
+            f"our entry for {', '.join(agent.modified)} in {', '.join(agent.files)} was edited by "
+            "hand, so it is never updated or removed; delete it to have ours back"
+        )
+    return notes

@@ -1,0 +1,75 @@
+"""What is wired, as the agents' own files tell it. This changes none of them."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from roostd.agents.base import Agent
+from roostd.wiring import apply, files, plan
+from roostd.wiring.key import State
+from roostd.wiring.record import INTEGRATION_VERSION, Record
+from roostd.wiring.versions import installed_version
+
+
+class AgentStatus(Struct):
+    agent: str
+    allowed: bool
+    installed: bool
+    # Who asked, and when. None if the record does not say.
+    by: str | None
+    wired_at: str | None
+    noticed: bool
+    wired: bool = False
+    up_to_date: bool = False
+    integration_version: int | None = None
+    # Known only for an allowed agent, since asking runs its program.
+    agent_version: str | None = None
+    files: list[str] = []
+    # Events with no entry of ours, and events whose entry was edited by hand.
+    missing: list[str] = []
+    modified: list[str] = []
+    error: str | None = None
+
+
+class Status(Struct):
+    config_path: str
+    state: State
+    allowed: list[str]
+    agents: list[AgentStatus]
+    warnings: list[str]
+
+
+def inspect(agent: Agent, home: Path, record: Record, *, allowed: bool) -> AgentStatus:
+    name = agent.name
+    status = AgentStatus(
+        name,
+        allowed,
+        installed=apply.is_installed(agent, home),
+        by=record.text(name, "by"),
+        wired_at=record.text(name, "wired_at"),
+        noticed=record.noticed(name),
+    )
+    version = installed_version(agent, home) if allowed and status.installed else None
+    status.agent_version = ".".join(map(str, version)) if version else None
+    status.up_to_date = True
+    for path, hooks in apply.targets(agent, home, version):
+        status.files.append(str(path))
+        if not status.installed:
+            continue
+        try:
+            with apply.explained(path, apply.wiring_remedy(agent, hooks)):
+                text = files.read(path)
+                found = plan.survey(text, hooks)
+                status.wired |= bool(found.ours or found.modified)
+                status.missing += found.missing
+                status.modified += found.modified
+                if plan.wire(text, hooks) != text:
+                    status.up_to_date = False
+                    if allowed:
+                        files.check_writable(path)
+        except apply.LeftWhole as error:
+            status.error = str(error)
+    status.up_to_date &= status.wired and status.error is None
+    if status.wired:
+        status.integration_version = record.integration_version(name) or INTEGRATION_VERSION
+    return status

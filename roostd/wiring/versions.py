@@ -1,0 +1,118 @@
+"""Find out which version of an agent is installed.
+
+This runs the agent's program, which may write under HOME. Ask only about an allowed agent.
+"""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from roost_protocol.paths import state_dir
+from roostd.agents.base import Agent, Version
+from roostd.wiring import files
+
+TIMEOUT_SECONDS = 5.0
+MAX_OUTPUT_BYTES = 4096
+SLOW_SECONDS = 0.2
+# A version manager's shim keeps its stat across upgrades, so a cached answer also expires.
+CACHE_SECONDS = 3600
+
+# A daemon started over ssh has a bare PATH. These are relative to HOME.
+USER_PLACES = (
+    ".local/bin",
+    ".claude/local",
+    ".npm-global/bin",
+    ".bun/bin",
+    ".volta/bin",
+    ".local/share/pnpm",
+    ".local/share/mise/shims",
+    ".asdf/shims",
+    ".nix-profile/bin",
+    "bin",
+)
+SYSTEM_PLACES = ("/opt/homebrew/bin", "/usr/local/bin", "/home/linuxbrew/.linuxbrew/bin")
+
+
+class _Cached(msgspec.Struct):
+    stamp: str
+    at: float
+    version: Version
+
+
+def installed_version(agent: Agent, home: Path) -> Version | None:
+    """None if none of the agent's programs is found, or answers in time."""
+    search_path = _search_path(home)
+    for name in agent.programs:
+        program = shutil.which(name, path=search_path)
+        with suppress(OSError):
+            if program and (version := _version_of(Path(program), search_path)):
+                return version
+    return None
+
+
+def _search_path(home: Path) -> str:
+    nvm = Path(os.environ.get("NVM_DIR") or home / ".nvm")
+    nodes = sorted(nvm.glob("versions/node/*/bin"), key=lambda at: _parse(at.parent.name) or ())
+    own = [*(home / place for place in USER_PLACES), *reversed(nodes)]
+    places = [*os.get_exec_path(), *map(str, own), *SYSTEM_PLACES]
+    # A relative entry would run whatever the current directory holds.
+    return os.pathsep.join(filter(os.path.isabs, places))
+
+
+def _version_of(program: Path, search_path: str) -> Version | None:
+    facts = program.stat()
+    stamp = f"{files.real(program)} {facts.st_ino} {facts.st_size} {facts.st_ctime_ns}"
+    cache = Path(state_dir(), "versions", f"{program.name}.json")
+    old = None
+    with suppress(files.Refused, msgspec.DecodeError):
+        old = files.read(cache)
+        cached = msgspec.json.decode(old or "", type=_Cached)
+        if cached.stamp == stamp and 0 <= time.time() - cached.at < CACHE_SECONDS:
+            return cached.version
+    started = time.monotonic()
+    version = _ask(program, search_path)
+    if version and time.monotonic() - started >= SLOW_SECONDS:
+        with suppress(OSError, UnicodeError, files.Refused):
+            new = msgspec.json.encode(_Cached(stamp, time.time(), version)).decode()
+            files.make_private_dir(cache.parent)
+            files.replace(cache, old, new, backup=False)
+    return version
+
+
+def _ask(program: Path, search_path: str) -> Version | None:
+    # A file, not a pipe: a child that the program leaves behind would hold a pipe open.
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(
+            [program, "--version"],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            # An npm script needs the `node` that is installed beside it.
+            env=os.environ | {"PATH": f"{program.parent}{os.pathsep}{search_path}"},
+            start_new_session=True,
+        )
+        try:
+            if process.wait(TIMEOUT_SECONDS) != 0:
+                return None
+        except subprocess.TimeoutExpired:
+            return None
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+        output.seek(0)
+        return _parse(output.read(MAX_OUTPUT_BYTES).decode(errors="replace"))
+
+
+def _parse(text: str) -> Version | None:
+    found = re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", text)
+    return tuple(map(int, found.groups())) if found else None
