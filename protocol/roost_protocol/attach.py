@@ -14,7 +14,7 @@ EXIT = 0x03
 ERROR = 0x0F
 INPUT = 0x11
 RESIZE = 0x12
-# Ours, sent only to a client that asks for them with "sizes": the tab has this new size.
+# Ours, sent only to a client that asks with "repaints": the tab has this new size.
 RESIZED = 0x20
 
 HEADER = struct.Struct("<IB")

@@ -23,8 +23,8 @@ def always(default: T) -> T:
     return field(default_factory=lambda: default)
 
 
-class Shape(Struct, omit_defaults=True):
-    """Unset optional fields are left out."""
+class Shape(Struct, omit_defaults=True, gc=False):
+    """Unset optional fields are left out. Shapes form no cycles, so the collector skips them."""
 
 
 class Ownership(Shape):

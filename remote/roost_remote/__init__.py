@@ -1,0 +1,1 @@
+"""Links to the daemons on SSH hosts. Not a public interface."""

@@ -1,6 +1,7 @@
 """How a verb is declared, and what it gets to work with."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -48,6 +49,10 @@ class Invocation:
     def call(self, op: str, /, **params: Any) -> Json:
         self._client = self._client or self.connect()
         return self._client.call(op, **params)
+
+    def path(self, given: str) -> str:
+        """A directory as the daemon needs it, which knows nothing of where we are."""
+        return given if not given or given.startswith("~") else os.path.abspath(given)
 
     def close(self) -> None:
         if self._client:

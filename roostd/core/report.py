@@ -44,23 +44,29 @@ def apply(tab: Tab, report: AgentReport, now: int) -> Attention:
     """Apply a report that was not refused, and return what is to happen to the notification."""
     passed = report.lifecycle_if is None or tab.agent_lifecycle in report.lifecycle_if
     owner = tab.ownership
-    if report.ownership_action == "release":
+    if owner is not None and report.ownership_action == "preserve":
+        if report.metadata or report.detail or owner.last_event_at != now:
+            tab.ownership = _updated(owner, report, now)
+    elif report.ownership_action == "claim":
+        metadata = report.metadata or {}
+        tab.ownership = Ownership(report.source, report.session_id, now, report.detail, metadata)
+    else:
         tab.ownership = None
         tab.agent_lifecycle = "inactive"
-    else:
-        detail, metadata = report.detail, report.metadata or {}
-        if owner and report.ownership_action == "preserve":
-            detail = detail or owner.detail
-            metadata = owner.metadata | metadata if metadata else owner.metadata
-            if len(metadata) > MAX_METADATA_KEYS:
-                raise RoostError(
-                    "invalid-param", f"an owner holds at most {MAX_METADATA_KEYS} metadata keys"
-                )
-        tab.ownership = Ownership(report.source, report.session_id, now, detail, metadata)
-        if passed and report.lifecycle:
-            tab.agent_lifecycle = report.lifecycle
+    if passed and report.lifecycle and tab.ownership is not None:
+        tab.agent_lifecycle = report.lifecycle
     derive(tab)
     return report.attention if passed or report.attention == "clear" else "preserve"
+
+
+def _updated(owner: Ownership, report: AgentReport, now: int) -> Ownership:
+    """A new record, since events that are not yet sent point to the old one."""
+    metadata = owner.metadata | report.metadata if report.metadata else owner.metadata
+    if len(metadata) > MAX_METADATA_KEYS:
+        raise RoostError(
+            "invalid-param", f"an owner holds at most {MAX_METADATA_KEYS} metadata keys"
+        )
+    return Ownership(owner.source, owner.session_id, now, report.detail or owner.detail, metadata)
 
 
 def apply_mark(tab: Tab, body: str) -> bool:

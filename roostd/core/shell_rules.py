@@ -53,7 +53,7 @@ def take_exit(workspace: Workspace, process: Process, now: float) -> None:
         session.exited = True
         workspace.sessions.save(session)
         if tab := workspace.tabs.get(session.tab_id):
-            status = Status(workspace, tab, now)
+            status = Status(workspace, tab, tab.wire, now)
             status.end_session(session)
             if status.session is session:
                 status.show(session, "inactive")

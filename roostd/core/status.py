@@ -6,8 +6,10 @@ adds what follows from one: events, the session behind the owner, and its turns.
 
 from typing import Any
 
-from roost_protocol import events
+from msgspec import Struct
+
 from roost_protocol.errors import RoostError
+from roost_protocol.events import AgentReportChanged, Event, HookActiveChanged, StateChanged
 from roost_protocol.ops.agents import AgentReport
 from roost_protocol.shapes import (
     DroppedReport,
@@ -17,6 +19,7 @@ from roost_protocol.shapes import (
     Ownership,
     ShellState,
     State,
+    Tab,
     Turn,
 )
 from roostd.core import limits
@@ -30,16 +33,13 @@ TURN_COMPLETE = "Turn complete"
 OUTCOME_OF: dict[str, Outcome] = {"finished": "done", "failed": "failed", "inactive": "interrupted"}
 
 
-class Status:
-    """A tab at one moment. Make one for each input."""
+class Status(Struct, gc=False):
+    """A tab at one moment. Make one for each input. `wire` is `tab.wire`."""
 
-    __slots__ = ("now", "tab", "wire", "workspace")
-
-    def __init__(self, workspace: Workspace, tab: TabState, now: float) -> None:
-        self.workspace = workspace
-        self.tab = tab
-        self.wire = tab.wire
-        self.now = now
+    workspace: Workspace
+    tab: TabState
+    wire: Tab
+    now: float
 
     @property
     def session(self) -> Session | None:
@@ -57,21 +57,29 @@ class Status:
             return False
         self.apply(report)
         lifecycle = wire.agent_lifecycle
-        if (lifecycle != was or report.ownership_action == "claim") and (session := self.session):
-            if lifecycle == "working":
-                if not session.open_turn:
-                    self.begin_turn(session)
-            elif session.open_turn and lifecycle != "waiting":
-                reason = report.body if lifecycle == "failed" else None
-                self.end_turn(session, OUTCOME_OF[lifecycle], reason)
-            session.present = True
-        self.note("report", report.source, report.ownership_action)
+        if report.ownership_action == "claim" or (lifecycle != was and lifecycle != "waiting"):
+            if session := self.workspace.sessions.by_key.get(self.tab.session_key):
+                session.present = True
+                if lifecycle == "working":
+                    if not session.open_turn:
+                        self.begin_turn(session)
+                elif session.open_turn and lifecycle != "waiting":
+                    reason = report.body if lifecycle == "failed" else None
+                    self.end_turn(session, OUTCOME_OF[lifecycle], reason)
+        said = (self.now, "report", report.source, report.ownership_action, lifecycle)
+        self.workspace.evidence[wire.id].append(said)
         return True
 
     def apply(self, report: AgentReport) -> None:
         """Apply a report that has been authorised."""
         wire = self.wire
-        before = self.snapshot()
+        before = (
+            wire.state,
+            wire.hook_active,
+            wire.shell_state,
+            wire.agent_lifecycle,
+            wire.ownership,
+        )
         attention = machine.apply(wire, report, int(self.now))
         if report.ownership_action != "preserve":
             self._change_session(report)
@@ -132,22 +140,23 @@ class Status:
                 wire.waiting_for = None
         elif wire.shell_state == shell_state and wire.ownership == ownership:
             return
+        # Every report comes this way, so the events are appended without the call to `emit`.
+        batch = changes.events
         if wire.state != state:
-            changes.emit(events.StateChanged(wire.id, wire.state))
+            batch.append(Event("tab.state_changed", StateChanged(wire.id, wire.state)))
         if wire.hook_active != hook_active:
-            changes.emit(events.HookActiveChanged(wire.id, wire.hook_active))
-        changes.emit(
-            events.AgentReportChanged(
-                wire.id,
-                wire.shell_state,
-                wire.agent_lifecycle,
-                wire.state,
-                wire.hook_active,
-                wire.ownership,
-                wire.lifecycle_since,
-                wire.waiting_for,
-            )
+            changes.emit(HookActiveChanged(wire.id, wire.hook_active))
+        record = AgentReportChanged(
+            wire.id,
+            wire.shell_state,
+            wire.agent_lifecycle,
+            wire.state,
+            wire.hook_active,
+            wire.ownership,
+            wire.lifecycle_since,
+            wire.waiting_for,
         )
+        batch.append(Event("agent_report.changed", record))
         changes.unsaved["tab", wire.id] = self.tab
 
     def begin_turn(self, session: Session) -> Turn:

@@ -204,7 +204,7 @@ def _paint(rows: list[Row], cols: int) -> str:
     for row, following in zip(rows, [*rows[1:], None], strict=True):
         cells = row.cells
         if following is None or not row.wrapped:
-            _paint_cells(cells, cols, out)
+            paint_cells(cells, cols, out)
             out.append("\r\n" if following else "")
             continue
         # A terminal marks a row as wrapped only when printing runs off its end. That is done with
@@ -214,17 +214,17 @@ def _paint(rows: list[Row], cols: int) -> str:
         last = cells[-1]
         ends_short = last.width == 0 and (cols == 1 or cells[-2].width != 2)
         if ends_short and first.width == 2:
-            _paint_cells(cells[:-1], cols, out)
+            paint_cells(cells[:-1], cols, out)
             out.append(f"\x1b[{cols}G{_WIDE_SPACE}\r")
             continue
         if ends_short or (last.width and not last.text):
             cells[-1] = Cell(" ", 1, Style(background=last.style.background), "")
-        _paint_cells(cells, cols, out)
+        paint_cells(cells, cols, out)
         out.append(" \r" if first.text else " \r\x1b[X")
     return "".join(out)
 
 
-def _paint_cells(cells: list[Cell], cols: int, out: list[str]) -> None:
+def paint_cells(cells: list[Cell], cols: int, out: list[str]) -> None:
     """Append one row, starting and ending with a plain pen."""
     pen, open_link, gap = _PLAIN, "", 0
     for x, (text, width, style, link) in enumerate(cells):
@@ -285,3 +285,8 @@ def _color_code(base: int, color: Color) -> str:
     if color is not None and color < 16 and base != 50:
         return str(base + color if color < 8 else base + 52 + color)
     return f"{base + 8};5;{color}"
+
+
+def crop(cells: list[Cell], cols: int) -> list[Cell]:
+    """The cells that fit in `cols`, without half of a wide character."""
+    return cells[: cols - 1] if len(cells) >= cols and cells[cols - 1].width == 2 else cells[:cols]

@@ -159,6 +159,10 @@ class Screen:
                 )
         return ResolvedDump(cols=terminal.number("COLS"), rows=rows, cells=cells)
 
+    def visible_rows(self) -> list[ghostty.Row]:
+        history = self._terminal.number("SCROLLBACK_ROWS", "size_t")
+        return list(self._terminal.rows(history, self.rows))
+
     def repaint(self) -> bytes:
         """Output that brings a fresh terminal of this size to this state, ready for what follows."""
         copy = ghostty.Terminal.decode(self.save())

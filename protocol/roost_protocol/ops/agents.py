@@ -1,6 +1,6 @@
 """Ops about agents: their status and their hooks."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -75,3 +75,22 @@ class HookAnswer(Params):
     """Apply the spool, and return what the hook with this pid is to print."""
 
     pid: int
+
+
+class HostRaised(Shape):
+    host: str
+    result: WiringOutcome | None = None
+    error: str | None = None
+
+
+class HooksSet(Shape):
+    config_path: str
+    local: WiringOutcome
+    hosts: list[HostRaised]
+
+
+@op("agent.set_hooks", HooksSet)
+class AgentSetHooks(Params):
+    """Replace this machine's `agent-hooks` key, wire and unwire to match, and raise each host."""
+
+    agents: list[Name] | Literal["off"]

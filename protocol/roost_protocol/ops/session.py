@@ -65,3 +65,8 @@ class EventsSubscribe(Params):
     tab_id_filter: Id = "0"
     from_revision: Count | None = None
     session_id: Name | None = None
+
+
+@op("client.mark_remote", read_only=True)
+class ClientMarkRemote(Params):
+    """Sent by `client-bridge`: this connection is another machine's, and cannot lower hooks."""

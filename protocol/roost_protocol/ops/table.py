@@ -22,7 +22,7 @@ class Request(Struct, forbid_unknown_fields=True, gc=False):
     params: Raw = Raw(b"{}")
 
 
-class Params(Struct, forbid_unknown_fields=True, omit_defaults=True):
+class Params(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
     """A request's params are strict: one unknown field refuses the whole request."""
 
     NAME: ClassVar[str]

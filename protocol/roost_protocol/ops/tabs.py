@@ -191,8 +191,8 @@ class AttachRequest(Shape):
     cols: Columns = 0
     rows: Rows = 0
     focus: bool = False
-    sizes: bool = False
-    viewing: bool = False
+    # The client takes RESIZED frames, and a fresh snapshot in place of output that it is slow for.
+    repaints: bool = False
 
 
 class AttachReply(Shape):

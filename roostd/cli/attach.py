@@ -1,0 +1,135 @@
+"""`roost attach`: one tab, passed straight to this terminal."""
+
+import os
+import re
+import select
+import signal
+import socket
+import termios
+import tty
+from contextlib import suppress
+
+from roost_protocol import RoostError, attach
+from roost_protocol import client as wire
+from roostd.cli.passthrough import RESTORE, Passthrough, write
+from roostd.cli.refs import resolve
+from roostd.cli.verbs import Invocation, option, usage_error, verb
+
+READ_BYTES = 64 * 1024
+
+
+def key_pattern(name: str) -> re.Pattern[bytes]:
+    """The key as a plain terminal sends it, and under the kitty and xterm key protocols."""
+    if not (found := re.fullmatch(r"(?:ctrl[-+]|c-|\^)([a-z\\\]^_])", name.lower())):
+        raise usage_error(f"{name!r} is not a key that can detach: use one like ctrl-] or ctrl-q")
+    code = ord(found[1])
+    return re.compile(
+        rb"%s|\x1b\[%d(?::\d*)*;(?:5|69|133|197)(?::1)?u|\x1b\[27;5;%d~"
+        % (re.escape(bytes([code & 0x1F])), code, code)
+    )
+
+
+@verb(
+    "attach",
+    option("tab", nargs="?", help="an id, a title or HOST:ID (default: the selected tab)"),
+    option("--detach-key", default="ctrl-]", metavar="KEY", help="default: ctrl-]"),
+)
+def attach_tab(run: Invocation) -> None:
+    """Show one tab in this terminal. The detach key leaves it running."""
+    detach = key_pattern(run.args.detach_key)
+    if not (os.isatty(0) and os.isatty(1)):
+        raise usage_error(
+            "this needs a terminal; in a script, use `roostctl tab dump` and `tab send`"
+        )
+    ref = resolve(run, run.args.tab) if run.args.tab else run.call("identify")["active_tab_id"]
+    if ref == "0":
+        ref = run.call("tab.open", cwd=run.path("."))["tab"]["id"]
+    if (ref, run.socket) == (os.environ.get("ROOST_TAB_ID"), os.environ.get("ROOST_SOCKET")):
+        raise usage_error("that is the tab you are in; name another one")
+    run.call("tab.focus", tab_id=ref)
+    with run.connect() as client:
+        reply = wire.attach(client, ref, focus=False, repaints=True)
+        print(f"[tab {ref}; {run.args.detach_key} detaches]", flush=True)
+        size = (reply["snapshot_cols"], reply["snapshot_rows"])
+        ending = Relay(*wire.hand_over(client), size, detach).run()
+    print(f"[tab {ref}: {ending}]")
+
+
+class Relay:
+    def __init__(
+        self, link: socket.socket, unread: bytes, size: tuple[int, int], detach: re.Pattern[bytes]
+    ) -> None:
+        self._link = link
+        self._unread = unread
+        self._view = Passthrough(*size)
+        self._detach = detach
+        self._typed = False
+        self._frames = attach.FrameSplitter()
+
+    def run(self) -> str:
+        """Relay until the user detaches or the tab ends, and say which."""
+        signals, wakeup = os.pipe()
+        os.set_blocking(wakeup, False)
+        signal.set_wakeup_fd(wakeup)
+        for number in (
+            signal.SIGWINCH,
+            signal.SIGTERM,
+            signal.SIGHUP,
+            signal.SIGINT,
+            signal.SIGQUIT,
+        ):
+            signal.signal(number, lambda *_: None)
+        saved = termios.tcgetattr(0)
+        tty.setraw(0, termios.TCSANOW)
+        try:
+            ending = self._show(self._unread)
+            while ending is None:
+                ready, _, _ = select.select([0, signals, self._link.fileno()], [], [])
+                if signals in ready and set(os.read(signals, 64)) != {signal.SIGWINCH}:
+                    return "detached"
+                if signals in ready and self._typed:
+                    self._take_size()
+                elif signals in ready:
+                    self._view.draw()
+                if 0 in ready:
+                    ending = self._type(os.read(0, READ_BYTES))
+                if self._link.fileno() in ready and ending is None:
+                    ending = self._show(self._link.recv(READ_BYTES) or None)
+            return ending
+        except OSError as error:
+            raise RoostError("connection", f"lost the tab: {error}") from None
+        finally:
+            with suppress(OSError, termios.error):
+                write(RESTORE)
+                termios.tcsetattr(0, termios.TCSADRAIN, saved)
+
+    def _take_size(self) -> None:
+        size = tuple(os.get_terminal_size(1))
+        if size != self._view.size:
+            self._link.sendall(attach.size_frame(attach.RESIZE, *size))
+
+    def _type(self, data: bytes) -> str | None:
+        leaving = self._detach.search(data)
+        if keys := data[: leaving.start()] if leaving else data:
+            if keys not in (b"\x1b[I", b"\x1b[O"):  # A window gaining focus is only looking.
+                self._typed = True
+                self._take_size()
+            self._link.sendall(attach.frames(attach.INPUT, keys))
+        return "detached" if leaving or not data else None
+
+    def _show(self, data: bytes | None) -> str | None:
+        if data is None:
+            raise RoostError("connection", "the daemon went away; attach again to carry on")
+        for kind, payload in self._frames.feed(data):
+            if kind == attach.SNAPSHOT:
+                self._view.snapshot(payload)
+            elif kind == attach.OUTPUT:
+                self._view.output(payload[attach.SEQUENCE.size :])
+            elif kind == attach.RESIZED:
+                self._view.resize(*attach.SIZE_BODY.unpack(payload)[:2])
+            elif kind == attach.EXIT:
+                return "exited"
+            elif kind == attach.ERROR:
+                raise RoostError("failed", payload.decode(errors="replace"))
+        self._view.flush()
+        return None

@@ -1,0 +1,109 @@
+"""`host …`, on both commands."""
+
+import os
+import time
+
+from roost_protocol import RoostError
+from roost_protocol.client import Json
+from roostd.cli.verbs import Invocation, option, switch, table, usage_error, verb
+
+POLL_SECONDS = 0.05
+
+WHICH = (option("name", nargs="?", metavar="HOST", help="a label or an id"), option("--id"))
+
+
+def _which(run: Invocation) -> str:
+    if not (name := run.args.name or run.args.id):
+        raise usage_error("name a host, by label or id")
+    return str(name)
+
+
+@verb(
+    "host add",
+    option("words", nargs="*", metavar="LABEL TARGET"),
+    option("--label"),
+    option("--target", help="host, user@host or ssh://user@host:port"),
+    switch("--verify", help="connect too, and keep the host only if that works"),
+)
+def add(run: Invocation) -> None:
+    """Save a host. `roost host add` also connects to it."""
+    args = run.args
+    given = [word for word in (args.label, *args.words, args.target) if word is not None]
+    if len(given) != 2:
+        raise usage_error("give a label and a target, such as `host add box me@box.example`")
+    added = run.call("host.add", label=given[0], target=given[1])
+    if run.program == "roostctl" and not args.verify:
+        run.show(added, added["host"]["id"])
+        return
+    try:
+        _connect(run, added["host"]["id"])
+    except RoostError:
+        if args.verify:
+            run.call("host.remove", id=added["host"]["id"])
+        raise
+
+
+@verb("host connect", *WHICH, switch("--no-wait", help="return at once"))
+def connect(run: Invocation) -> None:
+    """Connect to a host, start its daemon, and add our agent-hooks list to its own."""
+    if run.args.no_wait:
+        run.show(
+            run.call("host.connect", id=_which(run), auth_sock=os.environ.get("SSH_AUTH_SOCK"))
+        )
+    else:
+        _connect(run, _which(run))
+
+
+def _connect(run: Invocation, name: str) -> None:
+    run.call("host.connect", id=name, auth_sock=os.environ.get("SSH_AUTH_SOCK"))
+    while (host := run.call("host.status", id=name)["hosts"][0])["state"] == "connecting":
+        time.sleep(POLL_SECONDS)
+    if host["state"] != "connected":
+        raise RoostError(
+            "host-unavailable", f"{host['label']}: {host.get('reason', host['state'])}"
+        )
+    lines = [f"{host['label']}: connected, {host['tabs']} tab(s)", *_hook_news(host)]
+    run.show({"host": host, "state": host["state"]}, "\n".join(lines))
+
+
+def _hook_news(host: Json) -> list[str]:
+    outcome, label = host.get("agent_hooks", {}), host["label"]
+    news = [
+        f"{label}: couldn't set up {e['agent']}: {e['error']}" for e in outcome.get("errors", [])
+    ]
+    if outcome.get("wired"):
+        news.append(
+            f"{label}: wired hooks for {', '.join(outcome['wired'])}; to undo that, run "
+            "`roostctl agent uninstall --all` there"
+        )
+    return news
+
+
+@verb("host disconnect", *WHICH)
+def disconnect(run: Invocation) -> None:
+    """Drop the link to a host. Its tabs run on."""
+    run.show(run.call("host.disconnect", id=_which(run)))
+
+
+@verb("host remove", *WHICH)
+def remove(run: Invocation) -> None:
+    """Disconnect from a host and forget it. Its tabs run on."""
+    run.show(run.call("host.remove", id=_which(run)))
+
+
+@verb("host list")
+def list_hosts(run: Invocation) -> None:
+    """List the saved hosts."""
+    listed = run.call("host.list")
+    rows = [(host["label"], host["target"], host["id"]) for host in listed["hosts"]]
+    run.show(listed, table(("LABEL", "TARGET", "ID"), rows))
+
+
+@verb("host status", *WHICH)
+def status(run: Invocation) -> None:
+    """Show the link to each host, and why it is down."""
+    listed = run.call("host.status", id=run.args.name or run.args.id)
+    hosts = listed["hosts"]
+    rows = [(h["label"], h["state"], h["tabs"], h["target"], h.get("reason", "")) for h in hosts]
+    news = [line for host in hosts for line in _hook_news(host)]
+    run.show(listed, "\n".join([table(("LABEL", "STATE", "TABS", "TARGET", "WHY"), rows), *news]))

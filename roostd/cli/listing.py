@@ -1,0 +1,31 @@
+"""`roost ls`."""
+
+import time
+
+from roost_protocol.client import Json
+from roostd.cli.refs import all_tabs
+from roostd.cli.verbs import Invocation, table, verb
+from roostd.wording import ago
+
+
+@verb("ls")
+def ls(run: Invocation) -> None:
+    """List the tabs and what their agents are doing. `!` marks an alert that nobody has seen."""
+    tabs = all_tabs(run)
+    header = ("TAB", "STATE", "FOR", "AGENT", "PROJECT", "TITLE", "NEEDS")
+    run.show({"tabs": tabs}, "" if run.json else table(header, map(_row, tabs)))
+
+
+def _row(tab: Json) -> tuple[str, ...]:
+    state, since = tab["agent_lifecycle"], tab.get("lifecycle_since")
+    if state == "inactive" and not tab["hook_active"]:
+        state, since = "running" if tab["state"] == "running" else "-", None
+    return (
+        tab["ref"],
+        state + " !" * tab["has_notification"] + " (stale)" * tab["stale"],
+        ago(time.time() - since) if since else "",
+        tab.get("ownership", {}).get("source", ""),
+        tab["project"],
+        tab.get("session_name") or tab["title"],
+        tab.get("waiting_for", ""),
+    )

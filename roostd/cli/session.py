@@ -1,0 +1,41 @@
+"""`roostctl session …`: this user's daemon, whatever --socket says."""
+
+from contextlib import suppress
+
+from roost_protocol import Client, NotRunning, paths
+from roost_protocol.client import hand_over
+from roostd import launch
+from roostd.cli.verbs import Invocation, verb
+
+
+@verb("session start")
+def start(run: Invocation) -> None:
+    """Start the daemon in the background, unless it is running."""
+    status = "started" if launch.start_daemon() else "already-running"
+    run.show({"status": status, "socket_path": paths.own_socket()}, status)
+
+
+@verb("session stop")
+def stop(run: Invocation) -> None:
+    """Save the layout, hang up every tab and stop the daemon."""
+    try:
+        client = Client(paths.own_socket())
+    except NotRunning:
+        run.show({"reaped": [], "killed": [], "abandoned": []}, "not running")
+        return
+    with client:
+        stopped = client.call("session.stop")
+        with suppress(OSError):
+            hand_over(client)[0].recv(1)  # The connection ends with the process.
+    run.show(stopped, f"stopped; {sum(map(len, stopped.values()))} tab(s) closed")
+
+
+@verb("session status")
+def status(run: Invocation) -> None:
+    """Say whether the daemon runs. It exits 3 if not."""
+    with Client(paths.own_socket()) as client:
+        identity = client.call("session.identify") | {"pid": client.call("identify")["pid"]}
+    text = "running: roostd {app_version}, pid {pid}, since {started_at}".format_map(identity)
+    if "persist_error" in identity:
+        text += f"\nnot saving: {identity['persist_error']}"
+    run.show(identity, text)

@@ -1,0 +1,1 @@
+"""The daemon: its socket, ops, event bus, store and hook intake."""

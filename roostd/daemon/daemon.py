@@ -1,0 +1,95 @@
+"""The running daemon: its parts, and the one commit that ties them together."""
+
+import os
+import secrets
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import trio
+from msgspec import json
+
+from roost_protocol import events
+from roostd.core import restore, shell_rules
+from roostd.core.changes import Effect, WatchProcess
+from roostd.core.model import Process, TabState
+from roostd.core.status import Status
+from roostd.daemon.bus import Bus
+from roostd.daemon.fleet import HOST_RECORDS, Fleet
+from roostd.daemon.intake import Intake
+from roostd.daemon.saver import Saver
+from roostd.daemon.server import Server
+from roostd.daemon.store import Store
+from roostd.daemon.tabs import Tabs
+from roostd.loop import Loop
+from roostd.terminal import processes
+
+RECORD_TYPES = restore.RECORD_TYPES | HOST_RECORDS
+
+
+class Daemon:
+    def __init__(self, loop: Loop, state_dir: Path, run_dir: Path, file_limit: int) -> None:
+        self.loop = loop
+        self.state_dir = state_dir
+        self.run_dir = run_dir
+        self.socket_path = run_dir / "roost.sock"
+        self.session_id = secrets.token_hex(13).upper()
+        self.started_at = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        self.test_mode = os.environ.get("ROOST_TEST_MODE") == "1"
+        self.stopping = False
+        self.finished = trio.Event()
+        self._watched: set[Process] = set()
+
+        decoders: dict[str, Callable[[str], Any]] = {
+            kind: json.Decoder(shape).decode for kind, shape in RECORD_TYPES.items()
+        }
+        store = Store(state_dir / "state.db", decoders)
+        self.workspace = restore.restore(store.records)
+        self.changes = self.workspace.changes
+        self.bus = Bus()
+        self.saver = Saver(loop, store, self.changes, self._on_store_fault)
+        self.intake = Intake(self)
+        self.tabs = Tabs(self, file_limit)
+        self.fleet = Fleet(self, store.records)
+        self.server = Server(self)
+        store.records = {}
+
+    def status(self, tab: TabState) -> Status:
+        return Status(self.workspace, tab, tab.wire, time.time())
+
+    def commit(self) -> None:
+        """Give what the core has done a revision, and carry out its effects."""
+        changes = self.changes
+        if batch := changes.events:
+            changes.events = []
+            self.bus.publish(batch)
+        while changes.effects:
+            self._carry_out(changes.effects.pop())
+        if changes.unsaved and not self.saver.later.pending:
+            self.saver.later.request()
+
+    def commit_and_save(self) -> None:
+        self.commit()
+        self.saver.promptly()
+
+    def watch(self, process: Process) -> None:
+        if process not in self._watched:
+            self._watched.add(process)
+            processes.watch_exit(self.loop, process, lambda: self._on_exit(process))
+
+    def _carry_out(self, effect: Effect) -> None:
+        if isinstance(effect, WatchProcess):
+            self.watch(effect.process)
+
+    def _on_exit(self, process: Process) -> None:
+        self._watched.discard(process)
+        if not self.stopping:
+            self.intake.drain()  # Its last hooks came first.
+            shell_rules.take_exit(self.workspace, process, time.time())
+            self.commit_and_save()
+
+    def _on_store_fault(self, error: str | None) -> None:
+        self.changes.emit(events.DurabilityChanged(error))
+        self.commit()

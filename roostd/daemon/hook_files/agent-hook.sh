@@ -1,0 +1,51 @@
+#!/bin/sh
+# What $ROOST_AGENT_HOOK runs: `agent-hook AGENT [ARGUMENT]`, with the payload on stdin.
+# The daemon fills in the @NAMES@ and writes this file at every start.
+#
+# Every event becomes a file in the spool, which keeps their order and outlasts the daemon. A
+# file's name exceeds every unread one, so order needs no clock. Only events that may get an answer
+# start Python. Whatever happens, this drains stdin, prints JSON and exits 0.
+D=@SPOOL@
+LC_ALL=C
+exec 2>/dev/null
+umask 77
+agent=$2 argument=${3:--}
+
+payload=$(head -c @MAX_BYTES@)
+# Some agents name the event last, so a payload that is cut keeps its end as well.
+[ ${#payload} -lt @NEARLY_MAX_BYTES@ ] || payload="$payload$(tail -c 4096)"
+
+hint=0
+case $payload in
+*'"tool_name":'* | *'"toolName":'*) room=@MAX_TOOL_HOOKS@ ;;
+*)
+    room=@MAX_HOOKS@
+    # Note the agent's pid, in case this hook has exited by the time the daemon looks.
+    pid=$PPID
+    while read -r line <"/proc/$pid/stat"; do
+        case $line in
+        *' (sh) '* | *' (dash) '* | *' (bash) '* | *' (zsh) '*)
+            line=${line##*') '? }
+            pid=${line%% *}
+            ;;
+        *) hint=$pid; break ;;
+        esac
+    done
+    ;;
+esac
+
+leave() { echo '{}'; exit 0; }
+set -- "$D"/queue/1*
+[ $# -lt "$room" ] || { true >"$D/lost"; leave; }
+shift $(($# - 1))
+last=${1##*/}
+last=${last%.*}
+[ "$last" != '1*' ] || last=1000000000
+printf '%s\n%s\0' "$$ $hint ${ROOST_TAB_ID:-0} $agent $argument" "$payload" \
+    >"$D/queue/$((last + 1)).$$" || leave
+
+if [ "$room" = @MAX_HOOKS@ ] || [ -e "$D/ask/$ROOST_TAB_ID" ]; then
+    [ -x @PYTHON@ ] && exec @PYTHON@ -IS "$D/ask.py" @SOCKET@
+fi
+echo 1<>"$D/bell"
+leave

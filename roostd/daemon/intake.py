@@ -1,0 +1,78 @@
+"""Takes hooks from the spool to the core."""
+
+import logging
+from typing import TYPE_CHECKING
+
+from roost_protocol.ops.agents import AgentReport
+from roostd import limits
+from roostd.agents import AGENTS, payload
+from roostd.core import hook_rules
+from roostd.core.hook import Hook, Moment, Origin
+from roostd.daemon.live_tab import LiveTab
+from roostd.daemon.spool import Spool, Spooled
+from roostd.terminal import origin
+
+if TYPE_CHECKING:
+    from roostd.daemon.daemon import Daemon
+
+log = logging.getLogger(__name__)
+
+CLAIMING = (Moment.START, Moment.RESTART, Moment.PROMPT)
+
+
+class Intake:
+    def __init__(self, daemon: "Daemon") -> None:
+        self._daemon = daemon
+        self.spool = Spool(daemon.state_dir, daemon.run_dir, daemon.socket_path)
+        self._draining = False
+
+    def start(self) -> None:
+        self._daemon.loop.when_readable(self.spool.bell, self.drain)
+        self.drain()
+
+    def drain(self) -> None:
+        daemon = self._daemon
+        if daemon.stopping:
+            daemon.loop.forget(self.spool.bell)  # The next daemon will read them.
+        if self._draining or daemon.stopping:
+            return
+        self._draining = True
+        try:
+            taken = []
+            for entry in self.spool.unread():
+                taken.append(entry.path)
+                try:
+                    self._take(entry)
+                except Exception:
+                    log.exception("cannot apply a %s hook", entry.agent)
+                daemon.commit()
+            daemon.saver.promptly()  # First, so that a crash repeats a hook and never loses one.
+            for path in taken:
+                self.spool.done(path)
+            if len(taken) >= limits.MAX_SPOOLED_TOOL_HOOKS and self.spool.overflowed():
+                log.warning("the hook spool was full, and some events were dropped")
+        finally:
+            self._draining = False
+
+    def _take(self, entry: Spooled) -> None:
+        daemon = self._daemon
+        agent, live = AGENTS.get(entry.agent), daemon.tabs.running.get(entry.tab_id)
+        was_cut = len(entry.payload) >= limits.MAX_HOOK_PAYLOAD_BYTES - 1024
+        fields = payload.decode(entry.payload, was_cut=was_cut)
+        hook = payload.read_hook(agent, fields, entry.argument) if agent and fields else None
+        if hook is None or live is None:
+            return
+        live.pump.drain()  # Or a prompt mark from before the agent began would wipe its claim.
+        source = self._origin(entry, hook, live)
+        status = daemon.status(live.tab)
+        if isinstance(source, origin.Misplaced):
+            report = AgentReport(entry.tab_id, hook.source, "claim", hook.session_id)
+            status.drop("hook", report, "outside_tab")
+        else:
+            hook_rules.take_hook(status, hook, source)
+
+    def _origin(self, entry: Spooled, hook: Hook, live: LiveTab) -> Origin | origin.Misplaced:
+        if hook.moment not in CLAIMING:
+            return Origin()  # Its session id is enough.
+        pid = entry.pid if entry.fresh else None
+        return origin.trace(pid, entry.agent_pid, live.tab.child, live.pump.foreground())

@@ -1,0 +1,10 @@
+"""One handler for each op. Importing this package fills `HANDLERS`."""
+
+from importlib import import_module
+
+from roostd.daemon.ops.registry import HANDLERS
+
+for _module in ("session", "projects", "tabs", "agents", "hosts"):
+    import_module(f"{__name__}.{_module}")
+
+__all__ = ["HANDLERS"]

@@ -1,0 +1,67 @@
+"""Ops about agents: their status and their hooks."""
+
+from time import time
+
+import trio
+
+from roost_protocol import RoostError
+from roost_protocol.ops import agents as ops
+from roost_protocol.ops.table import Empty
+from roost_protocol.shapes import Lifecycle, WiringOutcome
+from roostd import config
+from roostd.core.status import Status
+from roostd.daemon.connection import Connection
+from roostd.daemon.ops.registry import DONE, handler
+from roostd.wiring import engine
+
+LIFECYCLE_OF: dict[str, Lifecycle] = {
+    "running": "working",
+    "needs_input": "waiting",
+    "idle": "finished",
+    "none": "inactive",
+}
+
+
+@handler
+def agent_report(connection: Connection, params: ops.AgentReport) -> ops.Reported:
+    daemon = connection.daemon
+    workspace = daemon.workspace
+    tab = workspace.tabs.get(params.tab_id) or workspace.tab(params.tab_id)
+    if params.ownership_action == "claim":
+        daemon.tabs.live(params.tab_id).pump.drain()  # Or a late prompt mark would wipe it.
+    return ops.Reported(Status(workspace, tab, tab.wire, time()).take_report(params), tab.wire)
+
+
+@handler
+def set_state(connection: Connection, params: ops.TabSetState) -> Empty:
+    lifecycle = LIFECYCLE_OF[params.state]
+    agent_report(connection, ops.AgentReport(params.tab_id, "manual", "claim", lifecycle=lifecycle))
+    if params.state == "none":
+        agent_report(connection, ops.AgentReport(params.tab_id, "manual", "release"))
+    return DONE
+
+
+@handler
+def set_hook_active(connection: Connection, params: ops.TabSetHookActive) -> Empty:
+    report = ops.AgentReport(params.tab_id, "legacy", "claim" if params.active else "release")
+    agent_report(connection, report)
+    return DONE
+
+
+@handler
+def hook_answer(connection: Connection, params: ops.HookAnswer) -> Empty:
+    connection.daemon.intake.drain()
+    return DONE
+
+
+@handler
+async def raise_hooks(connection: Connection, params: ops.SessionSetAgentHooks) -> WiringOutcome:
+    return await trio.to_thread.run_sync(engine.raise_hooks, params.agents, params.client)
+
+
+@handler
+async def set_hooks(connection: Connection, params: ops.AgentSetHooks) -> ops.HooksSet:
+    if connection.remote:
+        raise RoostError("not-supported", "a host's hooks can be lowered only on that host")
+    local = await trio.to_thread.run_sync(engine.set_hooks, params.agents)
+    return ops.HooksSet(str(config.config_path()), local, await connection.daemon.fleet.raise_all())

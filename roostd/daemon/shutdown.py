@@ -1,0 +1,75 @@
+"""Stop the daemon and its tabs."""
+
+import logging
+import signal
+from typing import TYPE_CHECKING
+
+import trio
+
+from roost_protocol import RoostError
+from roost_protocol.events import SessionStopping
+from roost_protocol.ops.session import Stopped
+from roostd.core.model import Process
+from roostd.terminal import processes
+
+if TYPE_CHECKING:
+    from roostd.daemon.connection import Connection
+    from roostd.daemon.daemon import Daemon
+
+log = logging.getLogger(__name__)
+
+IN_FLIGHT_SECONDS = 2.0
+HANG_UP_SECONDS = 2.0
+KILL_SECONDS = 1.0
+LAST_REPLY_SECONDS = 0.02
+POLL_SECONDS = 0.01
+
+
+async def stop(daemon: "Daemon", asker: "Connection | None" = None) -> Stopped:
+    await _wind_down(daemon, SessionStopping("stop"), asker)
+    children = daemon.tabs.hang_up_all()
+    stragglers = await _outlast(children, HANG_UP_SECONDS)
+    for child in stragglers.values():
+        processes.signal_group(child, signal.SIGKILL)
+    abandoned = await _outlast(stragglers, KILL_SECONDS)
+    daemon.tabs.dismiss_keeper(restart=False)
+    _finish(daemon)
+    return Stopped(
+        reaped=sorted(children.keys() - stragglers.keys(), key=int),
+        killed=sorted(stragglers.keys() - abandoned.keys(), key=int),
+        abandoned=sorted(abandoned, key=int),
+    )
+
+
+async def _wind_down(
+    daemon: "Daemon", stopping: SessionStopping, asker: "Connection | None"
+) -> None:
+    if daemon.stopping:
+        raise RoostError("shutting-down", "the daemon is stopping")
+    log.info("stopping: %s", stopping.reason)
+    daemon.intake.drain()
+    daemon.stopping = True
+    daemon.bus.end_streams(stopping)
+    daemon.fleet.close(stopping)
+    with trio.move_on_after(IN_FLIGHT_SECONDS):
+        while any(c.is_mutating and c is not asker for c in daemon.server.connections) or any(
+            not channel.closed for channel in daemon.bus.ending
+        ):
+            await trio.sleep(POLL_SECONDS)
+    daemon.tabs.note_directories()
+    daemon.saver.close()
+
+
+def _finish(daemon: "Daemon") -> None:
+    daemon.server.stop_listening()
+    daemon.loop.call_later(LAST_REPLY_SECONDS, daemon.finished.set)
+
+
+async def _outlast(children: dict[str, Process], seconds: float) -> dict[str, Process]:
+    """Wait for the children to exit, and return those that have not."""
+    with trio.move_on_after(seconds):
+        while children := {
+            tab: child for tab, child in children.items() if processes.is_alive(child)
+        }:
+            await trio.sleep(POLL_SECONDS)
+    return children

@@ -1,0 +1,120 @@
+"""The directory that hooks write their payloads to, and the script that does it."""
+
+import logging
+import os
+import shlex
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from roostd import limits, state_files
+
+log = logging.getLogger(__name__)
+
+HOOK_FILES = Path(__file__).with_name("hook_files")
+# A file still unfinished after this long belongs to a hook that was killed.
+TORN_SECONDS = 5.0
+# Past this age a hook has given up waiting, and its pid may be another process's.
+LIVE_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Spooled:
+    path: str
+    pid: int
+    fresh: bool
+    agent_pid: int
+    tab_id: str
+    agent: str
+    argument: str
+    payload: bytes
+
+
+class Spool:
+    def __init__(self, state_dir: Path, run_dir: Path, socket: Path) -> None:
+        self._dir = state_files.private_dir(state_dir / "spool")
+        self._queue = state_files.private_dir(self._dir / "queue")
+        self._ask = state_files.private_dir(self._dir / "ask")
+        self.script = run_dir / "agent-hook"
+        try:
+            state_files.replace_file(self._dir / "ask.py", (HOOK_FILES / "ask.py").read_bytes())
+            state_files.replace_file(self.script, self._script_text(socket), 0o700)
+        except OSError as error:
+            log.warning("cannot write the hook script: %s", error)
+        bell = self._dir / "bell"
+        if not bell.is_fifo():
+            bell.unlink(missing_ok=True)
+            os.mkfifo(bell, 0o600)
+        self.bell = os.open(bell, os.O_RDWR | os.O_NONBLOCK)
+
+    def unread(self) -> Iterator[Spooled]:
+        """The finished files, in order. The caller removes each with `done`."""
+        with suppress(BlockingIOError):
+            os.read(self.bell, 65536)
+        # A listing can miss a file yet see a later one. A second has all up to the first's last.
+        if not (first := os.listdir(self._queue)):
+            return
+        last = max(first)
+        for name in sorted(name for name in os.listdir(self._queue) if name <= last):
+            if entry := self._read(f"{self._queue}/{name}"):
+                yield entry
+
+    def done(self, path: str) -> None:
+        with suppress(OSError):
+            os.unlink(path)
+
+    def overflowed(self) -> bool:
+        """Whether a hook has found the spool full since this was last asked."""
+        try:
+            os.unlink(f"{self._dir}/lost")
+        except OSError:
+            return False
+        return True
+
+    def answer_tool_hooks(self, tab_ids: set[str]) -> None:
+        """Make these tabs' tool hooks, and no others, wait for an answer."""
+        with suppress(OSError):
+            for tab_id in tab_ids.symmetric_difference(os.listdir(self._ask)):
+                if tab_id in tab_ids:
+                    (self._ask / tab_id).touch(0o600)
+                else:
+                    (self._ask / tab_id).unlink()
+
+    def _read(self, path: str) -> Spooled | None:
+        try:
+            with open(path, "rb") as file:
+                age = time.time() - os.fstat(file.fileno()).st_mtime
+                content = file.read(2 * limits.MAX_HOOK_PAYLOAD_BYTES)
+        except OSError:
+            return None
+        if not content.endswith(b"\0"):
+            if abs(age) > TORN_SECONDS:
+                self.done(path)
+            return None
+        header, _, payload = content[:-1].partition(b"\n")
+        match header.decode(errors="replace").split():
+            case [pid, hint, tab_id, agent, argument] if pid.isdecimal() and hint.isdecimal():
+                argument = "" if argument == "-" else argument
+                fresh = age < LIVE_SECONDS
+                return Spooled(path, int(pid), fresh, int(hint), tab_id, agent, argument, payload)
+        self.done(path)
+        return None
+
+    def _script_text(self, socket: Path) -> bytes:
+        values = {
+            "SPOOL": self._dir,
+            "SOCKET": socket,
+            # Not the virtual environment's link: an upgrade may replace that for a moment.
+            "PYTHON": os.path.realpath(sys.executable),
+            "MAX_BYTES": limits.MAX_HOOK_PAYLOAD_BYTES,
+            "NEARLY_MAX_BYTES": limits.MAX_HOOK_PAYLOAD_BYTES - 1024,
+            "MAX_HOOKS": limits.MAX_SPOOLED_HOOKS,
+            "MAX_TOOL_HOOKS": limits.MAX_SPOOLED_TOOL_HOOKS,
+        }
+        text = (HOOK_FILES / "agent-hook.sh").read_text()
+        for name, value in values.items():
+            text = text.replace(f"@{name}@", shlex.quote(str(value)))
+        return os.fsencode(text)

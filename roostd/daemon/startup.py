@@ -1,0 +1,94 @@
+"""Start the one daemon of a state directory, and run it until it is stopped."""
+
+import gc
+import logging
+import os
+import resource
+import signal
+from contextlib import suppress
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+import portalocker
+import trio
+
+from roostd import __version__, limits, state_files
+from roostd.daemon import ops, shutdown
+from roostd.daemon.daemon import Daemon
+from roostd.loop import Loop
+
+log = logging.getLogger(__name__)
+
+WANTED_DESCRIPTORS = 10_000
+# A daemon that has just been killed may hold its lock for a moment longer.
+LOCK_WAIT_SECONDS = 0.3
+PATH_VARIABLES = ("ROOST_STATE_DIR", "ROOST_CONFIG", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
+
+
+def run_daemon() -> int:
+    for name in PATH_VARIABLES:
+        if os.environ.get(name):
+            os.environ[name] = os.path.abspath(os.environ[name])
+    os.chdir("/")
+    state_dir, run_dir = state_files.prepare()
+    lock_path = state_dir / "state.lock"
+    os.close(state_files.open_private(lock_path))
+    try:
+        lock = portalocker.Lock(lock_path, timeout=LOCK_WAIT_SECONDS, check_interval=0.02)
+        lock.acquire()
+    except portalocker.LockException:
+        print(f"already-running: a daemon has {state_dir}")
+        return 0
+    _start_logging(state_dir / "roostd.log")
+    trio.run(_serve, state_dir, run_dir, _raise_file_limit())
+    logging.shutdown()
+    # The keeper and the clients take the closing of our sockets to mean that the lock is free, and
+    # a thread may still be waiting on a dead host. So leave now, with everything closing at once.
+    lock.release()
+    os._exit(0)
+
+
+async def _serve(state_dir: Path, run_dir: Path, file_limit: int) -> None:
+    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+        async with trio.open_nursery() as nursery:
+            daemon = Daemon(Loop(nursery), state_dir, run_dir, file_limit)
+            daemon.tabs.start()
+            daemon.server.listen(ops.HANDLERS)
+            daemon.fleet.start()
+            gc.freeze()  # What is alive now stays, so the collector need not walk it again.
+            log.info("roostd %s started with %d tabs", __version__, len(daemon.workspace.tabs))
+
+            async def stop_on_signal() -> None:
+                async for number in signals:
+                    # A closed terminal must not take the agents with it.
+                    if number != signal.SIGHUP and not daemon.stopping:
+                        await shutdown.stop(daemon)
+
+            nursery.start_soon(stop_on_signal)
+            await daemon.finished.wait()
+            nursery.cancel_scope.cancel()
+
+
+def _raise_file_limit() -> int:
+    """Return the limit as it was, which is what tabs get."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = WANTED_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, WANTED_DESCRIPTORS)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return soft
+
+
+class PrivateLog(RotatingFileHandler):
+    def _open(self):  # type: ignore[no-untyped-def]
+        fd = state_files.open_private(Path(self.baseFilename))
+        return open(fd, "a", encoding="utf-8", errors="replace")
+
+
+def _start_logging(path: Path) -> None:
+    logging.raiseExceptions = False  # A full disk is no reason to stop.
+    handler = PrivateLog(
+        path, maxBytes=limits.MAX_LOG_BYTES, backupCount=limits.LOG_FILES_KEPT - 1, delay=True
+    )
+    logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("roostd").setLevel(logging.INFO)

@@ -1,0 +1,246 @@
+"""Open, adopt and close the tabs' processes, through the keeper."""
+
+import logging
+import os
+import signal
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from roost_protocol import RoostError
+from roost_protocol.ops.tabs import TabOpen
+from roost_protocol.shapes import Project
+from roost_protocol.text import plain
+from roostd import launch
+from roostd.core import restore, shell_rules
+from roostd.core.model import Process, TabState
+from roostd.daemon.live_tab import LiveTab
+from roostd.terminal import environment, processes, shell
+from roostd.terminal.keeper_link import KeeperLink, KeeperLost
+
+if TYPE_CHECKING:
+    from roostd.daemon.daemon import Daemon
+
+log = logging.getLogger(__name__)
+
+DEFAULT_SIZE = (120, 40)
+KILL_AFTER_SECONDS = 3.0
+KEEPER_RETRY_SECONDS = 1.0
+UNKNOWN_EXIT = -1
+
+
+class Tabs:
+    def __init__(self, daemon: "Daemon", file_limit: int) -> None:
+        self._daemon = daemon
+        self._workspace = daemon.workspace
+        self._file_limit = file_limit
+        self.running: dict[str, LiveTab] = {}
+        self.keeper = self._meet_keeper()
+
+    def live(self, tab_id: str) -> LiveTab:
+        self._workspace.tab(tab_id)
+        if tab_id not in self.running:
+            raise RoostError("shutting-down", "the daemon is stopping")
+        return self.running[tab_id]
+
+    def start(self) -> None:
+        """Adopt the tabs that the keeper holds, and reopen the other stored ones as shells."""
+        workspace = self._workspace
+        for tab_id in self.keeper.tabs:
+            self._adopt(tab_id)
+        for tab in list(workspace.tabs.values()):
+            if tab.wire.id not in self.running:
+                self._reopen(tab)
+        self._daemon.intake.start()
+        for session in workspace.sessions:
+            if not session.ended and (watched := session.process or session.job):
+                self._daemon.watch(watched)
+        if not workspace.projects:
+            with suppress(RoostError):
+                self.open(TabOpen())
+        self._daemon.commit_and_save()
+
+    def open(self, request: TabOpen) -> TabState:
+        workspace, now = self._workspace, time.time()
+        project: Project | None = next(iter(workspace.projects.values()), None)
+        if request.project_id != "0":
+            project = workspace.project(request.project_id)
+        borrowed = self.directory_of(request.cwd_from_tab) if request.cwd_from_tab else None
+        cwd = first_directory(borrowed, request.cwd, project.cwd if project else None)
+        size = (request.cols or DEFAULT_SIZE[0], request.rows or DEFAULT_SIZE[1])
+        tab_id = workspace.next_tab_id()
+        master, child = self._spawn(tab_id, request.argv, cwd, size)
+        project = project or workspace.create_project("", cwd, now)
+        tab = workspace.open_tab(tab_id, project, cwd, request.title, size, now)
+        tab.runs_shell = not request.argv
+        if request.activate is not False or workspace.selection.tab_id == "0":
+            workspace.select(tab.wire)
+        self._run(tab, master, child)
+        return tab
+
+    def close(self, tab: TabState) -> None:
+        self._hang_up(tab)
+        self._workspace.close_tab(tab)
+
+    def close_project(self, project: Project) -> None:
+        for wire in project.tabs:
+            self._hang_up(self._workspace.tab(wire.id))
+        self._workspace.delete_project(project)
+
+    def hang_up_all(self) -> dict[str, Process]:
+        tabs = [live.tab for live in self.running.values()]
+        for tab in tabs:
+            self._hang_up(tab)
+        return {tab.wire.id: tab.child for tab in tabs if tab.child}
+
+    def dismiss_keeper(self, *, restart: bool) -> None:
+        self._daemon.loop.forget(self.keeper.socket.fileno())
+        with suppress(KeeperLost):
+            self.keeper.call("goodbye", restart=restart)
+
+    def directory_of(self, tab_id: str) -> str | None:
+        if (live := self.running.get(tab_id)) is None:
+            return None
+        pids = (live.pump.foreground(), live.tab.child.pid if live.tab.child else 0)
+        found = [processes.cwd_of(pid) for pid in pids if pid > 0] + [live.tab.wire.cwd]
+        return next((path for path in found if path and os.path.isdir(path)), None)
+
+    def note_directories(self) -> None:
+        """Ask the kernel where each child is, for the shells that never say."""
+        for live in self.running.values():
+            tab = live.tab
+            if tab.child and (cwd := processes.cwd_of(tab.child.pid)) and os.path.isdir(cwd):
+                if os.path.realpath(tab.wire.cwd) != cwd:
+                    self._workspace.set_cwd(tab, plain(cwd))
+
+    def _spawn(
+        self, tab_id: str, argv: list[str], cwd: str, size: tuple[int, int]
+    ) -> tuple[int, Process]:
+        daemon = self._daemon
+        env = environment.tab_environment(
+            os.environ, tab_id, cwd, str(daemon.socket_path), str(daemon.intake.spool.script)
+        )
+        argv, env = shell.integrate(argv or environment.default_shell(os.environ), env)
+        if self.keeper.is_lost():
+            self._replace_keeper()
+        reply, _, master = self.keeper.call(
+            "spawn", tab=tab_id, argv=argv, env=env, cwd=cwd, cols=size[0], rows=size[1]
+        )
+        if master is None:
+            self._release(tab_id)
+            raise RoostError("busy", "the daemon is out of file descriptors: close some tabs")
+        return master, processes.identify(reply["pid"]) or Process(reply["pid"], 0)
+
+    def _run(self, tab: TabState, master: int, child: Process) -> LiveTab:
+        tab.child = child
+        self._workspace.save(tab)
+        live = self.running[tab.wire.id] = LiveTab(self._daemon, tab, master)
+        processes.watch_exit(self._daemon.loop, child, lambda: self._on_exit(live))
+        return live
+
+    def _adopt(self, tab_id: str) -> None:
+        workspace = self._workspace
+        reply, gap, master = self.keeper.call("take", tab=tab_id)
+        assert master is not None
+        tab = workspace.tabs.get(tab_id) or self._recover(tab_id, reply["pid"])
+        known = tab.child if tab.child and tab.child.pid == reply["pid"] else None
+        child = known or processes.identify(reply["pid"]) or Process(reply["pid"], 0)
+        self._run(tab, master, child).pump.feed(gap)
+
+    def _recover(self, tab_id: str, pid: int) -> TabState:
+        """Make a place for a running tab that the store knows nothing of."""
+        workspace, now = self._workspace, time.time()
+        cwd = first_directory(processes.cwd_of(pid))
+        workspace.selection.last_tab = max(workspace.selection.last_tab, int(tab_id))
+        project, _ = workspace.ensure_project("Recovered", cwd, now)
+        tab = workspace.open_tab(tab_id, project, cwd, "", DEFAULT_SIZE, now)
+        if workspace.selection.tab_id == "0":
+            workspace.select(tab.wire)
+        return tab
+
+    def _reopen(self, tab: TabState) -> None:
+        shell_rules.take_tab_end(self._daemon.status(tab))
+        restore.blank(tab)
+        wire = tab.wire
+        wire.cwd = first_directory(wire.cwd, self._workspace.projects[wire.project_id].cwd)
+        tab.runs_shell = True
+        try:
+            self._run(tab, *self._spawn(wire.id, [], wire.cwd, (tab.cols, tab.rows)))
+        except RoostError as error:
+            log.warning("cannot reopen tab %s: %s", wire.id, error.message)
+            self._workspace.close_tab(tab)
+
+    def _on_exit(self, live: LiveTab) -> None:
+        if live.closed or self._daemon.stopping:
+            return
+        live.pump.drain()
+        self._daemon.intake.drain()
+        self.close(live.tab)
+        self._daemon.commit_and_save()
+
+    def _hang_up(self, tab: TabState) -> None:
+        live = self.running.pop(tab.wire.id)
+        shell_rules.take_tab_end(self._daemon.status(tab))
+        code = self._release(tab.wire.id)
+        live.close(UNKNOWN_EXIT if code is None else code if code >= 0 else 128 - code)
+        if child := tab.child:
+            processes.signal_group(child, signal.SIGHUP)
+            processes.signal_group(child, signal.SIGCONT)
+            if processes.is_alive(child):
+                self._daemon.loop.call_later(
+                    KILL_AFTER_SECONDS, lambda: processes.signal_group(child, signal.SIGKILL)
+                )
+
+    def _release(self, tab_id: str) -> int | None:
+        try:
+            code: int | None = self.keeper.call("release", tab=tab_id)[0]["code"]
+        except RoostError:
+            return None
+        return code
+
+    def _meet_keeper(self) -> KeeperLink:
+        daemon = self._daemon
+        how_to_restart = {
+            "argv": launch.daemon_command(),
+            "env": dict(os.environ),
+            "output": str(daemon.state_dir / launch.OUTPUT_FILE),
+        }
+        keeper = KeeperLink(daemon.run_dir / "keeper.sock", self._file_limit, how_to_restart)
+        daemon.loop.when_readable(keeper.socket.fileno(), self._check_keeper)
+        return keeper
+
+    def _check_keeper(self) -> None:
+        if self.keeper.is_lost():
+            try:
+                self._replace_keeper()
+            except RoostError as error:
+                log.warning("cannot replace the keeper: %s", error.message)
+                self._daemon.loop.call_later(KEEPER_RETRY_SECONDS, self._check_keeper)
+
+    def _replace_keeper(self) -> None:
+        log.warning("the keeper has gone; handing %d tabs to a new one", len(self.running))
+        old = self.keeper
+        self._daemon.loop.forget(old.socket.fileno())
+        self.keeper = self._meet_keeper()
+        old.socket.close()
+        # A keeper that was only slow still holds tabs, and has begun to read them.
+        for tab_id in self.keeper.tabs:
+            _, gap, master = self.keeper.call("take", tab=tab_id)
+            if master is not None:
+                os.close(master)
+            if tab_id in self.running:
+                self.running[tab_id].pump.feed(gap)
+            else:
+                self._release(tab_id)
+        for tab_id, live in self.running.items():
+            if live.tab.child and tab_id not in self.keeper.tabs:
+                self.keeper.call("adopt", live.pump.channel.fd, tab=tab_id, pid=live.tab.child.pid)
+
+
+def first_directory(*candidates: str | None) -> str:
+    for path in (*candidates, "~"):
+        path = os.path.expanduser(path) if path and "\0" not in path else ""
+        if os.path.isabs(path) and os.path.isdir(path) and os.access(path, os.X_OK):
+            if plain(path) == path:
+                return os.path.normpath(path)
+    return "/"

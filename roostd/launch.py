@@ -1,0 +1,80 @@
+"""Start this user's daemon in the background."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from roost_protocol import Client, RoostError, paths
+from roostd import state_files
+
+START_TIMEOUT_SECONDS = 30
+POLL_SECONDS = 0.02
+# A daemon that lost the race for the lock exits at once. Try again, in case the winner was leaving.
+RELAUNCH_SECONDS = 1.0
+MAX_ERROR_BYTES = 2048
+# What a daemon prints, as opposed to logs: why it could not start, or a crash.
+OUTPUT_FILE = "roostd.out"
+
+
+def daemon_command() -> list[str]:
+    return [sys.executable, "-P", "-m", "roostd"]
+
+
+def is_running() -> bool:
+    try:
+        with Client(paths.own_socket(), timeout=START_TIMEOUT_SECONDS) as client:
+            client.call("session.identify")
+    except RoostError as error:
+        if error.code == "timeout":
+            raise
+        return False
+    return True
+
+
+def start_daemon(extra_env: Mapping[str, str] | None = None) -> bool:
+    """Return once a daemon answers, and say whether one had to be started."""
+    if is_running():
+        return False
+    state, _ = state_files.prepare()
+    output = state / OUTPUT_FILE
+    deadline = time.monotonic() + START_TIMEOUT_SECONDS
+    process, launched = None, 0.0
+    while (now := time.monotonic()) < deadline:
+        status = process.poll() if process else 0
+        if status:
+            raise RoostError("failed", f"the daemon did not start: {last_words(output)}")
+        if status == 0 and now > launched + RELAUNCH_SECONDS:
+            process, launched = _launch(output, extra_env or {}), now
+        time.sleep(POLL_SECONDS)
+        if is_running():
+            return True
+    raise RoostError("timeout", f"the daemon did not answer; see {state / 'roostd.log'}")
+
+
+def last_words(output: Path) -> str:
+    try:
+        lines = output.read_bytes()[-MAX_ERROR_BYTES:].decode(errors="replace").splitlines()
+    except OSError:
+        lines = []
+    return lines[-1].removeprefix("roostd: ") if lines else "run `roostd` to see why"
+
+
+def _launch(output: Path, extra_env: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+    try:
+        fd = state_files.open_private(output, os.O_WRONLY | os.O_APPEND | os.O_TRUNC)
+    except OSError:
+        fd = os.open(os.devnull, os.O_WRONLY)
+    try:
+        return subprocess.Popen(
+            daemon_command(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=fd,
+            env={**os.environ, **extra_env},
+            start_new_session=True,
+        )
+    finally:
+        os.close(fd)

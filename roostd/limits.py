@@ -1,0 +1,20 @@
+"""How much the daemon holds for its clients and tabs."""
+
+MIB = 1024 * 1024
+
+MAX_CONNECTIONS = 1000
+# A client's requests wait while this much of its replies is unread.
+MAX_UNREAD_REPLY_BYTES = 1 * MIB
+# A subscriber or viewer that falls this far behind is disconnected.
+MAX_UNREAD_STREAM_BYTES = 8 * MIB
+# All clients' unfinished lines and unread replies together.
+MAX_BUFFERED_CLIENT_BYTES = 128 * MIB
+MAX_UNREAD_INPUT_BYTES = 16 * MIB
+MAX_REPLAY_COMMITS = 1024
+MAX_REPLAY_BYTES = 4 * MIB
+MAX_HOOK_PAYLOAD_BYTES = 1 * MIB
+MAX_SPOOLED_HOOKS = 256
+MAX_SPOOLED_TOOL_HOOKS = 64
+MAX_HOSTS = 200
+MAX_LOG_BYTES = 1 * MIB
+LOG_FILES_KEPT = 3

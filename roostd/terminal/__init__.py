@@ -1,0 +1,1 @@
+"""PTYs and what runs in them: the keeper, the pump, screens, shells and processes."""

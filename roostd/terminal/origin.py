@@ -1,0 +1,73 @@
+"""Work out which agent process ran a hook, and whether it is in the tab that the hook names."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+from roostd.core.hook import Origin
+from roostd.core.model import Process
+from roostd.terminal import processes
+
+SHELLS = ("sh", "dash", "bash", "zsh", "fish", "ksh", "ash", "tcsh", "busybox", "agent-hook")
+
+
+@dataclass(frozen=True)
+class Misplaced:
+    """The hook ran under a server that is shared between tabs, so its tab id means nothing."""
+
+    server: str
+
+
+def trace(
+    hook_pid: int | None, hint_pid: int, child: Process | None, foreground: int
+) -> Origin | Misplaced:
+    """Start from the hook while it still runs, else from the ancestor that it wrote down."""
+    try:
+        chain = _above_hook(hook_pid) or processes.lineage(hint_pid)
+        if not chain or chain[0].status() == psutil.STATUS_ZOMBIE:
+            return Origin(gone=hint_pid > 0)
+        command = tuple(chain[0].cmdline())
+        if "app-server" in command[1:3]:
+            return Misplaced("codex app-server")
+        pids = [process.pid for process in chain]
+        if child is None or child.pid not in pids:
+            server = next((process for process in chain if _is_detached_server(process)), None)
+            return Misplaced(server.name().split(":")[0]) if server else Origin()
+        agent, *ancestors = map(processes.identity_of, chain[: pids.index(child.pid) + 1])
+        # An agent's own children are in its job. One that a tool call detached is not.
+        group = os.getpgid(agent.pid)
+        return Origin(
+            agent,
+            tuple(ancestors),
+            processes.identify(foreground if foreground in pids else group),
+            in_foreground=group == foreground or (foreground in pids and _has_terminal(chain[0])),
+            command=command,
+        )
+    except (psutil.Error, OSError):
+        return Origin(gone=True)
+
+
+def _above_hook(hook_pid: int | None) -> list[psutil.Process]:
+    """The hook's ancestors, less the shells that run the installed command."""
+    chain = processes.lineage(hook_pid)[1:] if hook_pid else []
+    with suppress(psutil.Error):
+        while chain and chain[0].name() in SHELLS and "agent-hook" in " ".join(chain[0].cmdline()):
+            del chain[0]
+        if chain and chain[0].cmdline():
+            return chain
+    return []
+
+
+def _has_terminal(process: psutil.Process) -> bool:
+    return process.terminal() is not None
+
+
+def _is_detached_server(process: psutil.Process) -> bool:
+    """Such as tmux's: it left the tab that started it, and took that tab's id along."""
+    try:
+        leads_session = os.getsid(process.pid) == process.pid
+        return leads_session and not _has_terminal(process) and "ROOST_TAB_ID" in process.environ()
+    except (psutil.Error, OSError):
+        return False

@@ -1,0 +1,104 @@
+"""One tab's PTY: its output goes to the screen, the viewers and the OSC scanner."""
+
+import os
+import termios
+from contextlib import suppress
+from typing import Protocol
+
+from roost_protocol import RoostError
+from roostd import limits
+from roostd.loop import Channel, Loop
+from roostd.terminal import keeper
+from roostd.terminal.osc import OscScanner
+from roostd.terminal.screen import Screen
+
+MAX_DRAIN_BYTES = 128 * 1024
+# A program that asks questions and never reads the answers gets no more than this.
+MAX_UNREAD_ANSWER_BYTES = 64 * 1024
+
+
+class Viewer(Protocol):
+    def show(self, sequence: int, data: bytes) -> None: ...
+    def resized(self, cols: int, rows: int) -> None: ...
+    def ended(self, sequence: int, code: int) -> None: ...
+
+
+class Listener(Protocol):
+    def on_output(self, sequences: list[bytes], rang: bool) -> None:
+        """Called after each read, with the bodies of the OSC sequences that it completed."""
+
+
+class Pump:
+    def __init__(self, loop: Loop, master: int, cols: int, rows: int, listener: Listener) -> None:
+        self.screen = Screen(cols, rows, self._answer, self._ring)
+        self.viewers: list[Viewer] = []
+        self.sequence = 0
+        # What was sent to the program, kept only in test mode.
+        self.captured: bytearray | None = None
+        self._listener = listener
+        self._scanner = OscScanner()
+        self._rang = False
+        self.channel = Channel(loop, master)
+        self.channel.on_data = self.feed
+        # Only the child's exit ends a tab: it may close its terminal and run on.
+        self.channel.on_eof = self.channel.on_write_error = lambda: None
+
+    def feed(self, data: bytes) -> None:
+        found = self._scanner.feed(data)
+        self.screen.feed(data)
+        self.sequence += 1
+        if self.viewers:
+            for viewer in self.viewers[:]:
+                viewer.show(self.sequence, data)
+        rang, self._rang = self._rang, False
+        self._listener.on_output([body for _, body in found] if found else [], rang)
+
+    def drain(self) -> None:
+        """Catch up with the program, so that what it printed first is applied first."""
+        budget = MAX_DRAIN_BYTES
+        while budget > 0 and (count := self.channel.read_once()):
+            budget -= count
+
+    def write(self, data: bytes) -> None:
+        if len(self.channel.unsent) + len(data) > limits.MAX_UNREAD_INPUT_BYTES:
+            raise RoostError("busy", "the tab's program is not reading its input")
+        if self.captured is not None:
+            self.captured += data
+            del self.captured[: -limits.MAX_UNREAD_INPUT_BYTES]
+        self.channel.write(data)
+
+    def resize(self, cols: int, rows: int) -> None:
+        if (cols, rows) != (self.screen.cols, self.screen.rows):
+            self.drain()
+            with suppress(OSError):
+                keeper.set_size(self.channel.fd, cols, rows)
+            self.screen.resize(cols, rows)
+            for viewer in self.viewers[:]:
+                viewer.resized(cols, rows)
+
+    def foreground(self) -> int:
+        """The process group that has the terminal, or 0."""
+        try:
+            return os.tcgetpgrp(self.channel.fd)
+        except OSError:
+            return 0
+
+    def hides_input(self) -> bool:
+        try:
+            flags = termios.tcgetattr(self.channel.fd)[3]
+        except (termios.error, ValueError):
+            return False
+        return bool(flags & termios.ICANON and not flags & termios.ECHO)
+
+    def close(self, code: int) -> None:
+        for viewer in self.viewers[:]:
+            viewer.ended(self.sequence + 1, code)
+        self.channel.close()
+        self.screen.close()
+
+    def _answer(self, data: bytes) -> None:
+        if len(self.channel.unsent) < MAX_UNREAD_ANSWER_BYTES:
+            self.write(data)
+
+    def _ring(self) -> None:
+        self._rang = True

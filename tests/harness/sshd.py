@@ -1,0 +1,60 @@
+"""A real OpenSSH server on loopback, which logs in to a throwaway machine."""
+
+import getpass
+import socket
+import subprocess
+
+from tests.harness.machine import program, wait_for
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def make_key(path, passphrase=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    command = [program("ssh-keygen"), "-q", "-t", "ed25519", "-N", passphrase, "-f", path]
+    subprocess.run(command, check=True)
+    return path.with_suffix(".pub").read_text()
+
+
+class Sshd:
+    def __init__(self, machine, *settings):
+        self.machine = machine
+        self.port = free_port()
+        folder = machine.home / "sshd"
+        self.host_key = make_key(folder / "host")
+        self.authorized = machine.write("sshd/authorized", "")
+        # As with a real login, roostd is not on the PATH.
+        env = machine.env | {"PATH": "/usr/bin:/bin"}
+        lines = [
+            *settings,
+            f"ListenAddress 127.0.0.1:{self.port}",
+            f"HostKey {folder}/host",
+            f"AuthorizedKeysFile {self.authorized}",
+            "SetEnv " + " ".join(f'"{name}={value}"' for name, value in env.items()),
+            *("PidFile none", "StrictModes no", "UsePAM no", "PermitUserRC no"),
+            *("PasswordAuthentication no", "KbdInteractiveAuthentication no", "MaxStartups 100"),
+        ]
+        config = machine.write("sshd/config", "\n".join(lines) + "\n")
+        self.log = machine.write("sshd/log", "")
+        self.process = machine.popen(program("sshd"), "-D", "-f", config, "-E", self.log)
+        wait_for(lambda: "Server listening" in self.log.read_text(), self.log.read_text)
+
+    def admit(self, client, alias="box", *, known=True, port=None):
+        """Give `client` a key that logs in here, and an ssh config entry for us."""
+        key, port = client.home / ".ssh/id_ed25519", port or self.port
+        public = key.with_suffix(".pub").read_text() if key.exists() else make_key(key)
+        with self.authorized.open("a") as file:
+            file.write(public)
+        with (client.home / ".ssh/config").open("a") as file:
+            file.write(
+                f"Host {alias}\n  HostName 127.0.0.1\n  Port {port}\n  User {getpass.getuser()}\n"
+                # ssh itself finds ~ in the password file, whatever HOME says.
+                f"  IdentityFile {key}\n  UserKnownHostsFile {client.home}/.ssh/known_hosts\n"
+            )
+        with (client.home / ".ssh/known_hosts").open("a") as file:
+            file.write(f"[127.0.0.1]:{port} {self.host_key}" if known else "")
+        return self
