@@ -42,7 +42,7 @@ class OscScanner:
         elif not self._inside and _ESC not in data:
             return []
 
-        found = []
+        found: list[tuple[int, bytes]] = []
         position = 0
         while True:
             if not self._inside:

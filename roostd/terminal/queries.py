@@ -47,7 +47,7 @@ _UNFINISHED = re.compile(
     rb"""\x1b(?:
         \[[?>=]?[0-9;]{0,256}\$?
       | P[$+]?
-      | \](?:[0-9]{0,4}|52;[a-z0-9]*|72;t?=?|7501;)
+      | \](?:[0-9]{0,4}|52;[a-z0-9]*;?|72;t?=?|7501;)
       | (?:%b|\](?:4|1[0-2]|21);)%b*+\x1b?
     )?\Z"""
     % (_QUERY_STRING, _TEXT),
@@ -76,7 +76,8 @@ class QueryFilter:
         else:
             self._held = data[cut:]
         # The held bytes are searched too, since their ESC may be what ends a string before them.
-        pieces, position = [], 0
+        pieces: list[bytes] = []
+        position = 0
         for match in _INTERESTING.finditer(data):
             pieces += (data[position : match.start()], _replacement(match))
             position = match.end()

@@ -164,7 +164,7 @@ class Screen:
         return list(self._terminal.rows(history, self.rows))
 
     def repaint(self) -> bytes:
-        """Output that brings a fresh terminal of this size to this state, ready for what follows."""
+        """Output that brings a fresh terminal of this size to this state, ready for more."""
         copy = ghostty.Terminal.decode(self.save())
         try:
             return repaint(copy, SCROLLBACK_ROWS)

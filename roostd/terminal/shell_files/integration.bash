@@ -23,7 +23,7 @@ __roost_has_feature() {
 
 __roost_report_directory() {
     # Only `%` and control characters are unsafe in the sequence, and most paths have neither.
-    builtin local path=${PWD-} code char
+    builtin local path="${PWD-}" code char
     path=${path//'%'/%25}
     if [[ $path == *[[:cntrl:]]* ]]; then
         for code in 0{1..9} 0{A..F} 1{0..9} 1{A..F} 7F; do
