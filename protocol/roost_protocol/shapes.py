@@ -173,3 +173,13 @@ class Reply(Shape):
     ok: bool
     result: Any = None
     error: Error | None = None
+
+
+class Check(Shape):
+    """A line of doctor's report. An observation has no status, and a warning has a `fix`."""
+
+    id: str
+    kind: Literal["check", "observation"]
+    status: Literal["ok", "warn", "fail", "skipped"] | None
+    detail: str
+    fix: str | None = None

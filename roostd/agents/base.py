@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ Json = dict[str, Any]
 Version = tuple[int, ...]
 
 HOOK_TIMEOUT_SECONDS = 10
+PLUGINS_DIR = Path(__file__).with_name("plugins")
 
 # Shared with Roost byte for byte, so that one dotfile serves both. Every variable has a default,
 # because grok refuses a command that names an unset one.
@@ -28,9 +29,33 @@ class SharedHooks:
 
     file: str  # Relative to the agent's config directory.
     handlers: Mapping[str, Json]  # By event.
-    # Events that we wire for other versions. Whether this one has them is unknown if `keep`.
-    other_handlers: Mapping[str, Json]
+    # Events that we wire for other versions. They are removed, unless the version is unknown.
+    other_handlers: Mapping[str, Json] = field(default_factory=dict)
     keep_others: bool = False
+    # Whether an event's list holds `{"hooks": [handler]}` groups, or the handlers themselves.
+    grouped: bool = True
+    # Top-level members that the file needs, added only if missing.
+    defaults: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A script of our own. One that is not `wanted` is for another version, and is removed."""
+
+    file: str
+    source: str  # Its name in `plugins/`.
+    wanted: bool = True
+
+
+@dataclass(frozen=True)
+class CodexTrust:
+    """The hashes in `file` that let Codex run our handlers in `hooks` without asking."""
+
+    file: str
+    hooks: SharedHooks
+
+
+Wiring = SharedHooks | Plugin | CodexTrust
 
 
 @dataclass(frozen=True)
@@ -42,9 +67,11 @@ class Agent:
     # The config directory, given the environment and HOME. It exists if the agent is installed.
     config_dir: Callable[[Mapping[str, str], Path], Path]
     # What to write for the installed version, which is None when no program answers.
-    wiring: Callable[[Version | None], tuple[SharedHooks, ...]]
+    wiring: Callable[[Version | None], tuple[Wiring, ...]]
     # A payload and the command's extra argument. None for what is not this agent's, or not news.
     adapt: Callable[[Json, str], Hook | None]
+    # For an agent whose Stop lacks the reply: find it in the last records of its transcript.
+    reply_in: Callable[[list[Json]], str | None] | None = None
 
 
 def hook_command(*arguments: str) -> str:
@@ -78,3 +105,17 @@ def squash(event: str) -> str:
 
 def snake(event: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|\.", "_", event).lower()
+
+
+def loopback_url(url: str) -> str:
+    """`url` if it is a bare loopback address, with no path or token in it; else ""."""
+    found = re.fullmatch(r"http://(?:127\.0\.0\.1|localhost|\[::1\]):([0-9]{1,5})", url)
+    return url if found and 0 < int(found[1]) < 65536 else ""
+
+
+def split_by_version(
+    handlers: Mapping[str, Json], since: Mapping[str, Version], version: Version
+) -> tuple[dict[str, Json], dict[str, Json]]:
+    """The handlers whose events this version knows, and the rest."""
+    known = {event: ours for event, ours in handlers.items() if since.get(event, ()) <= version}
+    return known, {event: ours for event, ours in handlers.items() if event not in known}

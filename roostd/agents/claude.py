@@ -12,6 +12,7 @@ from roostd.agents.base import (
     handler,
     hook_command,
     snake,
+    split_by_version,
     squash,
     text,
     texts,
@@ -67,10 +68,9 @@ NOTIFICATIONS = {
 FOREIGN_FIELDS = ("hookEventName", "conversation_id", "cursor_version", "timestamp", "sessionId")
 
 
-def wiring(version: Version | None) -> tuple[SharedHooks, ...]:
-    ours = handler(hook_command("claude"))
-    known = {event: ours for event, since in SINCE.items() if since <= (version or ASSUMED_VERSION)}
-    others = {event: ours for event in SINCE if event not in known}
+def wiring(version: Version | None, *arguments: str) -> tuple[SharedHooks]:
+    handlers = dict.fromkeys(SINCE, handler(hook_command("claude", *arguments)))
+    known, others = split_by_version(handlers, SINCE, version or ASSUMED_VERSION)
     return (SharedHooks("settings.json", known, others, keep_others=version is None),)
 
 

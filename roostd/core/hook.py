@@ -49,6 +49,8 @@ class Hook:
     turn_key: str = ""
     # A prompt that, in an open turn, adds to it.
     steers: bool = False
+    # It shows that the failure before it was one attempt, and the turn went on.
+    recovers: bool = False
     subagent: str | None = None
     # For the companions only. It is never stored or logged.
     prompt: str = ""

@@ -155,7 +155,7 @@ def _verdict_if_late(status: Status, session: Session, hook: Hook) -> str | None
     number = session.turn_keys.get(hook.turn_key)
     if hook.moment in OUTSIDE_TURNS or hook.subagent is not None:
         return None
-    if number is None and hook.moment in ENDINGS and not session.open_turn:
+    if number is None and (hook.moment in ENDINGS or hook.recovers) and not session.open_turn:
         # With no key, or a turn known only from the terminal, an ending repeats the last one.
         repeats = not hook.turn_key or not session.prompted
         number = (
@@ -172,7 +172,7 @@ def _verdict_if_late(status: Status, session: Session, hook: Hook) -> str | None
         and session.program_state in (None, "working", "blocked")
         and not session.stirred_at
     )
-    if stop_was_blocked:
+    if stop_was_blocked or (hook.recovers and turn.outcome == "failed"):
         status.reopen_turn(session, turn)
         return None
     if hook.reply is not None and turn.outcome == "done":

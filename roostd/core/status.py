@@ -182,7 +182,7 @@ class Status(Struct, gc=False):
             self._publish_turn(session, turn)
 
     def reopen_turn(self, session: Session, turn: Turn) -> None:
-        turn.outcome = turn.ended_at = None
+        turn.outcome = turn.ended_at = turn.reason = None
         session.open_turn = turn.number
         self._publish_turn(session, turn)
 

@@ -1,0 +1,60 @@
+"""Codex. It has no event for a failed turn, and a Stop with no reply is a turn that succeeded."""
+
+from dataclasses import replace
+
+from roostd.agents import claude
+from roostd.agents.base import (
+    Agent,
+    CodexTrust,
+    Json,
+    SharedHooks,
+    Version,
+    Wiring,
+    directory,
+    handler,
+    hook_command,
+    split_by_version,
+    text,
+    texts,
+)
+from roostd.core.hook import Hook, Moment
+
+TITLE = "Codex"
+
+EVENTS = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PermissionRequest",
+    "Stop",
+)
+# Codex caps these at 3 s, and warns at every start if they ask for more.
+BRIEF_EVENTS = ("Interrupt", "SessionEnd")
+BRIEF_SECONDS = 3
+# The oldest version known to have them.
+SINCE: dict[str, Version] = dict.fromkeys(BRIEF_EVENTS, (0, 154, 0))
+
+
+def wiring(version: Version | None) -> tuple[Wiring, ...]:
+    command = hook_command("codex")
+    handlers = dict.fromkeys(EVENTS, handler(command))
+    handlers |= dict.fromkeys(BRIEF_EVENTS, handler(command, BRIEF_SECONDS))
+    hooks = SharedHooks(
+        "hooks.json", *split_by_version(handlers, SINCE, version or max(SINCE.values()))
+    )
+    return hooks, CodexTrust("config.toml", hooks)
+
+
+def adapt(payload: Json, argument: str) -> Hook | None:
+    # Claude names its transcript after the session. Codex's may be null.
+    is_claudes = text(payload, "transcript_path").endswith(f"/{text(payload, 'session_id')}.jsonl")
+    if claude.is_foreign(payload) or is_claudes or "prompt_id" in payload:
+        return None
+    hook = claude.read_common(payload, "codex", TITLE, "turn_id")
+    if hook and hook.moment in (Moment.START, Moment.RESTART):
+        return replace(hook, metadata=texts(payload, "model", "permission_mode"))
+    return hook
+
+
+AGENT = Agent("codex", TITLE, ("codex",), directory("CODEX_HOME", ".codex"), wiring, adapt)

@@ -1,0 +1,68 @@
+"""Gemini CLI. It has no event for a failure or an interrupt."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from roostd.agents.base import (
+    HOOK_TIMEOUT_SECONDS,
+    Agent,
+    Json,
+    SharedHooks,
+    Version,
+    Wiring,
+    handler,
+    snake,
+    text,
+)
+from roostd.core.hook import Hook, Moment
+
+TITLE = "Gemini"
+
+MOMENTS = {
+    "SessionStart": Moment.START,
+    "BeforeAgent": Moment.PROMPT,
+    "BeforeTool": Moment.TOOL_START,
+    "AfterTool": Moment.ACTIVITY,
+    "Notification": Moment.DIALOG,
+    "AfterAgent": Moment.STOP,
+    "SessionEnd": Moment.END,
+}
+NO_REPLY = "[no response text]"
+# Gemini replaces each $NAME as it loads its settings, so this command has none.
+COMMAND = (
+    """sh -c '"$(printenv ROOST_AGENT_HOOK)" agent-hook gemini 2>/dev/null """
+    """|| { cat >/dev/null; printf "{}"; }'"""
+)
+
+
+def config_dir(env: Mapping[str, str], home: Path) -> Path:
+    return Path(env.get("GEMINI_CLI_HOME") or home) / ".gemini"
+
+
+def wiring(version: Version | None) -> tuple[Wiring, ...]:
+    in_milliseconds = handler(COMMAND, HOOK_TIMEOUT_SECONDS * 1000)
+    return (SharedHooks("settings.json", dict.fromkeys(MOMENTS, in_milliseconds)),)
+
+
+def adapt(payload: Json, argument: str) -> Hook | None:
+    event = text(payload, "hook_event_name")
+    if event not in MOMENTS or not text(payload, "timestamp") or "hookEventName" in payload:
+        return None
+    kind, reply = text(payload, "notification_type"), text(payload, "prompt_response")
+    if event == "Notification" and kind != "ToolPermission":
+        return None
+    return Hook(
+        MOMENTS[event],
+        "gemini",
+        text(payload, "session_id"),
+        TITLE,
+        body=text(payload, "message"),
+        detail=text(payload, "source") or snake(kind or event),
+        prompt=text(payload, "prompt"),
+        reply=reply.replace(NO_REPLY, "").strip() if event == "AfterAgent" else None,
+        transcript=text(payload, "transcript_path"),
+        cwd=text(payload, "cwd"),
+    )
+
+
+AGENT = Agent("gemini", TITLE, (), config_dir, wiring, adapt)
