@@ -14,6 +14,7 @@ from pyghostty._ffi import check, union_fn
 from pyghostty.core import init_sized
 
 BUILD: str = f"pyghostty {pyghostty.__version__}"
+LibraryError: type[Exception] = pyghostty.GhosttyError
 
 # The longest unfinished escape sequence that a snapshot can carry.
 MAX_CONTINUATION_BYTES = 2 * 1024 * 1024
@@ -156,6 +157,16 @@ class Terminal:
         lib.ghostty_terminal_get(self._live, lib.GHOSTTY_TERMINAL_DATA_MODE, config)
         return bool(config.value)
 
+    @contextmanager
+    def forcing_mode(self, number: int, value: bool) -> Iterator[None]:
+        """Change a DEC private mode for a while, with none of the side effects of its sequence."""
+        before = self.mode(number)
+        self.set("MODE", "GhosttyTerminalModeConfig", (number, value))
+        try:
+            yield
+        finally:
+            self.set("MODE", "GhosttyTerminalModeConfig", (number, before))
+
     def cursor_shape(self) -> str:
         """One of BAR, BLOCK, UNDERLINE and BLOCK_HOLLOW."""
         shape = ffi.new("GhosttyRenderStateCursorVisualStyle*")
@@ -170,7 +181,7 @@ class Terminal:
         """The sequence or character in progress. None if it has outgrown the limit."""
         try:
             return _allocated(lib.ghostty_terminal_continuation_alloc, self._live)
-        except pyghostty.GhosttyError:
+        except LibraryError:
             return None
 
     def answer_queries(self, reply: Callable[[bytes], None], version: str) -> None:

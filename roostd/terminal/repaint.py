@@ -56,7 +56,6 @@ class _Cursor(NamedTuple):
 class _Margins(NamedTuple):
     top: int
     left: int
-    right: int
 
 
 def repaint(terminal: Terminal, history_rows: int) -> bytes:
@@ -102,11 +101,10 @@ def _final_state(terminal: Terminal, visible: list[Row]) -> str:
     cols = terminal.number("COLS")
     region = _state(terminal, "scrolling_region")
     vertical = re.search(r"(\d+);\d+r", region)
-    horizontal = re.search(r"(\d+);(\d+)s", region)
+    horizontal = re.search(r"(\d+);\d+s", region)
     margins = _Margins(
         top=int(vertical[1]) - 1 if vertical else 0,
         left=int(horizontal[1]) - 1 if horizontal else 0,
-        right=int(horizontal[2]) - 1 if horizontal else cols - 1,
     )
     modes = "".join(
         match[0]
@@ -162,7 +160,7 @@ def _saved_cursor(terminal: Terminal, visible: list[Row]) -> str:
     """Restore the saved cursor in the copy, and return what saves the same in the receiver."""
     terminal.feed(b"\x1b8")
     cols = terminal.number("COLS")
-    return _place_cursor(_read_cursor(terminal), visible, _Margins(0, 0, cols - 1), cols) + "\x1b7"
+    return _place_cursor(_read_cursor(terminal), visible, _Margins(0, 0), cols) + "\x1b7"
 
 
 def _reset_cursor(terminal: Terminal) -> str:
@@ -178,7 +176,7 @@ def _reset_cursor(terminal: Terminal) -> str:
 
 def _place_cursor(cursor: _Cursor, visible: list[Row], margins: _Margins, cols: int) -> str:
     x, last_character = cursor.x, ""
-    if cursor.pending_wrap and x in (margins.right, cols - 1):
+    if cursor.pending_wrap and x == cols - 1:
         cells = visible[cursor.y].cells
         if 0 < x < len(cells) and cells[x - 1].width == 2:
             x -= 1
@@ -218,7 +216,8 @@ def _paint(rows: list[Row], cols: int) -> str:
             out.append(f"\x1b[{cols}G{_WIDE_SPACE}\r")
             continue
         if ends_short or (last.width and not last.text):
-            cells[-1] = Cell(" ", 1, Style(background=last.style.background), "")
+            background = None if ends_short else last.style.background
+            cells[-1] = Cell(" ", 1, Style(background=background), "")
         paint_cells(cells, cols, out)
         out.append(" \r" if first.text else " \r\x1b[X")
     return "".join(out)
@@ -244,8 +243,9 @@ def paint_cells(cells: list[Cell], cols: int, out: list[str]) -> None:
             gap += 1
             continue
         out.append(text)
-        if len(text) > 1 and x + width < cols:
-            # Terminals disagree on how wide a cluster is.
+        if (len(text) > 1 or (width == 2 and text == " ")) and x + width < cols:
+            # Terminals disagree on how wide a cluster is. A wide space is what the line-drawing
+            # character set makes of a wide character.
             out.append(f"\x1b[{x + width + 1}G")
     if gap:
         out.append(_erased(gap, pen))

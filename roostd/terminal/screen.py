@@ -17,6 +17,7 @@ DEFAULT_BACKGROUND = "#1e1e1e"
 # A cell costs a little over 9, and the library frees whole pages, so two more are allowed for.
 _BYTES_PER_CELL = 10
 _PAGE_BYTES = 512 * 1024
+_ORIGIN, _WRAPAROUND = 6, 7
 # No escape sequence selects this shape, so it shows that the program has not chosen one.
 _HOLLOW_CURSOR = 3
 # Cancels the sequence in progress, and opens an OSC with no meaning to swallow the rest of it.
@@ -79,7 +80,9 @@ class Screen:
     def resize(self, cols: int, rows: int) -> None:
         # Reflowing under the smaller of the two limits would lose history.
         self._limit_history(max(cols, self.cols), max(rows, self.rows))
-        self._terminal.resize(cols, rows)
+        # Without wraparound, lines would be cut instead of reflowed, through wide characters too.
+        with self._terminal.forcing_mode(_WRAPAROUND, True):
+            self._terminal.resize(cols, rows)
         self.cols, self.rows = cols, rows
         self._limit_history(cols, rows)
 
@@ -175,7 +178,29 @@ class Screen:
         """The whole state, even in the middle of a sequence, for `load` in the same `BUILD`."""
         if self._terminal.continuation() is None:
             self._terminal.feed(_DISCARD_SEQUENCE)
-        return self._terminal.encode()
+        try:
+            return self._terminal.encode()
+        except ghostty.LibraryError:
+            _erase_halved_characters(self._terminal)
+            return self._terminal.encode()
+
+
+def _erase_halved_characters(terminal: ghostty.Terminal) -> None:
+    """Narrowing cuts the alternate screen's rows, in use or not. Where that leaves half of a wide
+    character, the library (pyghostty 0.1.3) refuses to make a snapshot."""
+    unfinished = terminal.continuation() or b""
+    hidden = not terminal.number("ACTIVE_SCREEN", "int")
+    terminal.feed(b"\x18\x1b[?47h" if hidden else b"\x18")
+    back = b"\x1b[%d;%dH" % (terminal.number("CURSOR_Y") + 1, terminal.number("CURSOR_X") + 1)
+    erasures = [
+        b"\x1b[%d;%dH\x1b[X" % (y + 1, x + 1)
+        for y, (cells, _) in enumerate(terminal.rows(0, terminal.number("ROWS")))
+        for x, cell in enumerate(cells)
+        if cell.width == 2 and (x + 1 == len(cells) or cells[x + 1].width)
+    ]
+    with terminal.forcing_mode(_ORIGIN, False):
+        terminal.feed(b"".join(erasures) + back)
+    terminal.feed((b"\x1b[?47l" if hidden else b"") + unfinished)
 
 
 def _parse_color(text: str) -> ghostty.Rgb:
