@@ -10,7 +10,7 @@ from roost_protocol.text import one_line
 from roostd.agents import AGENTS
 from roostd.cli.verbs import MAX_CELL_CHARS, Invocation, option, switch, table, usage_error, verb
 from roostd.config import config_path
-from roostd.wiring import engine, key
+from roostd.wiring import engine, key, legacy
 from roostd.wiring.status import AgentStatus, Status
 
 WHICH = (
@@ -43,7 +43,7 @@ def status(run: Invocation) -> None:
 @verb("agent ensure", switch("--startup", help="wire and refresh only; remove nothing"))
 def ensure(run: Invocation) -> int:
     """Make the agents' files follow the agent-hooks key."""
-    return _report(run, engine.ensure(run.args.startup))
+    return report(run, engine.ensure(run.args.startup))
 
 
 @verb(
@@ -55,10 +55,10 @@ def set_hooks(run: Invocation) -> int:
     """Choose the agents to wire, and add them on every connected host."""
     agents: list[str] | Literal["off"] = "off"
     if not key.parse(run.args.agents).off:
-        agents = _known(key.split(run.args.agents))
+        agents = known(key.split(run.args.agents))
     if run.args.local:
         outcome = engine.set_hooks(agents)
-        return _report(run, outcome, {"config_path": str(config_path()), "local": outcome})
+        return report(run, outcome, {"config_path": str(config_path()), "local": outcome})
     try:
         result = run.call("agent.set_hooks", agents=agents)
     except NotRunning as error:
@@ -78,22 +78,33 @@ def set_hooks(run: Invocation) -> int:
 @verb("agent install", *WHICH)
 def install(run: Invocation) -> int:
     """Allow an agent and wire its hooks, even if the key says off."""
-    return _report(run, engine.install(_chosen(run)))
+    return report(run, engine.install(_chosen(run)))
 
 
 @verb("agent uninstall", *WHICH)
 def uninstall(run: Invocation) -> int:
     """Remove our hooks from an agent's files, and the agent from the key."""
-    return _report(run, engine.uninstall(_chosen(run)))
+    names = _chosen(run)
+    outcome = engine.uninstall(names)
+    if "claude" in names:
+        for note in legacy.clean_up(engine.user_home()):
+            run.warn(note)
+    return report(run, outcome)
+
+
+@verb("claude install")
+def install_claude(run: Invocation) -> int:
+    """The same as `agent install claude`."""
+    return report(run, engine.install(["claude"]))
 
 
 def _chosen(run: Invocation) -> list[str]:
     if (run.args.name is not None) == run.args.all:
         raise usage_error(f"give either one agent ({', '.join(AGENTS)}) or --all")
-    return list(AGENTS) if run.args.all else _known(key.split(run.args.name))
+    return list(AGENTS) if run.args.all else known(key.split(run.args.name))
 
 
-def _known(names: list[str]) -> list[str]:
+def known(names: list[str]) -> list[str]:
     if not names:
         raise usage_error(f"name at least one agent ({', '.join(AGENTS)})")
     for name in names:
@@ -102,7 +113,7 @@ def _known(names: list[str]) -> list[str]:
     return list(key.in_order(names))
 
 
-def _report(run: Invocation, outcome: WiringOutcome, data: object = None) -> int:
+def report(run: Invocation, outcome: WiringOutcome, data: object = None) -> int:
     if run.json:
         run.show(data or outcome)
     else:

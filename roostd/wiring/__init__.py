@@ -1,5 +1,6 @@
 """Put our hooks in the agents' config files, with consent, and take them out without a trace.
 
-Pure: `key` (the consent), `jsontree` and `jsonedit` (JSON as text), `plan` (old text to new).
-I/O: `files`, `record`, `versions`, and `apply` (one agent's files). Callers use `engine`.
+Pure: `key` (the consent), `jsontree`, `jsonedit` and `tomledit` (files as text), `plan` and `trust`
+(old text to new). Reading: `edits` (one agent's changes), `plugins`, `versions`, `status`, `checks`.
+Writing: `files`, `record`, `apply`, `legacy`. Callers use `engine`.
 """

@@ -21,7 +21,7 @@ from roost_protocol.text import one_line
 from roostd import config
 from roostd.agents import AGENTS
 from roostd.agents.base import Version
-from roostd.wiring import apply, files, key
+from roostd.wiring import apply, edits, files, key
 from roostd.wiring.key import Key
 from roostd.wiring.record import LOCAL, Record
 from roostd.wiring.status import Status, inspect
@@ -98,8 +98,19 @@ def uninstall(names: Iterable[str]) -> WiringOutcome:
     return outcome
 
 
+def announce() -> list[str]:
+    """The wired agents that nobody has been told about. Each is returned once."""
+    if not _unannounced(Record()):
+        return []  # Without taking the lock, which is a file too.
+    with _change(WiringOutcome(), ()) as change:
+        names = _unannounced(change.record)
+        for name in names:
+            change.record.note_announced(name)
+    return names
+
+
 def status() -> Status:
-    home, settings, record = _home(), config.load(), Record()
+    home, settings, record = user_home(), config.load(), Record()
     current = key.parse(settings.get(key.NAME))
     return Status(
         str(config.config_path()),
@@ -125,7 +136,7 @@ class _Change:
     def set_key(self, new: Key, asked_for: Iterable[str], by: str = LOCAL) -> None:
         if new.value != self.key.value:
             path = config.config_path()
-            with apply.explained(path, f"Set it by hand: {key.NAME} = {new.value}"):
+            with edits.explained(path, f"Set it by hand: {key.NAME} = {new.value}"):
                 old = files.read(path)
                 files.replace(path, old, config.with_value(old or "", key.NAME, new.value))
         for name in asked_for:
@@ -148,11 +159,14 @@ class _Change:
 
     def wire(self, name: str) -> bool:
         """Return whether the agent is wired now."""
-        if not apply.is_installed(AGENTS[name], self.home):
+        if not edits.is_installed(AGENTS[name], self.home):
             self.skip(name, NOT_INSTALLED)
             return False
         with self.reporting(name):
-            change = apply.wire(AGENTS[name], self.home, self.versions.get(name), self.record)
+            version = self.versions.get(name)
+            change, modified = apply.wire(AGENTS[name], self.home, version, self.record)
+            if modified:
+                self.skip(name, MODIFIED)
             if change is apply.Change.WIRED:
                 self.outcome.wired.append(name)
             elif change is apply.Change.REFRESHED:
@@ -175,7 +189,7 @@ class _Change:
         self.outcome.skipped.append(Skipped(name, reason))
 
     def save_record(self) -> None:
-        with apply.explained(self.record.path, "Make it writable, or delete it"):
+        with edits.explained(self.record.path, "Make it writable, or delete it"):
             self.record.save()
 
     @contextmanager
@@ -184,19 +198,19 @@ class _Change:
             yield
         except files.ChangedUnderneath:
             self.skip(name, CHANGED_UNDERNEATH)
-        except apply.LeftWhole as error:
+        except edits.LeftWhole as error:
             self.outcome.errors.append(WiringError(name, str(error)))
 
 
 @contextmanager
 def _change(outcome: WiringOutcome, to_wire: Iterable[str]) -> Iterator[_Change]:
-    home = _home()
+    home = user_home()
     try:
         # Before the lock, since an agent can take seconds to answer.
         versions = {
             name: installed_version(AGENTS[name], home)
             for name in key.in_order(to_wire)
-            if apply.is_installed(AGENTS[name], home)
+            if edits.is_installed(AGENTS[name], home)
         }
         with files.locked([config.config_path().parent, config.config_dir()]):
             change = _Change(home, versions, outcome)
@@ -205,15 +219,25 @@ def _change(outcome: WiringOutcome, to_wire: Iterable[str]) -> Iterator[_Change]
     except files.ChangedUnderneath as error:
         message = f"a file in {config.config_dir()} was left as it is: {error}; try again"
         raise RoostError("internal", message) from error
-    except (files.Refused, apply.LeftWhole, OSError) as error:
+    except (files.Refused, edits.LeftWhole, OSError) as error:
         raise RoostError("internal", str(error)) from error
 
 
-def _home() -> Path:
+def user_home() -> Path:
     home = os.environ.get("HOME", "")
     if not os.path.isabs(home):
         raise RoostError("internal", "cannot find the agents' files: set HOME to an absolute path")
     return Path(home)
+
+
+def _unannounced(record: Record) -> list[str]:
+    return [
+        name
+        for name in AGENTS
+        if record.paths(name, "files")
+        and not record.noticed(name)
+        and inspect(AGENTS[name], user_home(), record, allowed=False).wired
+    ]
 
 
 def _read_key() -> Key:

@@ -52,9 +52,10 @@ def read(path: Path) -> str | None:
 def check_writable(path: Path) -> None:
     """A rename would get past a read-only file, and root past anything, so look at the modes."""
     target = real(path)
-    if not os.path.isdir(target.parent):
-        raise Refused("its directory does not exist")
-    for place, name in ((target, "it"), (target.parent, "its directory")):
+    folder = next(parent for parent in target.parents if os.path.exists(parent))
+    if not folder.is_dir():
+        raise Refused(f"{folder} is not a directory")
+    for place, name in ((target, "it"), (folder, "its directory")):
         with suppress(FileNotFoundError):
             if not place.stat().st_mode & _ANY_WRITE_BIT or not os.access(place, os.W_OK):
                 raise Refused(f"{name} is read-only")

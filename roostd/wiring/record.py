@@ -65,6 +65,9 @@ class Record:
             entry["wired_at"] = _now()
         entry["integration_version"] = INTEGRATION_VERSION
 
+    def note_folder(self, agent: str, path: Path) -> None:
+        self._entry(agent)["created_dirs"] = _names([*self.paths(agent, "created_dirs"), path])
+
     def note_announced(self, agent: str) -> None:
         self._entry(agent)["noticed"] = True
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from roostd.agents.base import Agent
-from roostd.wiring import apply, files, plan
+from roostd.wiring import edits, files
 from roostd.wiring.key import State
 from roostd.wiring.record import INTEGRATION_VERSION, Record
 from roostd.wiring.versions import installed_version
@@ -44,7 +44,7 @@ def inspect(agent: Agent, home: Path, record: Record, *, allowed: bool) -> Agent
     status = AgentStatus(
         name,
         allowed,
-        installed=apply.is_installed(agent, home),
+        installed=edits.is_installed(agent, home),
         by=record.text(name, "by"),
         wired_at=record.text(name, "wired_at"),
         noticed=record.noticed(name),
@@ -52,23 +52,20 @@ def inspect(agent: Agent, home: Path, record: Record, *, allowed: bool) -> Agent
     version = installed_version(agent, home) if allowed and status.installed else None
     status.agent_version = ".".join(map(str, version)) if version else None
     status.up_to_date = True
-    for path, hooks in apply.targets(agent, home, version):
-        status.files.append(str(path))
-        if not status.installed:
-            continue
-        try:
-            with apply.explained(path, apply.wiring_remedy(agent, hooks)):
-                text = files.read(path)
-                found = plan.survey(text, hooks)
-                status.wired |= bool(found.ours or found.modified)
-                status.missing += found.missing
-                status.modified += found.modified
-                if plan.wire(text, hooks) != text:
-                    status.up_to_date = False
-                    if allowed:
-                        files.check_writable(path)
-        except apply.LeftWhole as error:
-            status.error = str(error)
+    status.files = [
+        str(path) for path, it in edits.targets(agent, home, version) if edits.is_wanted(it)
+    ]
+    try:
+        for edit in edits.to_wire(agent, home, version, record) if status.installed else ():
+            status.wired |= bool(edit.found.ours or edit.found.modified)
+            status.missing += edit.found.missing
+            status.modified += edit.found.modified
+            status.up_to_date &= not edit.changes
+            if edit.changes and allowed:
+                with edits.explained(edit.path, edit.remedy):
+                    files.check_writable(edit.path)
+    except edits.LeftWhole as error:
+        status.error = str(error)
     status.up_to_date &= status.wired and status.error is None
     if status.wired:
         status.integration_version = record.integration_version(name) or INTEGRATION_VERSION

@@ -1,0 +1,175 @@
+"""Work out what wiring or unwiring would do to an agent's files. This reads, and never writes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from roostd.agents.base import Agent, CodexTrust, Plugin, SharedHooks, Version, Wiring
+from roostd.wiring import files, plan, plugins, trust
+from roostd.wiring.jsontree import Malformed
+from roostd.wiring.plugins import Origin
+from roostd.wiring.record import Record
+
+# In every command that we write.
+OUR_VARIABLE = "ROOST_AGENT_HOOK"
+
+
+class LeftWhole(Exception):
+    """A file could not be edited. The message has its real path, the cause and the way out."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A file as it is and as it should be. None is no file."""
+
+    path: Path
+    wiring: Wiring
+    old: str | None
+    new: str | None
+    remedy: str  # What to do if it cannot be written.
+    found: plan.Survey = field(default_factory=lambda: plan.Survey([], [], []))
+
+    @property
+    def changes(self) -> bool:
+        return self.new != self.old
+
+
+@contextmanager
+def explained(path: Path, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except files.ChangedUnderneath:
+        raise
+    except (files.Refused, Malformed) as cause:
+        raise LeftWhole(f"{files.real(path)} was left as it is: {cause}. {remedy}") from cause
+
+
+def config_dir(agent: Agent, home: Path) -> Path:
+    return agent.config_dir(os.environ, home).absolute()
+
+
+def is_installed(agent: Agent, home: Path) -> bool:
+    return os.path.isdir(config_dir(agent, home))
+
+
+def targets(agent: Agent, home: Path, version: Version | None) -> list[tuple[Path, Wiring]]:
+    found = [(config_dir(agent, home) / it.file, it) for it in agent.wiring(version)]
+    if version is None and any(not is_wanted(it) and os.path.exists(at) for at, it in found):
+        # A program that fails to answer once is no reason to swap one plugin for another.
+        return [
+            (at, replace(it, wanted=os.path.exists(at)) if isinstance(it, Plugin) else it)
+            for at, it in found
+        ]
+    return found
+
+
+def is_wanted(wiring: Wiring) -> bool:
+    return not isinstance(wiring, Plugin) or wiring.wanted
+
+
+def to_wire(agent: Agent, home: Path, version: Version | None, record: Record) -> Iterator[Edit]:
+    retry = f"run `roostctl agent install {agent.name}`"
+    earlier: dict[str, Edit] = {}
+    for path, wiring in targets(agent, home, version):
+        match wiring:
+            case SharedHooks():
+                remedy = f"Fix it and {retry}, or paste by hand: {plan.advice(wiring)}"
+                with explained(path, remedy):
+                    old = files.read(path)
+                    new = plan.wire(old, wiring)
+                    edit = Edit(path, wiring, old, new, remedy, plan.survey(old, wiring))
+            case Plugin():
+                by_hand = f"save the output of `roost hooks {agent.name}` under another name"
+                edit = _plugin(path, wiring, f"Fix or move it and {retry}, or {by_hand}")
+            case CodexTrust():
+                edit = _trust(path, wiring, earlier[wiring.hooks.file], record, agent, retry)
+        earlier[wiring.file] = edit
+        yield edit
+
+
+def to_unwire(agent: Agent, home: Path, record: Record) -> Iterator[Edit]:
+    created = record.paths(agent.name, "created")
+    remedy = f"Fix it and run this again, or delete our entries by hand (they name {OUR_VARIABLE})"
+    earlier: dict[Path, Edit] = {}
+    for path, wiring in _past_targets(agent, home, record):
+        match wiring:
+            case SharedHooks():
+                with explained(path, remedy):
+                    old = files.read(path)
+                    edit = Edit(path, wiring, old, old, remedy)
+                    if OUR_VARIABLE in (old or ""):  # Otherwise it may as well be broken.
+                        new = plan.unwire(old, wiring, created=path in created)
+                        edit = replace(edit, new=new, found=plan.survey(new, wiring))
+            case Plugin():
+                edit = _plugin(path, replace(wiring, wanted=False), "Delete it by hand")
+            case CodexTrust():
+                hooks_path = path.with_name(wiring.hooks.file)
+                hooks = earlier.get(hooks_path) or Edit(hooks_path, wiring.hooks, None, None, "")
+                edit = _trust(path, wiring, hooks, record, agent, "run this again")
+                if edit.changes and path in created and not (edit.new or "").strip():
+                    edit = replace(edit, new=None)
+        earlier[path] = edit
+        yield edit
+
+
+def trust_goal(path: Path, hooks: SharedHooks, old: str | None, new: str | None) -> trust.Goal:
+    """For the hooks file at `path`. Codex resolves links in $CODEX_HOME, and nowhere else."""
+    resolved = files.real(path.parent) / path.name
+    file, alias = (resolved, path) if os.environ.get("CODEX_HOME") else (path, resolved)
+    return trust.goal(hooks, old, new, str(file), [str(alias)])
+
+
+def _plugin(path: Path, plugin: Plugin, remedy: str) -> Edit:
+    with explained(path, remedy):
+        old = files.read(path)
+        origin = plugins.origin(old)
+        if origin is Origin.FOREIGN and plugin.wanted:
+            raise files.Refused("it is not a file that roostd wrote")
+    new = old
+    if origin in (Origin.ABSENT, Origin.OURS):
+        new = plugins.plugin_text(plugin.source) if plugin.wanted else None
+    found = plan.Survey(
+        ours=[plugin.file] if origin is Origin.OURS else [],
+        modified=[plugin.file] if origin is Origin.EDITED else [],
+        missing=[plugin.file] if origin is Origin.ABSENT and plugin.wanted else [],
+    )
+    return Edit(path, plugin, old, new, remedy, found)
+
+
+def _trust(
+    path: Path, wiring: CodexTrust, hooks: Edit, record: Record, agent: Agent, retry: str
+) -> Edit:
+    # A hooks file with nothing of ours may not even parse.
+    texts = [
+        it if OUR_VARIABLE in (hooks.old or "") or hooks.changes else None
+        for it in (hooks.old, hooks.new)
+    ]
+    goal = trust_goal(hooks.path, wiring.hooks, *texts)
+    remedy = f"Fix it and {retry}"
+    if goal.wanted:
+        remedy += f", if need be after adding these entries by hand:\n{trust.snippet(goal)}"
+    ours = {files.real(it) for it in (hooks.path, *record.paths(agent.name, "files"))}
+
+    def is_our_file(name: str) -> bool:
+        return not os.path.exists(name) or files.real(Path(name)) in ours
+
+    with explained(path, remedy):
+        old = files.read(path)
+        if not (goal.wanted or goal.moves or any(it in (old or "") for it in goal.our_hashes)):
+            return Edit(path, wiring, old, old, remedy)
+        new = trust.reach(old or "", goal, is_our_file)
+    return Edit(path, wiring, old, old if new == (old or "") else new, remedy)
+
+
+def _past_targets(agent: Agent, home: Path, record: Record) -> list[tuple[Path, Wiring]]:
+    """The config directory may have moved since we wired it, so add the recorded files."""
+    recorded = record.paths(agent.name, "files")
+    found = {
+        files.real(path): (path, wiring)  # One file may go by two names. The current one wins.
+        for current, wiring in targets(agent, home, None)
+        for path in [*recorded, current]
+        if path.match(wiring.file)
+    }
+    return list(found.values())
