@@ -35,7 +35,8 @@ def goal(
     hooks: SharedHooks, old: str | None, new: str | None, file: str, aliases: Iterable[str] = ()
 ) -> Goal:
     """For the hooks in `file` going from `old` to `new`. Codex may know it by `aliases` too."""
-    wanted, moves, hashes = {}, {}, set()
+    wanted: dict[str, str] = {}
+    moves, hashes = {}, set()
     for event, handler in plan.every_handler(hooks).items():
         hashes.add(ours := digest(event, handler))
         _, their_old = plan.places(old, hooks, event)

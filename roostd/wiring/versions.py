@@ -1,6 +1,7 @@
 """Find out which version of an agent is installed.
 
-This runs the agent's program, which may write under HOME. Ask only about an allowed agent.
+This runs the agent's program, which may write under HOME. Ask only about an agent that is
+allowed, or that the user has asked to wire.
 """
 
 import os
@@ -47,13 +48,13 @@ class _Cached(msgspec.Struct):
     version: Version
 
 
-def installed_version(agent: Agent, home: Path) -> Version | None:
+def installed_version(agent: Agent, home: Path, *, remember: bool = True) -> Version | None:
     """None if none of the agent's programs is found, or answers in time."""
     search_path = _search_path(home)
     for name in agent.programs:
         program = shutil.which(name, path=search_path)
         with suppress(OSError):
-            if program and (version := _version_of(Path(program), search_path)):
+            if program and (version := _version_of(Path(program), search_path, remember)):
                 return version
     return None
 
@@ -67,7 +68,7 @@ def _search_path(home: Path) -> str:
     return os.pathsep.join(filter(os.path.isabs, places))
 
 
-def _version_of(program: Path, search_path: str) -> Version | None:
+def _version_of(program: Path, search_path: str, remember: bool) -> Version | None:
     facts = program.stat()
     stamp = f"{files.real(program)} {facts.st_ino} {facts.st_size} {facts.st_ctime_ns}"
     cache = Path(state_dir(), "versions", f"{program.name}.json")
@@ -79,7 +80,7 @@ def _version_of(program: Path, search_path: str) -> Version | None:
             return cached.version
     started = time.monotonic()
     version = _ask(program, search_path)
-    if version and time.monotonic() - started >= SLOW_SECONDS:
+    if remember and version and time.monotonic() - started >= SLOW_SECONDS:
         with suppress(OSError, UnicodeError, files.Refused):
             new = msgspec.json.encode(_Cached(stamp, time.time(), version)).decode()
             files.make_private_dir(cache.parent)

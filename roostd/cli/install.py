@@ -1,0 +1,89 @@
+"""`roost install` and `roost hooks`: wire every installed agent, or print what to paste."""
+
+import sys
+from collections.abc import Sequence
+
+from roostd.agents import AGENTS
+from roostd.cli.agents import known, report
+from roostd.cli.verbs import Invocation, option, switch, usage_error, verb
+from roostd.wiring import edits, engine, key, preview
+
+OPTIONS = (
+    switch("--yes", "-y", help="do not ask"),
+    switch("--dry-run", help="show the plan, and write nothing"),
+    option("--only", metavar="NAME[,NAME]", help=f"just these of: {', '.join(AGENTS)}"),
+    switch("--print-only", help="print what to paste, and write nothing"),
+)
+
+
+@verb("install", *OPTIONS)
+@verb("update", *OPTIONS)
+def install(run: Invocation) -> int:
+    """Wire the hooks of the installed agents, after showing the changes."""
+    home, only = engine.user_home(), run.args.only
+    asked = list(AGENTS) if only is None else known(key.split(only))
+    names = [name for name in asked if edits.is_installed(AGENTS[name], home)]
+    if only is not None or not names:
+        for name in asked:
+            if name not in names:
+                run.warn(f"{name} is not installed: no {edits.config_dir(AGENTS[name], home)}")
+    if not names:
+        run.warn("nothing to wire; start an agent once, then run this again")
+        run.show(preview.Plan())
+        return int(only is not None)
+    if run.args.print_only:
+        _print_snippets(run, names, headed=True)
+        return 0
+
+    plan = preview.plan_install(names, home)
+    goes_ahead = run.args.yes and not run.args.dry_run
+    if not (goes_ahead and run.json):  # Under --json, one document: the plan or the outcome.
+        run.show(plan, "\n".join(plan.changes))
+    if not (goes_ahead and (plan.changes or run.json)):
+        for problem in plan.problems:
+            run.warn(problem)
+        if not plan.changes:
+            if not plan.problems:
+                run.warn(f"nothing to change for {', '.join(names)}")
+            return int(bool(plan.problems))
+        if run.args.dry_run:
+            return int(bool(plan.problems))
+        if not _agrees(run):
+            return 1
+    return report(run, engine.install(names))
+
+
+@verb("hooks", option("agent", nargs="?", default="claude", metavar="AGENT", help="default claude"))
+def hooks(run: Invocation) -> None:
+    """Print an agent's hooks, to paste by hand. Where they go is printed on stderr."""
+    names = known(key.split(run.args.agent))
+    if len(names) > 1:
+        raise usage_error("name one agent, or use `roost install --print-only`")
+    _print_snippets(run, names, headed=False)
+
+
+def _agrees(run: Invocation) -> bool:
+    if run.json or not sys.stdin.isatty():
+        run.warn("nothing was written: run this in a terminal to be asked, or add --yes")
+        return False
+    print("Make these changes? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() in ("y", "yes"):
+        return True
+    run.warn("nothing was written")
+    return False
+
+
+def _print_snippets(run: Invocation, names: Sequence[str], *, headed: bool) -> None:
+    found = [it for name in names for it in preview.snippets(AGENTS[name], engine.user_home())]
+    if run.json:
+        run.show(found)
+        return
+    for snippet in found:
+        if headed:
+            print(f"# {snippet.agent}: {snippet.how} {snippet.path}\n{snippet.text}")
+        elif snippet.optional:
+            # Two files' worth on stdout could not be pasted into either.
+            run.warn(f"then {snippet.how} {snippet.path}\n{snippet.text}")
+        else:
+            run.warn(f"{snippet.how} {snippet.path}")
+            print(snippet.text, end="", flush=True)
