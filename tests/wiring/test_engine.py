@@ -12,6 +12,7 @@ from roostd.agents.base import directory
 from roostd.wiring import engine, files, plan, versions
 
 ORIGINAL = b'\xef\xbb\xbf{\r\n\t"model": "opus" // mine\r\n}'
+OTHERS = [Skipped(name, "not allowed") for name in AGENTS if name != "claude"]
 
 
 @pytest.fixture
@@ -85,9 +86,9 @@ def test_only_a_full_ensure_removes(machine):
 def test_a_raise_wins_over_off_and_announces_once(machine):
     machine.configure("agent-hooks = off  # not here\n")
     first = engine.raise_hooks(["Claude", "future"], "laptop")
-    assert first == WiringOutcome(wired=["claude"], skipped=[Skipped("future", "unknown")])
+    assert first == WiringOutcome(wired=["claude"], skipped=[Skipped("future", "unknown"), *OTHERS])
     assert machine.config.read_text() == "agent-hooks = claude  # not here\n"
-    assert engine.raise_hooks(["claude"], "desktop") == WiringOutcome()
+    assert engine.raise_hooks(["claude"], "desktop") == WiringOutcome(skipped=OTHERS)
     assert engine.status().agents[0].by == "laptop"
 
 
@@ -104,7 +105,10 @@ def test_a_raise_announces_what_was_wired_locally_and_keeps_what_it_does_not_kno
 
 def test_an_agent_installed_after_the_raise_is_still_credited_to_the_client(machine):
     machine.settings.parent.rmdir()
-    assert engine.raise_hooks(["claude"], "laptop").skipped == [Skipped("claude", "not installed")]
+    assert engine.raise_hooks(["claude"], "laptop").skipped == [
+        Skipped("claude", "not installed"),
+        *OTHERS,
+    ]
     machine.settings.parent.mkdir()
     assert engine.ensure(startup=True).wired == ["claude"]
     assert machine.record()["claude"]["by"] == "laptop"

@@ -11,6 +11,10 @@ from roostd.wiring import jsonedit, jsontree, plan
 OURS = handler(hook_command("claude"))
 GROUP = {"hooks": [OURS]}
 HOOKS = SharedHooks("settings.json", {"Start": OURS, "Stop": OURS}, {"Later": OURS})
+BASH = {"type": "command", "bash": hook_command("copilot", "stop")}
+FLAT = SharedHooks(
+    "hooks.json", {"Start": BASH, "Stop": BASH}, grouped=False, defaults={"version": 1}
+)
 THEIRS = {"type": "command", "command": 'echo "$ROOST_AGENT_HOOK"'}
 
 SPACES = ["", "", "", " ", "  ", "\t", "\n", "\r\n", "\n  ", "\r\n\t", " \n\n", "\r"]
@@ -19,7 +23,7 @@ SCALARS = ["1.0E+2", "-0", "null", "true", r'"\u0063\/\ud800"', '"é // \u2028"'
 
 
 @st.composite
-def documents(draw):
+def documents(draw, versions=()):
     """Settings of the right shape, in any layout."""
     fillers = draw(st.sampled_from([[""], SPACES, SPACES + COMMENTS]))
 
@@ -39,7 +43,9 @@ def documents(draw):
         return member(pick(["Stop", r"St\u006fp", "Start", "Later", "Other"]), groups)
 
     def setting():
-        name = pick(["hooks", "hooks", "flags", "model"])
+        name = pick(["hooks", "hooks", "flags", "model", *versions])
+        if name == "version":
+            return member(name, pick(["1", "2"]))
         return member(name, pick(SCALARS) if name == "model" else container("{}", event))
 
     root = container("{}", setting) if pick(range(10)) else ""
@@ -78,6 +84,24 @@ def test_install_only_adds_and_uninstall_restores(old):
     assert only_adds(old, new)
     assert plan.wire(new, HOOKS) == new
     assert plan.unwire(new, HOOKS) == old
+
+
+@quickly
+@given(documents(versions=["version"]))
+def test_flat_hooks_and_their_version_come_and_go(old):
+    new = plan.wire(old, FLAT)
+    expected = {"version": 1} | loads(old)
+    for event in FLAT.handlers:
+        expected.setdefault("hooks", {}).setdefault(event, []).append(BASH)
+    assert loads(new) == expected
+    assert only_adds(old, new)
+    assert plan.wire(new, FLAT) == new
+    assert plan.unwire(new, FLAT) == old
+
+
+def test_a_version_stays_for_hooks_that_came_after_ours():
+    text = jsonedit.append(plan.wire("{}", FLAT), ("hooks", "Stop"), THEIRS)
+    assert loads(plan.unwire(text, FLAT)) == {"version": 1, "hooks": {"Stop": [THEIRS]}}
 
 
 @quickly
