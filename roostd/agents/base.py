@@ -70,8 +70,8 @@ class Agent:
     wiring: Callable[[Version | None], tuple[Wiring, ...]]
     # A payload and the command's extra argument. None for what is not this agent's, or not news.
     adapt: Callable[[Json, str], Hook | None]
-    # For an agent whose Stop lacks the reply: find it in the last records of its transcript.
-    reply_in: Callable[[list[Json]], str | None] | None = None
+    # Finds the reply to a Stop payload in the transcript's last records. None if not there yet.
+    reply_in: Callable[[list[Json], Json], str | None] | None = None
 
 
 def hook_command(*arguments: str) -> str:

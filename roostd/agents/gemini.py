@@ -40,8 +40,9 @@ def config_dir(env: Mapping[str, str], home: Path) -> Path:
 
 
 def wiring(version: Version | None) -> tuple[Wiring, ...]:
-    in_milliseconds = handler(COMMAND, HOOK_TIMEOUT_SECONDS * 1000)
-    return (SharedHooks("settings.json", dict.fromkeys(MOMENTS, in_milliseconds)),)
+    # Its timeout is in milliseconds, and it shows the command while it runs unless there is a name.
+    ours = {"name": "roostd"} | handler(COMMAND, HOOK_TIMEOUT_SECONDS * 1000)
+    return (SharedHooks("settings.json", dict.fromkeys(MOMENTS, ours)),)
 
 
 def adapt(payload: Json, argument: str) -> Hook | None:
@@ -65,4 +66,10 @@ def adapt(payload: Json, argument: str) -> Hook | None:
     )
 
 
-AGENT = Agent("gemini", TITLE, (), config_dir, wiring, adapt)
+def reply_in(records: list[Json], stop: Json) -> str | None:
+    """The payload's own reply repeats every chunk but the first (0.72.0)."""
+    said = [r for r in records if "type" in r and text(r, "timestamp") <= text(stop, "timestamp")]
+    return text(said[-1], "content") if said and said[-1]["type"] == "gemini" else None
+
+
+AGENT = Agent("gemini", TITLE, (), config_dir, wiring, adapt, reply_in)

@@ -18,15 +18,16 @@ from roostd.core.model import Process, TabState
 from roostd.core.status import Status
 from roostd.daemon.bus import Bus
 from roostd.daemon.fleet import HOST_RECORDS, Fleet
-from roostd.daemon.intake import Intake
+from roostd.daemon.intake import HOOK_RECORDS, Intake
 from roostd.daemon.saver import Saver
 from roostd.daemon.server import Server
 from roostd.daemon.store import Store
 from roostd.daemon.tabs import Tabs
+from roostd.daemon.wiring import StartupWiring
 from roostd.loop import Loop
 from roostd.terminal import processes
 
-RECORD_TYPES = restore.RECORD_TYPES | HOST_RECORDS
+RECORD_TYPES = restore.RECORD_TYPES | HOST_RECORDS | HOOK_RECORDS
 
 
 class Daemon:
@@ -50,7 +51,8 @@ class Daemon:
         self.changes = self.workspace.changes
         self.bus = Bus()
         self.saver = Saver(loop, store, self.changes, self._on_store_fault)
-        self.intake = Intake(self)
+        self.intake = Intake(self, store.records)
+        self.wiring = StartupWiring(self)
         self.tabs = Tabs(self, file_limit)
         self.fleet = Fleet(self, store.records)
         self.server = Server(self)

@@ -1,7 +1,11 @@
 """Takes hooks from the spool to the core."""
 
 import logging
+import time
+from collections import deque
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from roost_protocol.ops.agents import AgentReport
 from roostd import limits
@@ -10,7 +14,10 @@ from roostd.core import hook_rules
 from roostd.core.hook import Hook, Moment, Origin
 from roostd.daemon.live_tab import LiveTab
 from roostd.daemon.spool import Spool, Spooled
+from roostd.daemon.store import Records
+from roostd.daemon.transcripts import LateReplies
 from roostd.terminal import origin
+from roostd.wiring.tab_wiring import TAB_ROUTE
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon
@@ -20,10 +27,29 @@ log = logging.getLogger(__name__)
 CLAIMING = (Moment.START, Moment.RESTART, Moment.PROMPT)
 
 
+MAX_UNPAIRED_HOOKS = 256
+
+
+class HookTally(Struct):
+    """What has come of one agent's hooks, for doctor."""
+
+    last_fired_at: float = 0
+    # Hooks that ran under a server shared between tabs, and the last such server.
+    misplaced: int = 0
+    server: str = ""
+
+
+HOOK_RECORDS: dict[str, type] = {"hook_tally": HookTally}
+
+
 class Intake:
-    def __init__(self, daemon: "Daemon") -> None:
+    def __init__(self, daemon: "Daemon", records: Records) -> None:
         self._daemon = daemon
+        self.tallies: dict[str, HookTally] = records["hook_tally"]
+        self.overflowed_at: float | None = None
+        self._unpaired: deque[tuple[int, bool]] = deque(maxlen=MAX_UNPAIRED_HOOKS)
         self.spool = Spool(daemon.state_dir, daemon.run_dir, daemon.socket_path)
+        self.replies = LateReplies(daemon)
         self._draining = False
 
     def start(self) -> None:
@@ -50,6 +76,7 @@ class Intake:
             for path in taken:
                 self.spool.done(path)
             if len(taken) >= limits.MAX_SPOOLED_TOOL_HOOKS and self.spool.overflowed():
+                self.overflowed_at = time.time()
                 log.warning("the hook spool was full, and some events were dropped")
         finally:
             self._draining = False
@@ -60,16 +87,32 @@ class Intake:
         was_cut = len(entry.payload) >= limits.MAX_HOOK_PAYLOAD_BYTES - 1024
         fields = payload.decode(entry.payload, was_cut=was_cut)
         hook = payload.read_hook(agent, fields, entry.argument) if agent and fields else None
-        if hook is None or live is None:
+        if agent is None or hook is None or self._is_twin(entry):
+            return
+        tally = self.tallies.setdefault(agent.name, HookTally())
+        tally.last_fired_at = time.time()
+        daemon.changes.unsaved["hook_tally", agent.name] = tally
+        if live is None:
             return
         live.pump.drain()  # Or a prompt mark from before the agent began would wipe its claim.
         source = self._origin(entry, hook, live)
         status = daemon.status(live.tab)
         if isinstance(source, origin.Misplaced):
+            tally.misplaced, tally.server = tally.misplaced + 1, source.server
             report = AgentReport(entry.tab_id, hook.source, "claim", hook.session_id)
             status.drop("hook", report, "outside_tab")
-        else:
-            hook_rules.take_hook(status, hook, source)
+        elif hook_rules.take_hook(status, hook, source) and hook.moment is Moment.STOP:
+            if agent.reply_in and fields and status.session:
+                self.replies.fetch(status.session, agent.reply_in, fields)
+
+    def _is_twin(self, entry: Spooled) -> bool:
+        """An agent that is wired by its settings and by its tab sends each payload both ways."""
+        digest, by_tab = hash((entry.tab_id, entry.payload)), entry.argument == TAB_ROUTE
+        if (digest, not by_tab) in self._unpaired:
+            self._unpaired.remove((digest, not by_tab))
+            return True
+        self._unpaired.append((digest, by_tab))
+        return False
 
     def _origin(self, entry: Spooled, hook: Hook, live: LiveTab) -> Origin | origin.Misplaced:
         if hook.moment not in CLAIMING:

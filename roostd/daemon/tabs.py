@@ -120,6 +120,7 @@ class Tabs:
         env = environment.tab_environment(
             os.environ, tab_id, cwd, str(daemon.socket_path), str(daemon.intake.spool.script)
         )
+        env |= daemon.wiring.for_tabs.environment(env)
         argv, env = shell.integrate(argv or environment.default_shell(os.environ), env)
         if self.keeper.is_lost():
             self._replace_keeper()

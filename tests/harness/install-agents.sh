@@ -3,7 +3,8 @@
 set -eu
 tools=${ROOST_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/roostd-test-tools}
 packages='@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5
-@mariozechner/pi-coding-agent@0.73.1 @github/copilot@1.0.102 @google/gemini-cli@0.72.0'
+@mariozechner/pi-coding-agent@0.73.1 @github/copilot@1.0.102 @google/gemini-cli@0.72.0
+@opencode/cli@2.2.5'
 
 mkdir -p "$tools/bin"
 cd "$tools"
@@ -16,9 +17,10 @@ fi
 
 arch=$(node -p process.arch)
 ln -sf "$(node -p process.execPath)" bin/node
-# Without their install scripts, these two are run from their platform's package.
+# Without their install scripts, these are run from their platform's package.
 ln -sf "$tools/node_modules/@anthropic-ai/claude-code-linux-$arch/claude" bin/claude
 ln -sf "$tools/node_modules/opencode-linux-$arch/bin/opencode" bin/opencode
+ln -sf "$tools/node_modules/@opencode/cli-linux-$arch/bin/opencode" bin/opencode2
 for agent in codex copilot pi gemini; do
     ln -sf "$tools/node_modules/.bin/$agent" "bin/$agent"
 done

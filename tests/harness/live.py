@@ -4,12 +4,11 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
-from tests.harness.machine import program, wait_for
+from tests.harness.machine import Repeat, program, wait_for
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 TOOLS = Path(os.environ.get("ROOST_TEST_TOOLS") or CACHE / "roostd-test-tools")
@@ -69,9 +68,114 @@ def set_up_claude(machine, url, project):
     return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY} | dict.fromkeys(switches, "1")
 
 
-SET_UP = {"claude": set_up_claude}
-# What each shows once it takes a prompt.
-READY = {"claude": "? for shortcuts"}
+def set_up_codex(machine, url, project):
+    machine.write(
+        ".codex/config.toml",
+        f"""model = "mock-model"
+model_provider = "mock"
+approval_policy = "on-request"
+sandbox_mode = "read-only"
+check_for_update_on_startup = false
+analytics.enabled = false
+features = {{daemon_updates=false, plugins=false, apps=false}}
+projects."{project}".trust_level = "trusted"
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+wire_api = "responses"
+env_key = "MOCK_API_KEY"
+request_max_retries = 0
+stream_max_retries = 0
+""",
+    )
+    return {"MOCK_API_KEY": KEY}
+
+
+def set_up_opencode(machine, url, project):
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "models": {"mock-model": {}},
+        "options": {"baseURL": f"{url}/v1", "apiKey": KEY},
+    }
+    machine.write(
+        ".config/opencode/opencode.json",
+        {"model": "mock/mock-model", "permission": {"bash": "ask"}, "provider": {"mock": provider}},
+    )
+    switches = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+    return {"npm_config_offline": "true"} | {f"OPENCODE_DISABLE_{name}": "1" for name in switches}
+
+
+def set_up_opencode2(machine, url, project):
+    (machine.bin / "opencode2").rename(machine.bin / "opencode")
+    return set_up_opencode(machine, url, project)
+
+
+def set_up_pi(machine, url, project):
+    provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": KEY}
+    machine.write(
+        ".pi/agent/settings.json", {"defaultProvider": "mock", "defaultModel": "mock-model"}
+    )
+    models = {"providers": {"mock": provider | {"models": [{"id": "mock-model"}]}}}
+    machine.write(".pi/agent/models.json", models)
+    return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+
+
+def set_up_copilot(machine, url, project):
+    machine.write(".copilot/config.json", {"trustedFolders": [project]})
+    return {
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_AUTO_UPDATE": "false",
+        "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+        "COPILOT_PROVIDER_API_KEY": KEY,
+        "COPILOT_MODEL": "mock-model",
+    }
+
+
+def set_up_gemini(machine, url, project):
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "model": {"name": "gemini-2.5-flash"},
+    }
+    machine.write(".gemini/settings.json", settings)
+    machine.write(".gemini/trustedFolders.json", {project: "TRUST_FOLDER"})
+    return {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url}
+
+
+SET_UP = {
+    "claude": set_up_claude,
+    "codex": set_up_codex,
+    "opencode": set_up_opencode,
+    "opencode2": set_up_opencode2,
+    "copilot": set_up_copilot,
+    "pi": set_up_pi,
+    "gemini": set_up_gemini,
+}
+# What each shows once it takes a prompt, and while it asks to run a command.
+READY = {
+    "claude": "? for shortcuts",
+    "codex": "mock-model",
+    "opencode": "Ask anything",
+    "copilot": "mock-model",
+    "pi": "mock-model",
+    "gemini": "Type your message",
+}
+DIALOG = {
+    "claude": "Do you want to proceed?",
+    "codex": "Would you like to run",
+    "opencode": "Permission required",
+    "copilot": "Do you want to run",
+    "gemini": "Allow execution",
+}
+
+
+def wired(machine, *agents, **network_options):
+    """Start a daemon whose user has these agents installed and wired."""
+    Network(machine, **network_options).join(machine, *agents)
+    machine.run("roostctl", "agent", "set", ",".join(agents).replace("2", ""), "--local")
+    return machine.start()
 
 
 def start_agent(machine, name, arguments="", shell=()):
@@ -79,27 +183,26 @@ def start_agent(machine, name, arguments="", shell=()):
     tab = machine.open(*shell, cwd=str(machine.home / "project"))
     machine.type(tab, f"{name} {arguments}\r")
     machine.wait_text(tab, READY[name])
+    if name == "pi":  # It draws its prompt before it can take one.
+        machine.wait_tab(tab, hook_active=True)
     return tab
 
 
 def prompt(machine, tab, text):
+    """Paste a prompt, and press Enter until its turn has begun."""
+
+    def turns():
+        return len(machine.call("tab.turns", tab_id=tab)["turns"])
+
+    before, shown = turns(), machine.screen(tab).count(text)
     machine.type(tab, f"\x1b[200~{text}\x1b[201~")
-    machine.wait_text(tab, text)
-    machine.type(tab, "\r")
+    wait_for(lambda: machine.screen(tab).count(text) > shown, lambda: machine.screen(tab))
+    press = Repeat(lambda: machine.type(tab, "\r"))
+    wait_for(lambda: turns() > before or press(), lambda: machine.screen(tab))
 
 
 def answer(machine, tab, dialog, key="\r"):
     """Press a key until the dialog has gone: agents ignore one that comes as it opens."""
     machine.wait_text(tab, dialog)
-    next_press = 0
-
-    def answered():
-        nonlocal next_press
-        if dialog not in machine.screen(tab):
-            return True
-        if time.monotonic() > next_press:
-            machine.type(tab, key)
-            next_press = time.monotonic() + 1.5
-        return False
-
-    wait_for(answered, lambda: machine.screen(tab))
+    press = Repeat(lambda: machine.type(tab, key))
+    wait_for(lambda: dialog not in machine.screen(tab) or press(), lambda: machine.screen(tab))

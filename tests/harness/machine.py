@@ -33,6 +33,18 @@ def wait_for(condition, describe=None, seconds=PATIENCE_SECONDS):
     return value
 
 
+class Repeat:
+    """Acts when called, but no faster than a person would try again."""
+
+    def __init__(self, action):
+        self.action, self.due = action, 0
+
+    def __call__(self):
+        if time.monotonic() > self.due:
+            self.action()
+            self.due = time.monotonic() + 1.5
+
+
 def program(name):
     return (
         shutil.which(name)

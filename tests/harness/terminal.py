@@ -8,7 +8,7 @@ import termios
 
 from roostd.terminal.keeper import set_size
 from roostd.terminal.screen import Screen
-from tests.harness.machine import wait_for
+from tests.harness.machine import Repeat, wait_for
 
 TAKE_TERMINAL = "import os, sys; os.login_tty(0); os.execvp(sys.argv[1], sys.argv[1:])"
 
@@ -58,6 +58,11 @@ class Terminal:
 
     def wait_text(self, *texts):
         self.wait(lambda: all(text in self.text() for text in texts))
+
+    def press_until(self, key, text):
+        """For a program that ignores a key which comes too soon."""
+        presses = Repeat(lambda: self.type(key))
+        self.wait(lambda: text in self.text() or presses())
 
     def wait_gone(self, text):
         self.wait(lambda: text not in self.text())

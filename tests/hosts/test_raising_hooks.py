@@ -61,12 +61,12 @@ def test_turning_a_client_off_never_lowers_a_host(new_machine, host):
     assert "agent-hooks = claude" in key_of(host)
 
 
-def test_two_clients_at_once_both_connect_to_one_daemon(new_machine, host):
-    clients = [client_of(new_machine, host, "claude") for _ in range(2)]
+def test_two_clients_at_once_both_win(new_machine, host):
+    clients = [client_of(new_machine, host, key) for key in ("pi", "claude")]
     runs = [client.popen("roostctl", "host", "connect", "box", "--json") for client in clients]
     hosts = [json.loads(run.communicate()[0])["host"] for run in runs]
     assert hosts[0]["connect"]["session_id"] == hosts[1]["connect"]["session_id"]
-    assert "agent-hooks = claude" in key_of(host)
+    assert "agent-hooks = claude, pi" in key_of(host)
 
 
 def test_an_unknown_host_key_is_refused_with_the_fix(new_machine, host):

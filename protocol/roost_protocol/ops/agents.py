@@ -8,12 +8,15 @@ from roost_protocol import limits
 from roost_protocol.ops.table import Body, Id, Name, Params, Title, op
 from roost_protocol.shapes import (
     Attention,
+    Check,
     Lifecycle,
     OwnershipAction,
     Severity,
     Shape,
     State,
     Tab,
+    Turn,
+    WiringError,
     WiringOutcome,
 )
 
@@ -94,3 +97,37 @@ class AgentSetHooks(Params):
     """Replace this machine's `agent-hooks` key, wire and unwire to match, and raise each host."""
 
     agents: list[Name] | Literal["off"]
+
+
+class Turns(Shape):
+    turns: list[Turn]
+
+
+@op("tab.turns", Turns, read_only=True)
+class TabTurns(Params):
+    """List a tab's recent turns, also after it has closed. Only the turn asked for has its reply."""
+
+    tab_id: Id
+    reply_of: int | None = None
+
+
+class Checks(Shape):
+    checks: list[Check]
+
+
+@op("doctor.check", Checks, read_only=True)
+class DoctorCheck(Params):
+    """Run the checks that need the daemon. `files` adds those of this machine's wiring."""
+
+    tab_id: Id | None = None
+    files: bool = False
+
+
+class Announced(Shape):
+    wired: list[str]
+    errors: list[WiringError]
+
+
+@op("agent.announce", Announced)
+class AgentAnnounce(Params):
+    """Name the wired agents that nobody has been told of, once, and those that cannot be wired."""

@@ -3,6 +3,7 @@
 from time import time
 
 import trio
+from msgspec import structs
 
 from roost_protocol import RoostError
 from roost_protocol.ops import agents as ops
@@ -10,9 +11,11 @@ from roost_protocol.ops.table import Empty
 from roost_protocol.shapes import Lifecycle, WiringOutcome
 from roostd import config
 from roostd.core.status import Status
+from roostd.daemon import checks
 from roostd.daemon.connection import Connection
 from roostd.daemon.ops.registry import DONE, handler
 from roostd.wiring import engine
+from roostd.wiring.checks import file_checks
 
 LIFECYCLE_OF: dict[str, Lifecycle] = {
     "running": "working",
@@ -65,3 +68,27 @@ async def set_hooks(connection: Connection, params: ops.AgentSetHooks) -> ops.Ho
         raise RoostError("not-supported", "a host's hooks can be lowered only on that host")
     local = await trio.to_thread.run_sync(engine.set_hooks, params.agents)
     return ops.HooksSet(str(config.config_path()), local, await connection.daemon.fleet.raise_all())
+
+
+@handler
+async def turns(connection: Connection, params: ops.TabTurns) -> ops.Turns:
+    await connection.daemon.intake.replies.wait_settled(params.tab_id, params.reply_of or 0)
+    workspace = connection.daemon.workspace
+    if not (kept := workspace.turns.of(params.tab_id)):
+        workspace.tab(params.tab_id)
+    return ops.Turns(
+        [t if t.number == params.reply_of else structs.replace(t, reply=None) for t in kept]
+    )
+
+
+@handler
+async def doctor(connection: Connection, params: ops.DoctorCheck) -> ops.Checks:
+    found = checks.daemon_checks(connection.daemon, params.tab_id)
+    return ops.Checks(found + (await trio.to_thread.run_sync(file_checks) if params.files else []))
+
+
+@handler
+async def announce(connection: Connection, params: ops.AgentAnnounce) -> ops.Announced:
+    await connection.daemon.wiring.started.wait()
+    outcome = await trio.to_thread.run_sync(engine.ensure, True)
+    return ops.Announced(await trio.to_thread.run_sync(engine.announce), outcome.errors)

@@ -1,0 +1,99 @@
+"""`doctor`, on both commands. It changes nothing, and does not start the daemon."""
+
+import os
+import sys
+from collections.abc import Iterator
+
+from msgspec import convert, to_builtins
+
+from roost_protocol import Client, NotRunning, RoostError
+from roost_protocol.shapes import Check
+from roost_protocol.text import one_line
+from roostd import __version__
+from roostd.cli.refs import resolve
+from roostd.cli.verbs import Invocation, option, switch, verb
+from roostd.wiring.checks import file_checks
+
+SCHEMA_VERSION = 2
+ANSWER_SECONDS = 5
+MAX_LINE_CHARS = 4000
+COLORS = {"ok": 32, "warn": 33, "fail": 31}
+
+
+@verb(
+    "doctor",
+    option("--tab", help="check only this tab"),
+    switch("-v", "--verbose", help="show every check"),
+    option("--color", choices=("auto", "always", "never"), default="auto"),
+)
+def doctor(run: Invocation) -> int:
+    """Check the daemon, the hooks and the tabs. It exits 1 only if a check fails."""
+    checks = [*_daemon_checks(run), *_terminal_checks(), *file_checks()]
+    status = int(any(check.status == "fail" for check in checks))
+    if run.json:
+        entries = [to_builtins(check) for check in checks]
+        run.show({"schema_version": SCHEMA_VERSION, "exit_code": status, "entries": entries})
+        return status
+    automatic = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    color = run.args.color == "always" or (run.args.color == "auto" and automatic)
+    for check in checks:
+        if run.args.verbose or _is_news(check):
+            print(_describe(check, color))
+    problems = sum(check.status in ("warn", "fail") for check in checks)
+    print(
+        f"\n{problems or 'No'} problem{'s' * (problems != 1)}."
+        + " -v shows every check." * (not run.args.verbose)
+    )
+    return status
+
+
+def _daemon_checks(run: Invocation) -> Iterator[Check]:
+    try:
+        with Client(run.socket, timeout=ANSWER_SECONDS) as client:
+            identity = client.call("identify")
+            version = identity["ui_version"]
+            yield Check("daemon.running", "check", "ok", f"roostd {version}, pid {identity['pid']}")
+            if version != __version__:
+                detail = f"the daemon is {version}, but this command is {__version__}"
+                fix = "run `roostctl session restart`; the tabs keep running"
+                yield Check("daemon.version", "check", "warn", detail, fix)
+            tab_id = resolve(run, run.args.tab) if run.args.tab else None
+            yield from convert(client.call("doctor.check", tab_id=tab_id)["checks"], list[Check])
+    except NotRunning:
+        yield Check("daemon.running", "check", "warn", "no daemon", "run `roost` to start one")
+    except RoostError as error:
+        if error.code in ("not-found", "ambiguous-target"):
+            raise
+        fix = "if it is stuck, `kill -9` it: the tabs live on, and a new daemon takes them over"
+        yield Check("daemon.running", "check", "fail", error.message, fix)
+
+
+def _terminal_checks() -> Iterator[Check]:
+    hook = os.environ.get("ROOST_AGENT_HOOK", "")
+    if not os.environ.get("ROOST_TAB_ID"):
+        yield Check("agent.hook_binary", "check", "skipped", "this is not a tab")
+    elif hook and os.access(hook, os.X_OK):
+        yield Check("agent.hook_binary", "check", "ok", hook)
+    else:
+        detail = f"$ROOST_AGENT_HOOK ({hook or 'unset'}) cannot be run, so hooks do nothing here"
+        fix = "open a new tab, and look for what strips the environment: sudo, `env -i`, a wrapper"
+        yield Check("agent.hook_binary", "check", "fail", detail, fix)
+    if os.environ.get("ROOST_TAB_ID") and (os.environ.get("TMUX") or os.environ.get("STY")):
+        detail = "tmux and screen give every pane one tab's id, so agents here are shown on no tab"
+        yield Check("tab.multiplexer", "check", "warn", detail, "give each agent its own roost tab")
+
+
+def _is_news(check: Check) -> bool:
+    if check.id.endswith(".last_fired"):
+        return check.detail != "never"
+    return check.status in ("warn", "fail") or (
+        check.status == "ok" and check.id.endswith((".wired", ".running", ".link"))
+    )
+
+
+def _describe(check: Check, color: bool) -> str:
+    label = f"{check.status or '':7}"
+    if color and check.status in COLORS:
+        label = f"\x1b[{COLORS[check.status]}m{label}\x1b[0m"
+    fix = f"\n        fix: {one_line(check.fix, MAX_LINE_CHARS)}" if check.fix else ""
+    return f"{label} {one_line(f'{check.id}: {check.detail}', MAX_LINE_CHARS)}{fix}"
