@@ -10,7 +10,7 @@ MAX_CONFIG_BYTES = 1 << 20
 BOM = "\ufeff"
 
 _FLAGS = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
-_SETTING = re.compile(r"^\ufeff?[ \t]*([^\s#=\ufeff]+)[ \t]*=([^\r\n]*)", re.MULTILINE)
+_SETTING = re.compile(r"(?:^|(?<=\r))\ufeff?[ \t]*([^\s#=\ufeff]+)[ \t]*=([^\r\n]*)", re.MULTILINE)
 _QUOTED = r""""(?:\\.|[^"\\])*"|'[^']*'"""
 # Quoted and escaped text is matched only so that a `#` inside it is passed over.
 _COMMENT = re.compile(rf"{_QUOTED}|\\.|(?P<comment>(?<=[ \t])#)")

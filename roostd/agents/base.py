@@ -72,6 +72,8 @@ class Agent:
     adapt: Callable[[Json, str], Hook | None]
     # Finds the reply to a Stop payload in the transcript's last records. None if not there yet.
     reply_in: Callable[[list[Json], Json], str | None] | None = None
+    # Whether those records end in an interrupt that came after the given time.
+    interrupted_in: Callable[[list[Json], float], bool] | None = None
 
 
 def hook_command(*arguments: str) -> str:

@@ -1,6 +1,7 @@
 """Claude Code. Codex and Grok model their hooks on its own, and share the helpers here."""
 
 from dataclasses import replace
+from datetime import datetime
 from pathlib import PurePath
 
 from roostd.agents.base import (
@@ -64,6 +65,7 @@ NOTIFICATIONS = {
     "elicitation_complete": Moment.REMARK,
     "elicitation_response": Moment.REMARK,
 }
+INTERRUPTS = (["[Request interrupted by user]"], ["[Request interrupted by user for tool use]"])
 # Grok and Cursor also run the hooks in Claude's settings. Gemini stamps a time.
 FOREIGN_FIELDS = ("hookEventName", "conversation_id", "cursor_version", "timestamp", "sessionId")
 
@@ -155,6 +157,27 @@ def failure(hook: Hook, error: str, details: str) -> Hook:
     )
 
 
+def interrupted_in(records: list[Json], since: float) -> bool:
+    """Builds with no Interrupt hook only write Esc and No in the transcript (seen in 2.1.270)."""
+    said = [record for record in records if record.get("type") in ("user", "assistant")]
+    if not said or said[-1]["type"] != "user":
+        return False
+    message = said[-1].get("message")
+    content = message.get("content") if isinstance(message, dict) else None
+    if not isinstance(content, list) or [text(part, "text") for part in content] not in INTERRUPTS:
+        return False
+    try:
+        return datetime.fromisoformat(text(said[-1], "timestamp")).timestamp() >= since
+    except ValueError:
+        return False
+
+
 AGENT = Agent(
-    "claude", TITLE, ("claude",), directory("CLAUDE_CONFIG_DIR", ".claude"), wiring, adapt
+    "claude",
+    TITLE,
+    ("claude",),
+    directory("CLAUDE_CONFIG_DIR", ".claude"),
+    wiring,
+    adapt,
+    interrupted_in=interrupted_in,
 )

@@ -7,6 +7,7 @@ import signal
 import socket
 import termios
 import tty
+from collections.abc import Callable
 from contextlib import suppress
 
 from roost_protocol import RoostError, attach
@@ -16,6 +17,7 @@ from roostd.cli.refs import resolve
 from roostd.cli.verbs import Invocation, option, usage_error, verb
 
 READ_BYTES = 64 * 1024
+FOCUS_REPORT = re.compile(rb"\x1b\[([IO])")
 
 
 def key_pattern(name: str) -> re.Pattern[bytes]:
@@ -51,18 +53,29 @@ def attach_tab(run: Invocation) -> None:
         reply = wire.attach(client, ref, focus=False, repaints=True)
         print(f"[tab {ref}; {run.args.detach_key} detaches]", flush=True)
         size = (reply["snapshot_cols"], reply["snapshot_rows"])
-        ending = Relay(*wire.hand_over(client), size, detach).run()
+
+        def look(looking: bool) -> None:
+            run.call("client.view", tab_ids=[ref] * looking)
+
+        look(True)
+        ending = Relay(*wire.hand_over(client), size, detach, look).run()
     print(f"[tab {ref}: {ending}]")
 
 
 class Relay:
     def __init__(
-        self, link: socket.socket, unread: bytes, size: tuple[int, int], detach: re.Pattern[bytes]
+        self,
+        link: socket.socket,
+        unread: bytes,
+        size: tuple[int, int],
+        detach: re.Pattern[bytes],
+        look: Callable[[bool], None],
     ) -> None:
         self._link = link
         self._unread = unread
         self._view = Passthrough(*size)
         self._detach = detach
+        self._look = look
         self._typed = False
         self._frames = attach.FrameSplitter()
 
@@ -110,11 +123,13 @@ class Relay:
 
     def _type(self, data: bytes) -> str | None:
         leaving = self._detach.search(data)
-        if keys := data[: leaving.start()] if leaving else data:
-            if keys not in (b"\x1b[I", b"\x1b[O"):  # A window gaining focus is only looking.
-                self._typed = True
-                self._take_size()
-            self._link.sendall(attach.frames(attach.INPUT, keys))
+        keys = data[: leaving.start()] if leaving else data
+        if focus := FOCUS_REPORT.findall(keys):
+            self._look(focus[-1] == b"I")
+        if typed := FOCUS_REPORT.sub(b"", keys):
+            self._typed = True
+            self._take_size()
+        self._link.sendall(attach.frames(attach.INPUT, keys if self._view.wants_focus else typed))
         return "detached" if leaving or not data else None
 
     def _show(self, data: bytes | None) -> str | None:

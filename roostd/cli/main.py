@@ -17,6 +17,8 @@ from roostd.cli.verbs import VERBS, Failure, Invocation, usage_error
 COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "roost": {
         "ls": ("listing", "list the tabs and what their agents are doing"),
+        "why": ("status", "show the signals behind a tab's state"),
+        "state": ("status", "report any program's state from a script"),
         "attach": ("attach", "show one tab in this terminal"),
         "host": ("hosts", "add, connect and remove SSH hosts"),
         "install": ("install", "wire the agents' hooks, after showing the changes"),

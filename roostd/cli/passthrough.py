@@ -10,7 +10,9 @@ from roostd.terminal.queries import QueryFilter
 from roostd.terminal.repaint import crop, paint_cells
 from roostd.terminal.screen import Screen
 
-BRACKETED_PASTE = 2004
+BRACKETED_PASTE, FOCUS_REPORTS = 2004, 1004
+# Always on, so that a window in the background does not count as looking at the tab.
+REPORT_FOCUS = b"\x1b[?1004h"
 # Undoes whatever modes the tab's program had set.
 RESTORE = (
     b"\x18\x1b[?2026l\x1b[<99u\x1b[?1047l\x1b[<99u\x1b[=0u\x1b[>4m\x1b[r"
@@ -32,11 +34,15 @@ class Passthrough:
         self._in_snapshot = False
         self._stale = False
         # Scroll what the user had on the screen into their history, rather than erase it.
-        write(b"\n" * os.get_terminal_size(1).lines)
+        write(b"\n" * os.get_terminal_size(1).lines + REPORT_FOCUS)
 
     @property
     def size(self) -> tuple[int, int]:
         return self._screen.cols, self._screen.rows
+
+    @property
+    def wants_focus(self) -> bool:
+        return self._screen.mode(FOCUS_REPORTS)
 
     def snapshot(self, data: bytes) -> None:
         if not self._in_snapshot:
@@ -47,7 +53,7 @@ class Passthrough:
     def output(self, data: bytes) -> None:
         self._screen.feed(data)
         if self._queries and not self._stale:
-            write(self._queries.feed(data))
+            write(self._queries.feed(data).replace(b"\x1b[?1004l", b""))
         else:
             self._stale = True
 
@@ -65,9 +71,9 @@ class Passthrough:
         cols, rows = os.get_terminal_size(1)
         if self.size == (cols, rows) or not cols:
             self._queries = QueryFilter()
-            write(RESTORE + CLEAR + self._queries.feed(self._screen.repaint()))
+            write(RESTORE + REPORT_FOCUS + CLEAR + self._queries.feed(self._screen.repaint()))
             return
-        out = [RESTORE.decode()] if self._queries else []
+        out = [(RESTORE + REPORT_FOCUS).decode()] if self._queries else []
         self._queries = None
         cursor = self._screen.dump().cursor
         assert cursor is not None

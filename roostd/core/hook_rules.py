@@ -140,8 +140,9 @@ def _learn(status: Status, session: Session, hook: Hook, origin: Origin) -> None
         status.workspace.changes.effects.append(WatchProcess(origin.agent))
     if origin.agent == session.process and origin.command:
         session.command = list(origin.command)
-    if hook.moment in (*STARTS, Moment.PROMPT):
-        session.present = True
+    is_back = session.process is None or origin.in_foreground
+    if not session.present and is_back and hook.moment in (*STARTS, Moment.PROMPT):
+        status.bring_back(session)
 
 
 def _remember_key(session: Session, hook: Hook) -> None:
@@ -355,3 +356,10 @@ RULES: dict[Moment, Callable[[Status, Session, Hook], str | None]] = {
     Moment.REMARK: _remark,
     Moment.END: _end,
 }
+
+
+def take_silent_interrupt(status: Status, session: Session) -> None:
+    """The transcript shows an Esc or a No that no hook and no report told us of."""
+    status.show(session, "finished", attention="clear", detail="interrupt")
+    status.end_turn(session, "interrupted")
+    status.note("transcript", f"{session.source} interrupted")

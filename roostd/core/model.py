@@ -56,6 +56,7 @@ class Session(Struct, omit_defaults=True):
 
     program_state: ProgramState | None = None
     program_dialogs: int = 0
+    blocked_part: str = ""
     # When the program said `working`, while that may still turn out to be no turn.
     stirred_at: float | None = None
     # The program said `done`, and its Stop hook has until then.

@@ -12,7 +12,7 @@ def take_mark(status: Status, body: str, foreground: int) -> None:
     if session and session.process and _holds_terminal(session, foreground):
         # The agent printed it (pi does), or it is a stale one from before the agent began.
         body = "C" if status.wire.shell_state == "at_prompt" and body[:1] == "C" else ""
-    before = status.snapshot()
+    before, left = status.snapshot(), False
     if not machine.apply_mark(status.wire, body):
         return
     if session and status.wire.shell_state == "at_prompt" and session.present:
@@ -21,9 +21,12 @@ def take_mark(status: Status, body: str, foreground: int) -> None:
         # With no job to watch, or a prompt from inside the job (ssh), this is all we will hear.
         if session.job is None or session.job.pid == foreground:
             status.abandon_turn(session)
+            left = session.program_state == "clear"
     if status.snapshot() != before:
         status.publish(before)
         status.note("shell", "command started" if body[0] == "C" else "prompt")
+    if session and left:
+        status.release(session)
 
 
 def take_foreground(status: Status, foreground: int) -> None:
@@ -39,9 +42,7 @@ def take_foreground(status: Status, foreground: int) -> None:
         status.note("process", "the shell has the terminal again")
     elif not session.present and foreground == session.job.pid:
         if session.process or session.open_turn:
-            session.present = True
-            status.show(session, session.resting)
-            status.workspace.sessions.save(session)
+            status.bring_back(session)
             status.note("process", "the agent has the terminal again")
 
 
@@ -55,7 +56,9 @@ def take_exit(workspace: Workspace, process: Process, now: float) -> None:
         if tab := workspace.tabs.get(session.tab_id):
             status = Status(workspace, tab, tab.wire, now)
             status.end_session(session)
-            if status.session is session:
+            if status.session is session and session.program_state == "clear":
+                status.release(session)
+            elif status.session is session:
                 status.show(session, "inactive")
                 status.note("process", f"{session.source} exited")
 

@@ -66,7 +66,7 @@ class Status(Struct, gc=False):
                 elif session.open_turn and lifecycle != "waiting":
                     reason = report.body if lifecycle == "failed" else None
                     self.end_turn(session, OUTCOME_OF[lifecycle], reason)
-        said = (self.now, "report", report.source, report.ownership_action, lifecycle)
+        said = (self.now, "report", report.source, "", lifecycle)
         self.workspace.evidence[wire.id].append(said)
         return True
 
@@ -98,6 +98,17 @@ class Status(Struct, gc=False):
         self.apply(
             AgentReport(self.wire.id, session.source, "preserve", session.id, lifecycle, **fields)
         )
+
+    def bring_back(self, session: Session) -> None:
+        """The agent has the terminal again, after the shell had it."""
+        session.present = True
+        if session.program_state == "clear":
+            session.program_state = None
+        rested = "inactive" if session.resting in machine.BUSY else session.resting
+        if session.open_turn:
+            rested = "waiting" if session.resting == "waiting" else "working"
+        self.show(session, rested)
+        self.workspace.sessions.save(session)
 
     def release(self, session: Session) -> None:
         self.apply(

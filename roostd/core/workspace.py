@@ -28,6 +28,8 @@ class Workspace:
         self.projects: dict[str, Project] = {}  # In order of position.
         self.tabs: dict[str, TabState] = {}
         self.evidence: dict[str, deque[Evidence]] = {}
+        # What alerts call each source.
+        self.agent_titles: dict[str, str] = {}
         self.sessions = Sessions(self.changes)
         self.turns = Turns(self.changes)
 

@@ -67,7 +67,7 @@ class Viewer:
         channel.write(encode(reply) + b"\n" + attach.MAGIC + self._snapshot())
         self._allowance = len(channel.unsent) + limits.MAX_UNREAD_STREAM_BYTES
         pump.viewers.append(self)
-        connection.cleanups.append(lambda: pump.viewers.remove(self))
+        connection.cleanups["attach"] = lambda: pump.viewers.remove(self)
         channel.on_data = self.receive
         channel.on_drained = self._catch_up
 

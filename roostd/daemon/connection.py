@@ -58,7 +58,7 @@ class Connection:
         # It came through `client-bridge`, from another machine.
         self.remote = False
         self.is_mutating = False
-        self.cleanups: list[Callable[[], None]] = []
+        self.cleanups: dict[str, Callable[[], None]] = {}
         # Set by an op that turns the connection into a stream. It gets the bytes left unread.
         self.takeover: Callable[[bytes], None] | None = None
         self._splitter = LineSplitter()
@@ -102,7 +102,7 @@ class Connection:
         if self._waiting and not self.is_mutating:
             self._waiting.cancel()
         while self.cleanups:
-            self.cleanups.pop()()
+            self.cleanups.popitem()[1]()
 
     def _work(self) -> None:
         lines, channel = self._lines, self.channel

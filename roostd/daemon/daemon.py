@@ -12,13 +12,15 @@ import trio
 from msgspec import json
 
 from roost_protocol import events
-from roostd.core import restore, shell_rules
+from roostd.agents import AGENTS
+from roostd.core import program_rules, restore, shell_rules
 from roostd.core.changes import Effect, WatchProcess
 from roostd.core.model import Process, TabState
 from roostd.core.status import Status
 from roostd.daemon.bus import Bus
 from roostd.daemon.fleet import HOST_RECORDS, Fleet
 from roostd.daemon.intake import HOOK_RECORDS, Intake
+from roostd.daemon.notifier import Notifier
 from roostd.daemon.saver import Saver
 from roostd.daemon.server import Server
 from roostd.daemon.store import Store
@@ -49,7 +51,9 @@ class Daemon:
         store = Store(state_dir / "state.db", decoders)
         self.workspace = restore.restore(store.records)
         self.changes = self.workspace.changes
+        self.workspace.agent_titles = {name: agent.title for name, agent in AGENTS.items()}
         self.bus = Bus()
+        self.notifier = Notifier(self)
         self.saver = Saver(loop, store, self.changes, self._on_store_fault)
         self.intake = Intake(self, store.records)
         self.wiring = StartupWiring(self)
@@ -84,11 +88,24 @@ class Daemon:
     def _carry_out(self, effect: Effect) -> None:
         if isinstance(effect, WatchProcess):
             self.watch(effect.process)
+        else:
+            # A little late, so that the core finds its deadline passed.
+            self.loop.call_later(effect.when - time.time() + 0.01, lambda: self.wake(effect.tab_id))
+
+    def wake(self, tab_id: str) -> None:
+        self.intake.drain()
+        if (live := self.tabs.running.get(tab_id)) and not self.stopping:
+            live.pump.drain()
+            program_rules.wake(self.status(live.tab))
+            self.commit_and_save()
 
     def _on_exit(self, process: Process) -> None:
         self._watched.discard(process)
         if not self.stopping:
-            self.intake.drain()  # Its last hooks came first.
+            self.intake.drain()  # Its last hooks, and its last output, came first.
+            for live in list(self.tabs.running.values()):
+                if live.tab.session_key:
+                    live.pump.drain()
             shell_rules.take_exit(self.workspace, process, time.time())
             self.commit_and_save()
 

@@ -28,6 +28,8 @@ CLAIMING = (Moment.START, Moment.RESTART, Moment.PROMPT)
 
 
 MAX_UNPAIRED_HOOKS = 256
+# How much of its thread's id Codex puts in the title, when configured to.
+THREAD_ID_IN_TITLE = 29
 
 
 class HookTally(Struct):
@@ -83,7 +85,7 @@ class Intake:
 
     def _take(self, entry: Spooled) -> None:
         daemon = self._daemon
-        agent, live = AGENTS.get(entry.agent), daemon.tabs.running.get(entry.tab_id)
+        agent = AGENTS.get(entry.agent)
         was_cut = len(entry.payload) >= limits.MAX_HOOK_PAYLOAD_BYTES - 1024
         fields = payload.decode(entry.payload, was_cut=was_cut)
         hook = payload.read_hook(agent, fields, entry.argument) if agent and fields else None
@@ -92,18 +94,44 @@ class Intake:
         tally = self.tallies.setdefault(agent.name, HookTally())
         tally.last_fired_at = time.time()
         daemon.changes.unsaved["hook_tally", agent.name] = tally
+        live, source = self._place(entry, hook, tally)
         if live is None:
             return
         live.pump.drain()  # Or a prompt mark from before the agent began would wipe its claim.
-        source = self._origin(entry, hook, live)
         status = daemon.status(live.tab)
-        if isinstance(source, origin.Misplaced):
-            tally.misplaced, tally.server = tally.misplaced + 1, source.server
+        if not hook_rules.take_hook(status, hook, source) or (session := status.session) is None:
+            return
+        if hook.moment is Moment.STOP and agent.reply_in and fields:
+            self.replies.fetch(session, agent.reply_in, fields)
+
+    def _place(self, entry: Spooled, hook: Hook, tally: HookTally) -> tuple[LiveTab | None, Origin]:
+        """Find the hook's tab from what is known, never from timing or likeness."""
+        daemon = self._daemon
+        named = daemon.tabs.running.get(entry.tab_id)
+        session = daemon.workspace.sessions.find(hook.source, hook.session_id)
+        if session and not session.ended and hook.moment not in CLAIMING:
+            if session.tab_id == entry.tab_id or session.process is None:
+                return daemon.tabs.running.get(session.tab_id), Origin()
+        source = origin.trace(
+            entry.pid if entry.fresh else None,
+            entry.agent_pid,
+            named.tab.child if named else None,
+            named.pump.foreground() if named else 0,
+        )
+        if isinstance(source, Origin):
+            return named, source
+        if hook.source == "codex" and len(hook.session_id) >= THREAD_ID_IN_TITLE:
+            for live in daemon.tabs.running.values():
+                live.pump.drain()
+            thread = hook.session_id[:THREAD_ID_IN_TITLE]
+            titled = [live for live in daemon.tabs.running.values() if thread in live.program_title]
+            if len(titled) == 1:
+                return titled[0], Origin()
+        tally.misplaced, tally.server = tally.misplaced + 1, source.server
+        if named:
             report = AgentReport(entry.tab_id, hook.source, "claim", hook.session_id)
-            status.drop("hook", report, "outside_tab")
-        elif hook_rules.take_hook(status, hook, source) and hook.moment is Moment.STOP:
-            if agent.reply_in and fields and status.session:
-                self.replies.fetch(status.session, agent.reply_in, fields)
+            daemon.status(named.tab).drop("hook", report, "outside_tab")
+        return None, Origin()
 
     def _is_twin(self, entry: Spooled) -> bool:
         """An agent that is wired by its settings and by its tab sends each payload both ways."""
@@ -113,9 +141,3 @@ class Intake:
             return True
         self._unpaired.append((digest, by_tab))
         return False
-
-    def _origin(self, entry: Spooled, hook: Hook, live: LiveTab) -> Origin | origin.Misplaced:
-        if hook.moment not in CLAIMING:
-            return Origin()  # Its session id is enough.
-        pid = entry.pid if entry.fresh else None
-        return origin.trace(pid, entry.agent_pid, live.tab.child, live.pump.foreground())

@@ -4,10 +4,13 @@ import time
 from typing import TYPE_CHECKING
 
 from roost_protocol import events
-from roostd.core import report, shell_rules
-from roostd.core.model import TabState
+from roost_protocol.limits import MAX_TITLE_CHARS
+from roostd.agents import AGENTS
+from roostd.core import hook_rules, program_rules, program_status, report, shell_rules
+from roostd.core.model import Process, TabState
+from roostd.daemon.transcripts import TranscriptWatch
 from roostd.loop import Debounce
-from roostd.terminal import osc
+from roostd.terminal import osc, processes
 from roostd.terminal.pump import Pump
 
 if TYPE_CHECKING:
@@ -15,6 +18,8 @@ if TYPE_CHECKING:
 
 # The terminal's modes are sampled this long after any activity, so an idle tab costs nothing.
 SETTLE_SECONDS = 0.2
+# A transcript may be written a little after the screen.
+SECOND_LOOK_SECONDS = 0.5
 
 
 class LiveTab:
@@ -23,6 +28,10 @@ class LiveTab:
         self.closed = False
         self._daemon = daemon
         self._settle = Debounce(daemon.loop, SETTLE_SECONDS, self._on_settled)
+        self._second_look = Debounce(daemon.loop, SECOND_LOOK_SECONDS, self._look_for_interrupt)
+        self._transcript = TranscriptWatch()
+        # As the program set it, even if the user has named the tab.
+        self.program_title = ""
         self.pump = Pump(daemon.loop, master, tab.cols, tab.rows, self)
         if daemon.test_mode:
             self.pump.captured = bytearray()
@@ -42,17 +51,20 @@ class LiveTab:
     def close(self, code: int) -> None:
         self.closed = True
         self._settle.cancel()
+        self._second_look.cancel()
         self.pump.close(code)
 
     def on_output(self, sequences: list[bytes], rang: bool) -> None:
         daemon = self._daemon
         if self._settle.pending is None:
             self._settle.request()
+        if self.tab.session_key:
+            self._follow_foreground()
         for body in sequences:
             self._take(body)
         if rang:
             daemon.changes.emit(events.TabEffect(self.tab.wire.id, "bell"))
-        if sequences or rang:
+        if sequences or daemon.changes.events:
             daemon.commit()
 
     def _take(self, body: bytes) -> None:
@@ -60,7 +72,11 @@ class LiveTab:
         match osc.parse(body):
             case osc.Mark(mark):
                 shell_rules.take_mark(self._daemon.status(tab), mark, self.pump.foreground())
+            case osc.ProgramStatus(text) if record := program_status.parse(text):
+                program_rules.take_program_status(self._daemon.status(tab), record, self._job())
+                self._daemon.commit_and_save()
             case osc.Title(title):
+                self.program_title = title[:MAX_TITLE_CHARS]
                 workspace.set_title(tab, title, by_user=False)
             case osc.Directory(path):
                 workspace.set_cwd(tab, path)
@@ -71,6 +87,37 @@ class LiveTab:
                 effect = events.TabEffect(tab.wire.id, "clipboard-write", data, target)
                 workspace.changes.emit(effect)
 
+    def _follow_foreground(self) -> None:
+        """A shell prints whenever it takes the terminal back, so this needs no polling."""
+        session = self._daemon.workspace.sessions.by_key.get(self.tab.session_key)
+        if session and session.job and not session.exited:
+            foreground = self.pump.foreground()
+            if (foreground == session.job.pid) != session.present:
+                shell_rules.take_foreground(self._daemon.status(self.tab), foreground)
+
+    def _job(self) -> Process | None:
+        foreground, child = self.pump.foreground(), self.tab.child
+        return None if child and child.pid == foreground else processes.identify(foreground)
+
+    def _look_for_interrupt(self) -> None:
+        status = self._daemon.status(self.tab)
+        session = status.session
+        if not session or not session.present or session.program_state or not session.open_turn:
+            return
+        agent = AGENTS.get(session.source)
+        turn = status.workspace.turns.find(session.tab_id, session.open_turn)
+        if agent and agent.interrupted_in and turn:
+            if agent.interrupted_in(
+                self._transcript.new_records(session.transcript), turn.started_at
+            ):
+                hook_rules.take_silent_interrupt(status, session)
+                self._daemon.commit_and_save()
+
     def _on_settled(self) -> None:
+        if self.tab.session_key:
+            self._follow_foreground()
+            self._look_for_interrupt()
+            self._second_look.cancel()
+            self._second_look.request()
         self._daemon.workspace.set_password_input(self.tab, self.pump.hides_input())
         self._daemon.commit()

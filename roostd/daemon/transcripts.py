@@ -22,7 +22,7 @@ REREAD_SECONDS = 0.05
 
 
 def last_records(path: str) -> list[Json]:
-    """The last lines of a JSONL file, oldest first. A hook names the path, so it may be anything."""
+    """The last lines of a JSONL file, oldest first. A hook names the path: it may be anything."""
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             about = os.fstat(file.fileno())
@@ -33,6 +33,19 @@ def last_records(path: str) -> list[Json]:
     except (OSError, ValueError):
         return []
     return [record for line in lines if (record := payload.decode(line))]
+
+
+class TranscriptWatch:
+    def __init__(self) -> None:
+        self._seen: tuple[str, int] | None = None
+
+    def new_records(self, path: str) -> list[Json]:
+        """The last records, unless the file is as it was."""
+        try:
+            seen, self._seen = self._seen, (path, os.path.getsize(path))
+        except (OSError, ValueError):
+            return []
+        return [] if seen == self._seen else last_records(path)
 
 
 class LateReplies:

@@ -12,6 +12,7 @@ from roostd.terminal import keeper
 from roostd.terminal.osc import OscScanner
 from roostd.terminal.screen import Screen
 
+STATUS_QUERY = b"7501;?"
 MAX_DRAIN_BYTES = 128 * 1024
 # A program that asks questions and never reads the answers gets no more than this.
 MAX_UNREAD_ANSWER_BYTES = 64 * 1024
@@ -45,7 +46,14 @@ class Pump:
 
     def feed(self, data: bytes) -> None:
         found = self._scanner.feed(data)
-        self.screen.feed(data)
+        fed = 0
+        for end, body in found:
+            if body == STATUS_QUERY:
+                # In its place among the other answers: a program takes a later one to mean no.
+                self.screen.feed(data[fed:end])
+                self._answer(b"\x1b]" + STATUS_QUERY + b"\x1b\\")
+                fed = end
+        self.screen.feed(data[fed:] if fed else data)
         self.sequence += 1
         if self.viewers:
             for viewer in self.viewers[:]:

@@ -1,7 +1,8 @@
 """A workspace with one tab, for testing the core with no daemon."""
 
 from roostd.agents import AGENTS, payload
-from roostd.core import hook_rules
+from roostd.core import hook_rules, program_rules, program_status
+from roostd.core.changes import WakeAt
 from roostd.core.hook import Origin
 from roostd.core.model import Process
 from roostd.core.status import Status
@@ -26,7 +27,7 @@ class Bench:
     def __init__(self):
         self.workspace, self.tab = new_tab()
         self.wire = self.tab.wire
-        self.now = 0.0
+        self.now = 1000.0
 
     @property
     def status(self):
@@ -47,3 +48,21 @@ class Bench:
         if hook := payload.read_hook(AGENTS[agent], fields, argument):
             hook_rules.take_hook(self.status, hook, origin)
         return self.wire.agent_lifecycle
+
+    def claude(self, event, origin=UNKNOWN, **fields):
+        return self.hook(
+            "claude", {"session_id": "s", "hook_event_name": event, **fields}, "", origin
+        )
+
+    def osc(self, body, job=None):
+        if record := program_status.parse(body):
+            program_rules.take_program_status(self.status, record, job)
+        return self.wire.agent_lifecycle
+
+    def advance_to(self, now):
+        effects = self.workspace.changes.effects
+        for wake in [e for e in effects if isinstance(e, WakeAt) and e.when <= now]:
+            effects.remove(wake)
+            self.now = wake.when
+            program_rules.wake(self.status)
+        self.now = now

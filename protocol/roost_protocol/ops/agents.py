@@ -105,7 +105,7 @@ class Turns(Shape):
 
 @op("tab.turns", Turns, read_only=True)
 class TabTurns(Params):
-    """List a tab's recent turns, also after it has closed. Only the turn asked for has its reply."""
+    """List a tab's recent turns, also after it has closed. Only turn `reply_of` has its reply."""
 
     tab_id: Id
     reply_of: int | None = None
@@ -131,3 +131,32 @@ class Announced(Shape):
 @op("agent.announce", Announced)
 class AgentAnnounce(Params):
     """Name the wired agents that nobody has been told of, once, and those that cannot be wired."""
+
+
+class Signal(Shape):
+    at: float
+    signal: str
+    said: str
+    lifecycle: Lifecycle
+    note: str = ""
+
+
+class Story(Shape):
+    """It holds no prompt, reply or tool output."""
+
+    lifecycle: Lifecycle
+    channels: list[str]
+    signals: list[Signal]
+    turns: list[Turn]
+    lifecycle_since: int | None = None
+    source: str | None = None
+    session_id: str | None = None
+    pid: int | None = None
+    presence: Literal["running", "suspended", "exited"] | None = None
+
+
+@op("tab.why", Story, read_only=True)
+class TabWhy(Params):
+    """Explain a tab's state: its recent signals, dropped ones too, and its turns."""
+
+    tab_id: Id

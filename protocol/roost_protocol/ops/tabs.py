@@ -204,3 +204,13 @@ class AttachReply(Shape):
     tab_generation: int
     snapshot_cols: int
     snapshot_rows: int
+
+
+@op("client.view")
+class ClientView(Params):
+    """Name the tabs that the user is looking at, until this connection closes or says otherwise.
+
+    Their notifications are cleared as they come, and raise no banner.
+    """
+
+    tab_ids: Annotated[list[Id], Meta(max_length=64)]

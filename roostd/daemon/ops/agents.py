@@ -92,3 +92,33 @@ async def announce(connection: Connection, params: ops.AgentAnnounce) -> ops.Ann
     await connection.daemon.wiring.started.wait()
     outcome = await trio.to_thread.run_sync(engine.ensure, True)
     return ops.Announced(await trio.to_thread.run_sync(engine.announce), outcome.errors)
+
+
+@handler
+def why(connection: Connection, params: ops.TabWhy) -> ops.Story:
+    workspace = connection.daemon.workspace
+    status = connection.daemon.status(workspace.tab(params.tab_id))
+    wire, session = status.wire, status.session
+    heard = {
+        "hooks": session and session.hooked,
+        "OSC 7501": session and session.program_state,
+        "direct reports": session and not session.hooked and not session.program_state,
+        "prompt marks": wire.shell_state != "unknown",
+    }
+    story = ops.Story(
+        wire.agent_lifecycle,
+        [channel for channel, live in heard.items() if live],
+        [
+            ops.Signal(at, signal, said, after, note)
+            for at, signal, said, note, after in workspace.evidence[wire.id]
+        ],
+        [structs.replace(turn, reply=None, reason=None) for turn in workspace.turns.of(wire.id)],
+        wire.lifecycle_since,
+    )
+    if session:
+        story.source, story.session_id = session.source, session.id
+        story.pid = session.process.pid if session.process else None
+        story.presence = (
+            "exited" if session.exited else "running" if session.present else "suspended"
+        )
+    return story

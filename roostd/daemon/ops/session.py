@@ -82,7 +82,7 @@ def subscribe(connection: Connection, params: ops.EventsSubscribe) -> ops.Subscr
         channel.write(bus.since(revision))
         if not channel.closed:
             bus.subscribe(channel)
-            connection.cleanups.append(lambda: bus.unsubscribe(channel))
+            connection.cleanups["events"] = lambda: bus.unsubscribe(channel)
 
     connection.takeover = stream
     return ops.Subscribed(revision, daemon.session_id)

@@ -110,3 +110,11 @@ def capture_pty_input(connection: Connection, params: ops.TabCapturePtyInput) ->
     if params.drain:
         captured.clear()
     return result
+
+
+@handler
+def view(connection: Connection, params: ops.ClientView) -> Empty:
+    notifier = connection.daemon.notifier
+    notifier.set_view(connection, set(params.tab_ids))
+    connection.cleanups["view"] = lambda: notifier.set_view(connection, set())
+    return DONE

@@ -1,0 +1,86 @@
+"""`roost why` and `roost state`."""
+
+import time
+from contextlib import suppress
+
+from roost_protocol import Client, RoostError
+from roost_protocol.reporter import REPORT_TIMEOUT_SECONDS, current_tab
+from roostd.cli.refs import chosen_tab
+from roostd.cli.verbs import Invocation, option, table, verb
+from roostd.wording import ago
+
+TURNS_SHOWN = 5
+# The lifecycle, and what its alert says.
+STATES = {
+    "working": ("working", ""),
+    "blocked": ("waiting", "Needs your input"),
+    "done": ("finished", "Done"),
+    "error": ("failed", "Failed"),
+    "idle": ("inactive", ""),
+}
+
+
+@verb("why", option("tab", nargs="?", help="an id, a title or HOST:ID (default: this tab)"))
+def why(run: Invocation) -> None:
+    """Show a tab's state, and the recent signals that led to it."""
+    ref, now = chosen_tab(run, or_active=True), time.time()
+    story = run.call("tab.why", tab_id=ref)
+    since = f" for {ago(now - story['lifecycle_since'])}" if "lifecycle_since" in story else ""
+    owner = f"{story['source']} {story.get('session_id', '')}" if "source" in story else "nobody"
+    if "pid" in story:
+        owner += f", pid {story['pid']} ({story['presence']})"
+    lines = [
+        f"tab {ref} is {story['lifecycle']}{since}",
+        f"owner: {owner}",
+        f"heard through: {', '.join(story['channels']) or 'nothing yet; see `roost doctor`'}",
+    ]
+    signals = [
+        (
+            time.strftime("%H:%M:%S", time.localtime(s["at"])),
+            s["signal"],
+            s["said"],
+            s["lifecycle"],
+            s.get("note", ""),
+        )
+        for s in story["signals"]
+    ]
+    turns = [
+        (
+            turn["number"],
+            turn.get("outcome", "open"),
+            ago(turn.get("ended_at", now) - turn["started_at"]),
+        )
+        for turn in story["turns"][-TURNS_SHOWN:]
+    ]
+    if signals:
+        lines += ["", table(("AT", "SIGNAL", "SAID", "THEN", "NOTE"), signals)]
+    if turns:
+        lines += ["", table(("TURN", "OUTCOME", "TOOK"), turns)]
+    run.show(story, "\n".join(lines))
+
+
+@verb(
+    "state",
+    option("state", choices=STATES),
+    option("message", nargs="?", help="what the alert says"),
+    option("--source", default="script", help="the name to show (default: script)"),
+)
+def state(run: Invocation) -> None:
+    """Report any program's state. Outside a tab it does nothing, so it is safe in any script."""
+    lifecycle, body = STATES[run.args.state]
+    accepted = False
+    if tab := current_tab():
+        with suppress(RoostError), Client(tab[0], timeout=REPORT_TIMEOUT_SECONDS) as client:
+            accepted = client.call(
+                "tab.agent_report",
+                tab_id=tab[1],
+                source=run.args.source,
+                ownership_action="claim",
+                lifecycle=lifecycle,
+                # Saying the same thing twice alerts once.
+                lifecycle_if=[other for other, _ in STATES.values() if other != lifecycle],
+                attention="set" if body else "clear",
+                title=run.args.source,
+                body=run.args.message or body,
+            )["accepted"]
+    run.show({"accepted": accepted})

@@ -1,0 +1,234 @@
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+
+from roost_protocol.ops.agents import AgentReport
+from roostd.core import program_status, shell_rules
+from roostd.core.hook import Origin
+from roostd.core.model import Process
+from tests.core.bench import SHELL, Bench
+
+AGENT, INNER, SIBLING = Process(200, 2.0), Process(300, 3.0), Process(400, 4.0)
+OUTER = Origin(AGENT, (SHELL,), AGENT, in_foreground=True)
+NESTED = Origin(INNER, (AGENT, SHELL), AGENT, in_foreground=True)
+OTHER = Origin(SIBLING, (SHELL,), SIBLING, in_foreground=True)
+
+
+@pytest.fixture
+def bench():
+    """Claude, with hooks and OSC, in the middle of its first turn."""
+    bench = Bench()
+    bench.claude("SessionStart", OUTER)
+    bench.osc("state=working:app=claude-code")
+    bench.claude("UserPromptSubmit", OUTER, prompt_id="a")
+    return bench
+
+
+def test_background_tasks_keep_one_turn_open(bench):
+    assert bench.claude("Stop", prompt_id="a", background_tasks=[{}]) == "working"
+    bench.osc("state=done")
+    bench.advance_to(2000)
+    assert (bench.wire.agent_lifecycle, bench.alerts) == ("working", [])
+    bench.claude("UserPromptSubmit", OUTER, prompt_id="b", prompt="<task-notification>")
+    assert bench.claude("Stop", prompt_id="b", last_assistant_message="All done") == "finished"
+    assert [(turn.outcome, turn.reply) for turn in bench.turns()] == [("done", "All done")]
+
+
+def test_a_subagents_dialog_outlasts_everyone_elses_events(bench):
+    assert bench.claude("PermissionRequest", agent_id="x") == "waiting"
+    assert bench.claude("PostToolUse", agent_id="y") == "waiting"
+    assert bench.claude("Stop", prompt_id="a") == "waiting"
+    assert bench.claude("PostToolUse", agent_id="x") == "working"
+
+
+def test_compaction_changes_nothing(bench):
+    assert bench.claude("SessionStart", OUTER, source="compact") == "working"
+    bench.claude("Stop", prompt_id="a")
+    assert bench.claude("SessionStart", OUTER, source="compact") == "finished"
+    assert bench.outcomes() == ["done"]
+
+
+@pytest.mark.parametrize(
+    "event", ["Stop", "StopFailure", "Interrupt", "PreToolUse", "PermissionRequest"]
+)
+def test_a_late_event_of_an_earlier_turn_is_ignored(bench, event):
+    bench.claude("Stop", prompt_id="a")
+    bench.claude("UserPromptSubmit", OUTER, prompt_id="b")
+    assert bench.claude(event, prompt_id="a") == "working"
+    assert (bench.outcomes(), len(bench.alerts)) == (["done", None], 1)
+
+
+def test_done_alone_ends_a_hooked_turn_after_a_grace(bench):
+    assert bench.osc("state=done") == "working"
+    bench.advance_to(1001)
+    assert (bench.wire.agent_lifecycle, bench.outcomes()) == ("finished", ["done"])
+    bench.claude("Stop", prompt_id="a", last_assistant_message="late")
+    assert (bench.turns()[0].reply, len(bench.alerts)) == ("late", 1)
+
+
+def test_clear_is_no_turn_and_changes_the_session(bench):
+    bench.claude("Stop", prompt_id="a")
+    for step in ("state=done", "state=working"):
+        bench.osc(step)
+    bench.claude("SessionEnd")
+    bench.osc("state=idle:app=claude-code")
+    assert bench.claude("SessionStart", OUTER, session_id="new", source="clear") == "inactive"
+    assert (bench.wire.ownership.session_id, bench.outcomes()) == ("new", ["done"])
+
+
+def test_a_nested_agent_of_the_same_brand_is_dropped(bench):
+    for event in ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"):
+        assert bench.claude(event, NESTED, session_id="inner") == "working"
+    assert (bench.wire.ownership.session_id, bench.alerts) == ("s", [])
+
+
+def test_a_suspended_agent_keeps_its_turn_while_another_uses_the_tab(bench):
+    shell_rules.take_foreground(bench.status, SHELL.pid)
+    assert (bench.wire.agent_lifecycle, bench.outcomes()) == ("inactive", [None])
+    shell_rules.take_foreground(bench.status, AGENT.pid)
+    assert bench.wire.agent_lifecycle == "working"
+    shell_rules.take_mark(bench.status, "D;148", SHELL.pid)
+    bench.claude("SessionStart", OTHER, session_id="other")
+    assert (bench.wire.ownership.session_id, bench.outcomes()) == ("other", [None])
+    shell_rules.take_exit(bench.workspace, AGENT, bench.now)
+    assert bench.outcomes() == ["died"]
+
+
+def test_a_dead_agents_late_hooks_change_nothing(bench):
+    shell_rules.take_exit(bench.workspace, AGENT, bench.now)
+    for event in ("Stop", "UserPromptSubmit", "SessionEnd"):
+        assert bench.claude(event, prompt_id="a") == "inactive"
+    assert (bench.wire.ownership.source, bench.outcomes(), bench.alerts) == ("claude", ["died"], [])
+
+
+def test_a_remote_shells_prompt_ends_an_agent_behind_ssh():
+    bench, ssh = Bench(), Process(500, 5.0)
+    bench.osc("state=working:app=codex", ssh)
+    bench.advance_to(1001)
+    shell_rules.take_mark(bench.status, "A", ssh.pid)
+    shell_rules.take_foreground(bench.status, ssh.pid)
+    assert (bench.wire.agent_lifecycle, bench.outcomes()) == ("inactive", ["died"])
+
+
+def test_a_blocked_part_is_a_dialog_but_no_turn():
+    bench = Bench()
+    assert bench.osc("state=blocked:app=codex:id=startup/hooks") == "waiting"
+    assert bench.osc("state=done:app=codex:id=other") == "waiting"
+    assert bench.osc("state=clear:id=startup") == "inactive"
+    assert (bench.outcomes(), bench.wire.has_notification) == ([], False)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "?",
+        "app=x",
+        "state=dancing",
+        "state=done:msg=!",
+        "state=done:msg=Gw",
+        "state=done:app=" + "x" * 33,
+    ],
+)
+def test_a_bad_report_is_dropped_whole(body):
+    assert program_status.parse(body) is None
+
+
+EVENTS = [
+    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PermissionRequest"),
+    *("Stop", "StopFailure", "Interrupt", "SessionEnd"),
+]
+
+
+class AnySignals(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.bench = Bench()
+        self.ended = {}
+
+    def step(self, action):
+        """No signal raises two alerts of one kind, and none is raised for an interrupt."""
+        before = len(self.bench.alerts)
+        action()
+        raised = self.bench.alerts[before:]
+        assert len(raised) == len(set(raised))
+        return raised
+
+    @rule(
+        event=st.sampled_from(EVENTS),
+        session=st.sampled_from("st"),
+        key=st.sampled_from(["", "a", "b", "c"]),
+        extra=st.sampled_from([{}, {}, {"agent_id": "x"}, {"background_tasks": [1]}]),
+        origin=st.sampled_from([Origin(), OUTER, OTHER]),
+    )
+    def hook(self, event, session, key, extra, origin):
+        fields = {"session_id": session, "prompt_id": key, **extra}
+        raised = self.step(lambda: self.bench.claude(event, origin, **fields))
+        assert not raised or event in ("PermissionRequest", "Stop", "StopFailure")
+
+    @rule(event=st.sampled_from(EVENTS))
+    def nested_hook(self, event):
+        owner = self.bench.status.session
+        if owner and owner.process == AGENT and not owner.exited:
+            before = self.bench.status.snapshot()
+            assert not self.step(lambda: self.bench.claude(event, NESTED, session_id="inner"))
+            assert self.bench.status.snapshot() == before
+
+    @rule(state=st.sampled_from(["idle", "working", "blocked", "done", "error", "clear"]))
+    def osc(self, state):
+        self.step(lambda: self.bench.osc(f"state={state}:app=claude-code"))
+        assert not self.step(lambda: self.bench.osc(f"state={state}:app=claude-code"))
+
+    @rule(
+        action=st.sampled_from(["claim", "preserve", "release"]),
+        lifecycle=st.sampled_from(["working", "finished"]),
+    )
+    def report(self, action, lifecycle):
+        self.bench.status.take_report(AgentReport("1", "tool", action, lifecycle=lifecycle))
+
+    @rule(mark=st.sampled_from("ACD"), foreground=st.sampled_from([SHELL.pid, AGENT.pid]))
+    def shell(self, mark, foreground):
+        shell_rules.take_foreground(self.bench.status, foreground)
+        assert not self.step(lambda: shell_rules.take_mark(self.bench.status, mark, foreground))
+
+    @rule(process=st.sampled_from([AGENT, SIBLING]))
+    def exit(self, process):
+        shell_rules.take_exit(self.bench.workspace, process, self.bench.now)
+
+    @rule()
+    def wait(self):
+        self.step(lambda: self.bench.advance_to(self.bench.now + 1))
+
+    @invariant()
+    def the_owner_and_its_session_agree(self):
+        owner, session = self.bench.wire.ownership, self.bench.status.session
+        assert (owner and (owner.source, owner.session_id)) == (
+            session and (session.source, session.id)
+        )
+        if session is None or (session.exited and session.ended):
+            assert self.bench.wire.agent_lifecycle == "inactive"
+
+    @invariant()
+    def every_open_turn_has_one_live_session(self):
+        turns = self.bench.turns()
+        held = sorted(
+            s.open_turn for s in self.bench.workspace.sessions if s.open_turn and not s.ended
+        )
+        assert held == [turn.number for turn in turns if turn.outcome is None]
+        assert [turn.number for turn in turns] == list(range(1, len(turns) + 1))
+
+    @invariant()
+    def a_present_agents_open_turn_shows_as_busy(self):
+        session = self.bench.status.session
+        if session and session.present and session.open_turn:
+            assert self.bench.wire.agent_lifecycle in ("working", "waiting")
+
+    @invariant()
+    def an_interrupt_or_a_death_is_final(self):
+        for turn in self.bench.turns():
+            if turn.outcome in ("interrupted", "died") or turn.number in self.ended:
+                assert self.ended.setdefault(turn.number, turn.outcome) == turn.outcome
+
+
+TestAnySignals = AnySignals.TestCase
+TestAnySignals.settings = settings(derandomize=True, deadline=None, max_examples=300, database=None)
