@@ -5,7 +5,7 @@ import json
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ["reports"]
+SUITES = ["reports", "fleet"]
 
 
 def figure(value):

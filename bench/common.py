@@ -1,6 +1,7 @@
 """A throwaway daemon and tmux server, and the table that the results go in."""
 
 import statistics
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -65,3 +66,10 @@ def running_machine(**env):
         yield machine
     finally:
         machine.destroy()
+
+
+def cpu_share(processes, seconds):
+    """The percentage of one core that the processes use over the next `seconds`."""
+    before = sum(sum(process.cpu_times()[:2]) for process in processes)
+    time.sleep(seconds)
+    return (sum(sum(process.cpu_times()[:2]) for process in processes) - before) / seconds * 100

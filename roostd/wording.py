@@ -1,5 +1,7 @@
 """Phrases that several commands and the UI print."""
 
+import socket
+
 
 def ago(seconds: float) -> str:
     """A duration in its largest unit, such as `5m`."""
@@ -7,3 +9,13 @@ def ago(seconds: float) -> str:
         if seconds >= size:
             return f"{int(seconds // size)}{unit}"
     return f"{max(int(seconds), 0)}s"
+
+
+def client_name() -> str:
+    """What a host records as having asked for its hooks."""
+    import getpass  # Slow, and rarely needed.
+
+    try:
+        return f"{getpass.getuser()}@{socket.gethostname()}"
+    except (KeyError, OSError):
+        return socket.gethostname()

@@ -8,6 +8,7 @@ from msgspec import DecodeError, Raw, Struct, json
 
 from roost_protocol import RoostError
 from roost_protocol.framing import LineSplitter
+from roost_protocol.limits import MAX_LINE_BYTES
 from roost_protocol.shapes import Error
 from roost_protocol.text import one_line
 from roost_remote.failures import MAX_REASON_CHARS, Cause, LinkFailure
@@ -30,9 +31,9 @@ def decode(data: bytes | Raw, shape: type[T]) -> T:
 
 
 class Conversation:
-    def __init__(self, stream: trio.abc.Stream) -> None:
+    def __init__(self, stream: trio.abc.Stream, limit: int = MAX_LINE_BYTES) -> None:
         self._stream = stream
-        self._splitter = LineSplitter()
+        self._splitter = LineSplitter(limit)
         self._lines: deque[bytes | None] = deque()
 
     async def call(self, op: str, shape: type[T], /, **params: Any) -> T:

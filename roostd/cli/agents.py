@@ -12,11 +12,13 @@ from roostd.cli.verbs import MAX_CELL_CHARS, Invocation, option, switch, table, 
 from roostd.config import config_path
 from roostd.wiring import engine, key, legacy
 from roostd.wiring.status import AgentStatus, Status
+from roostd.wording import client_name
 
 WHICH = (
     option("name", nargs="?", metavar="NAME", help=f"one of: {', '.join(AGENTS)}"),
     switch("--all", help="every agent"),
 )
+LOWERS = "this could lower the host's agent-hooks, which no client may do"
 SKIPS = {
     engine.UNKNOWN: "skipped, since that version of roostd does not know it",
     engine.NOT_INSTALLED: "not installed (it has no config directory), so nothing was wired",
@@ -29,7 +31,7 @@ SKIPS = {
 @verb("agent status")
 def status(run: Invocation) -> None:
     """Show which agents are allowed and wired, and who asked for them."""
-    found = engine.status()
+    found = _status_there(run) if run.host else engine.status()
     rows = [
         (it.agent, "yes" if it.allowed else "no", _state(it), it.by or "-", it.wired_at or "-")
         for it in found.agents
@@ -43,6 +45,9 @@ def status(run: Invocation) -> None:
 @verb("agent ensure", switch("--startup", help="wire and refresh only; remove nothing"))
 def ensure(run: Invocation) -> int:
     """Make the agents' files follow the agent-hooks key."""
+    if run.host and run.args.startup and (allowed := _status_there(run).allowed):
+        return _raise_there(run, allowed)
+    run.refuse_host(LOWERS)
     return report(run, engine.ensure(run.args.startup))
 
 
@@ -56,6 +61,9 @@ def set_hooks(run: Invocation) -> int:
     agents: list[str] | Literal["off"] = "off"
     if not key.parse(run.args.agents).off:
         agents = known(key.split(run.args.agents))
+    if run.host and agents != "off" and set(agents) >= set(_status_there(run).allowed):
+        return _raise_there(run, agents)
+    run.refuse_host(LOWERS)
     if run.args.local:
         outcome = engine.set_hooks(agents)
         return report(run, outcome, {"config_path": str(config_path()), "local": outcome})
@@ -78,12 +86,13 @@ def set_hooks(run: Invocation) -> int:
 @verb("agent install", *WHICH)
 def install(run: Invocation) -> int:
     """Allow an agent and wire its hooks, even if the key says off."""
-    return report(run, engine.install(_chosen(run)))
+    return _install(run, _chosen(run))
 
 
 @verb("agent uninstall", *WHICH)
 def uninstall(run: Invocation) -> int:
     """Remove our hooks from an agent's files, and the agent from the key."""
+    run.refuse_host(LOWERS)
     names = _chosen(run)
     outcome = engine.uninstall(names)
     if "claude" in names:
@@ -95,7 +104,22 @@ def uninstall(run: Invocation) -> int:
 @verb("claude install")
 def install_claude(run: Invocation) -> int:
     """The same as `agent install claude`."""
-    return report(run, engine.install(["claude"]))
+    return _install(run, ["claude"])
+
+
+def _install(run: Invocation, names: list[str]) -> int:
+    return _raise_there(run, names) if run.host else report(run, engine.install(names))
+
+
+def _status_there(run: Invocation) -> Status:
+    return convert(run.call("agent.status")["status"], Status)
+
+
+def _raise_there(run: Invocation, names: list[str]) -> int:
+    result = run.call("session.set_agent_hooks", agents=names, client=client_name())
+    lines, failed = _host_lines(result, None)
+    run.show(result, "\n".join(lines))
+    return int(failed)
 
 
 def _chosen(run: Invocation) -> list[str]:

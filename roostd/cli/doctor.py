@@ -4,9 +4,10 @@ import os
 import sys
 from collections.abc import Iterator
 
-from msgspec import convert, to_builtins
+from msgspec import ValidationError, convert, to_builtins
 
 from roost_protocol import Client, NotRunning, RoostError
+from roost_protocol.client import Json
 from roost_protocol.shapes import Check
 from roost_protocol.text import one_line
 from roostd import __version__
@@ -28,7 +29,10 @@ COLORS = {"ok": 32, "warn": 33, "fail": 31}
 )
 def doctor(run: Invocation) -> int:
     """Check the daemon, the hooks and the tabs. It exits 1 only if a check fails."""
-    checks = [*_daemon_checks(run), *_terminal_checks(), *file_checks()]
+    if run.host:
+        checks = _checks_from(run.call("doctor.check", tab_id=run.args.tab, files=True))
+    else:
+        checks = [*_daemon_checks(run), *_terminal_checks(), *file_checks()]
     status = int(any(check.status == "fail" for check in checks))
     if run.json:
         entries = [to_builtins(check) for check in checks]
@@ -58,7 +62,9 @@ def _daemon_checks(run: Invocation) -> Iterator[Check]:
                 fix = "run `roostctl session restart`; the tabs keep running"
                 yield Check("daemon.version", "check", "warn", detail, fix)
             tab_id = resolve(run, run.args.tab) if run.args.tab else None
-            yield from convert(client.call("doctor.check", tab_id=tab_id)["checks"], list[Check])
+            yield from _checks_from(client.call("doctor.check", tab_id=tab_id))
+            for host in [] if tab_id else client.call("host.status")["hosts"]:
+                yield from _host_checks(run, host)
     except NotRunning:
         yield Check("daemon.running", "check", "warn", "no daemon", "run `roost` to start one")
     except RoostError as error:
@@ -66,6 +72,36 @@ def _daemon_checks(run: Invocation) -> Iterator[Check]:
             raise
         fix = "if it is stuck, `kill -9` it: the tabs live on, and a new daemon takes them over"
         yield Check("daemon.running", "check", "fail", error.message, fix)
+
+
+def _checks_from(result: Json) -> list[Check]:
+    return convert(result["checks"], list[Check])
+
+
+def _host_checks(run: Invocation, host: Json) -> Iterator[Check]:
+    label, version = host["label"], host.get("app_version")
+    name, reconnect = f"host.{label}.link", f"run `roost host connect {label}`"
+    if host["state"] != "connected":
+        detail = host.get("reason") or host["state"]
+        yield Check(name, "check", "warn" if "reason" in host else "skipped", detail, reconnect)
+        return
+    yield Check(name, "check", "ok", f"roostd {version}, {host['tabs']} tab(s)")
+    if version != __version__:
+        detail = f"it has {version}, and this machine has {__version__}"
+        yield Check(
+            f"host.{label}.version", "check", "warn", detail, f"run `roost host update {label}`"
+        )
+    try:
+        with Client(run.socket) as client:
+            client.call("host.dial", id=label)
+            for check in _checks_from(client.call("doctor.check", files=True)):
+                check.id, check.fix = (
+                    f"host.{label}.{check.id}",
+                    check.fix and f"on {label}, {check.fix}",
+                )
+                yield check
+    except (RoostError, ValidationError, KeyError) as error:
+        yield Check(f"host.{label}.checks", "check", "warn", str(error), reconnect)
 
 
 def _terminal_checks() -> Iterator[Check]:

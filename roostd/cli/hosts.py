@@ -1,14 +1,15 @@
 """`host …`, on both commands."""
 
+import getpass
 import os
-import time
+import sys
 
 from roost_protocol import RoostError
 from roost_protocol.client import Json
+from roost_protocol.text import plain
 from roostd.cli.verbs import Invocation, option, switch, table, usage_error, verb
 
-POLL_SECONDS = 0.05
-
+YES = switch("--yes", "-y", help="install roostd there without asking, if it is missing")
 WHICH = (option("name", nargs="?", metavar="HOST", help="a label or an id"), option("--id"))
 
 
@@ -23,6 +24,8 @@ def _which(run: Invocation) -> str:
     option("words", nargs="*", metavar="LABEL TARGET"),
     option("--label"),
     option("--target", help="host, user@host or ssh://user@host:port"),
+    option("--transport", choices=("asyncssh", "openssh"), help="openssh uses the system's ssh"),
+    YES,
     switch("--verify", help="connect too, and keep the host only if that works"),
 )
 def add(run: Invocation) -> None:
@@ -31,19 +34,21 @@ def add(run: Invocation) -> None:
     given = [word for word in (args.label, *args.words, args.target) if word is not None]
     if len(given) != 2:
         raise usage_error("give a label and a target, such as `host add box me@box.example`")
-    added = run.call("host.add", label=given[0], target=given[1])
+    added = run.call("host.add", label=given[0], target=given[1], transport=args.transport)
     if run.program == "roostctl" and not args.verify:
         run.show(added, added["host"]["id"])
         return
     try:
-        _connect(run, added["host"]["id"])
+        log_in(run, added["host"]["id"])
     except RoostError:
         if args.verify:
             run.call("host.remove", id=added["host"]["id"])
+        elif not run.json:
+            run.warn(f"{given[0]} is saved; `roost host connect {given[0]}` tries again")
         raise
 
 
-@verb("host connect", *WHICH, switch("--no-wait", help="return at once"))
+@verb("host connect", *WHICH, YES, switch("--no-wait", help="return at once"))
 def connect(run: Invocation) -> None:
     """Connect to a host, start its daemon, and add our agent-hooks list to its own."""
     if run.args.no_wait:
@@ -51,13 +56,53 @@ def connect(run: Invocation) -> None:
             run.call("host.connect", id=_which(run), auth_sock=os.environ.get("SSH_AUTH_SOCK"))
         )
     else:
-        _connect(run, _which(run))
+        log_in(run, _which(run))
 
 
-def _connect(run: Invocation, name: str) -> None:
-    run.call("host.connect", id=name, auth_sock=os.environ.get("SSH_AUTH_SOCK"))
-    while (host := run.call("host.status", id=name)["hosts"][0])["state"] == "connecting":
-        time.sleep(POLL_SECONDS)
+@verb("host update", *WHICH)
+def update(run: Invocation) -> None:
+    """Install this build on a host, and restart its daemon. Its tabs keep running."""
+    run.args.yes = True
+    log_in(run, name := _which(run), reinstall=True)
+    with run.connect_here() as client:
+        client.call("host.dial", id=name)
+        client.call("session.restart")
+
+
+def _answer(run: Invocation, kind: str, text: str) -> str | None:
+    if kind == "install" and getattr(run.args, "yes", False):
+        return "yes"
+    if not sys.stdin.isatty():
+        return None
+    text = plain(text).rstrip()
+    try:
+        if kind == "secret":
+            return getpass.getpass(f"{text} ")
+        print(
+            f"{text} " if kind == "text" else f"{text} [y/N] ", end="", file=sys.stderr, flush=True
+        )
+        answer = input()
+    except EOFError:
+        return None
+    return answer if kind == "text" else "yes" if answer.strip().lower() in ("y", "yes") else None
+
+
+def log_in(run: Invocation, name: str, *, reinstall: bool = False) -> None:
+    step = run.call(
+        "host.login",
+        id=name,
+        auth_sock=os.environ.get("SSH_AUTH_SOCK"),
+        can_ask=sys.stdin.isatty() or getattr(run.args, "yes", False),
+        reinstall=reinstall,
+    )
+    while "host" not in step:
+        if "progress" in step and not run.json:
+            print(plain(step["progress"]), file=sys.stderr, flush=True)
+        question = step.get("question")
+        step = run.wait(
+            "host.login_next", answer=question and _answer(run, question["kind"], question["text"])
+        )
+    host = step["host"]
     if host["state"] != "connected":
         raise RoostError(
             "host-unavailable", f"{host['label']}: {host.get('reason', host['state'])}"

@@ -3,7 +3,7 @@
 import time
 
 from roost_protocol.client import Json
-from roostd.cli.refs import all_tabs
+from roostd.cli.refs import tabs_in
 from roostd.cli.verbs import Invocation, table, verb
 from roostd.wording import ago
 
@@ -11,9 +11,12 @@ from roostd.wording import ago
 @verb("ls")
 def ls(run: Invocation) -> None:
     """List the tabs and what their agents are doing. `!` marks an alert that nobody has seen."""
-    tabs = all_tabs(run)
+    fleet = run.call("tab.list") | {"hosts": []} if run.host else run.call("fleet.list")
+    tabs = tabs_in(fleet)
     header = ("TAB", "STATE", "FOR", "AGENT", "PROJECT", "TITLE", "NEEDS")
     run.show({"tabs": tabs}, "" if run.json else table(header, map(_row, tabs)))
+    for host in (entry["host"] for entry in fleet["hosts"] if "reason" in entry["host"]):
+        run.warn(f"{host['label']} is {host['state']}: {host['reason']}")
 
 
 def _row(tab: Json) -> tuple[str, ...]:

@@ -50,7 +50,8 @@ ABOUT = {
     "roostctl": "Script and administer a roostd daemon.",
 }
 EXIT_STATUS = {"usage": 2, "not-running": 3, "timeout": 4, "stalled": 4}
-GLOBAL_VALUES = ("--socket", "--target")
+ONLY_HERE = ("install", "update", "hooks", "state")
+GLOBAL_VALUES = ("--socket", "--target", "--host")
 
 
 class Parser(argparse.ArgumentParser):
@@ -100,6 +101,7 @@ def build_parser(program: str, name: str) -> Parser:
         parser.add_argument(*flags, **settings)
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--socket", metavar="PATH", help="the daemon's socket")
+    parser.add_argument("--host", metavar="LABEL", help="run it on this connected host")
     if not any("--target" in flags for flags, _ in options):
         # Roost picks one of its servers with this. We have one.
         parser.add_argument("--target", dest="server", help=argparse.SUPPRESS)
@@ -136,8 +138,25 @@ def _dispatch(program: str, argv: list[str]) -> int:
         asked = wants_help or "-h" in flags or "--help" in flags
         return _menu(f"{program} {word}", COMMANDS[program][word][1].capitalize(), entries, asked)
     invocation = Invocation(program, build_parser(program, word).parse_args(leading + rest))
+    if word in ONLY_HERE:
+        invocation.refuse_host(f"`{word}` works on this machine only")
     try:
         return VERBS[word].run(invocation) or 0
+    except RoostError as error:
+        if (
+            error.code in ("unknown-op", "unknown-field")
+            and word != "rpc"
+            and "roost host" not in error.message
+        ):
+            fix = (
+                f"roost host update {invocation.host}"
+                if invocation.host
+                else "roostctl session restart"
+            )
+            raise RoostError(
+                error.code, f"{error.message}; that daemon is older: run `{fix}`"
+            ) from None
+        raise
     finally:
         invocation.close()
 

@@ -6,23 +6,39 @@ from roost_protocol import RoostError
 from roost_protocol.client import Json
 from roostd.cli.verbs import Invocation, option
 
-TAB = option("--tab", metavar="TAB", help="an id or a title (default: $ROOST_TAB_ID)")
+TAB = option("--tab", metavar="TAB", help="an id, a title or HOST:ID (default: $ROOST_TAB_ID)")
 
 
-def all_tabs(run: Invocation) -> list[Json]:
-    """Every tab, each with its `ref`, `host`, `stale` and `project`."""
+def tabs_in(fleet: Json) -> list[Json]:
+    """Every tab of a `fleet.list`, each with its `ref`, `host`, `stale` and `project`."""
+    machines = [("local", "", False, fleet["projects"])]
+    for entry in fleet["hosts"]:
+        label = entry["host"]["label"]
+        machines.append((label, f"{label}:", entry["stale"], entry["projects"]))
     return [
-        tab | {"ref": tab["id"], "host": "local", "stale": False, "project": project["name"]}
-        for project in run.call("tab.list")["projects"]
+        tab | {"ref": prefix + tab["id"], "host": host, "stale": stale, "project": project["name"]}
+        for host, prefix, stale, projects in machines
+        for project in projects
         for tab in project["tabs"]
     ]
 
 
+def all_tabs(run: Invocation) -> list[Json]:
+    return tabs_in(run.call("tab.list") | {"hosts": []} if run.host else run.call("fleet.list"))
+
+
 def resolve(run: Invocation, name: str) -> str:
     """The ref that the daemon knows the tab by."""
-    if name.isdecimal():
-        return name
-    found = [tab for tab in all_tabs(run) if name in (tab["title"], tab.get("session_name"))]
+    if (bare := name.removeprefix("local:")).isdecimal():
+        return bare
+    tabs = all_tabs(run)
+    found = [tab for tab in tabs if name.casefold() == tab["ref"].casefold()] or [
+        tab
+        for tab in tabs
+        if name in _names(tab) or name in (f"{tab['host']}:{n}" for n in _names(tab))
+    ]
+    if not found and name.rpartition(":")[2].isdecimal():
+        return name  # It may have closed, or its host may be away. The daemon knows which.
     if len(found) > 1:
         refs = ", ".join(tab["ref"] for tab in found)
         raise RoostError("ambiguous-target", f"{name!r} names several tabs: use one of {refs}")
@@ -32,8 +48,12 @@ def resolve(run: Invocation, name: str) -> str:
     return ref
 
 
+def _names(tab: Json) -> list[str]:
+    return [name for name in (tab["title"], tab.get("session_name")) if name]
+
+
 def chosen_tab(run: Invocation, *, or_active: bool = False) -> str:
-    if name := run.args.tab or os.environ.get("ROOST_TAB_ID"):
+    if name := run.args.tab or (not run.host and os.environ.get("ROOST_TAB_ID")):
         return resolve(run, name)
     if or_active and (active := run.call("identify")["active_tab_id"]) != "0":
         return str(active)
@@ -41,9 +61,16 @@ def chosen_tab(run: Invocation, *, or_active: bool = False) -> str:
 
 
 def chosen_project(run: Invocation, name: str) -> str:
-    if name.isdecimal():
+    if name.rpartition(":")[2].isdecimal():
         return name
     for project in run.call("tab.list")["projects"]:
         if project["name"] == name:
             return str(project["id"])
     raise RoostError("not-found", f"no project is named {name!r}; see `roostctl project list`")
+
+
+def ref_of(event: Json) -> str | None:
+    """The tab that an event is about."""
+    data, host = event["data"], event.get("host", "local")
+    tab_id = data.get("turn", data).get("tab_id") or data.get("tab", {}).get("id")
+    return tab_id and (tab_id if host == "local" else f"{host}:{tab_id}")

@@ -5,12 +5,17 @@ from contextlib import suppress
 from roost_protocol import Client, NotRunning, paths
 from roost_protocol.client import hand_over
 from roostd import launch
+from roostd.cli.hosts import log_in
 from roostd.cli.verbs import Invocation, verb
 
 
 @verb("session start")
 def start(run: Invocation) -> None:
     """Start the daemon in the background, unless it is running."""
+    if run.host:
+        host, run.host = run.host, None
+        log_in(run, host)
+        return
     status = "started" if launch.start_daemon() else "already-running"
     run.show({"status": status, "socket_path": paths.own_socket()}, status)
 
@@ -19,7 +24,7 @@ def start(run: Invocation) -> None:
 def stop(run: Invocation) -> None:
     """Save the layout, hang up every tab and stop the daemon."""
     try:
-        client = Client(paths.own_socket())
+        client = _connect(run)
     except NotRunning:
         run.show({"reaped": [], "killed": [], "abandoned": []}, "not running")
         return
@@ -33,9 +38,13 @@ def stop(run: Invocation) -> None:
 @verb("session status")
 def status(run: Invocation) -> None:
     """Say whether the daemon runs. It exits 3 if not."""
-    with Client(paths.own_socket()) as client:
+    with _connect(run) as client:
         identity = client.call("session.identify") | {"pid": client.call("identify")["pid"]}
     text = "running: roostd {app_version}, pid {pid}, since {started_at}".format_map(identity)
     if "persist_error" in identity:
         text += f"\nnot saving: {identity['persist_error']}"
     run.show(identity, text)
+
+
+def _connect(run: Invocation) -> Client:
+    return run.connect() if run.host else Client(paths.own_socket())

@@ -32,10 +32,23 @@ class Invocation:
         self.args = args
         self.json: bool = getattr(args, "json", False)
         self.socket: str = getattr(args, "socket", None) or default_socket()
+        host = getattr(args, "host", None)
+        self.host: str | None = None if host == "local" else host
         self._client: Client | None = None
 
     def connect(self) -> Client:
-        """Open a new connection. `roost` starts this user's daemon if it has to."""
+        """Open a new connection, to the daemon of --host if that was given."""
+        client = self.connect_here()
+        if self.host:
+            try:
+                client.call("host.dial", id=self.host)
+            except RoostError:
+                client.close()
+                raise
+        return client
+
+    def connect_here(self) -> Client:
+        """`roost` starts this user's daemon if it has to."""
         try:
             return Client(self.socket)
         except NotRunning:
@@ -52,7 +65,19 @@ class Invocation:
 
     def path(self, given: str) -> str:
         """A directory as the daemon needs it, which knows nothing of where we are."""
+        if self.host:
+            return given if given.startswith(("/", "~")) or not given else f"~/{given}"
         return given if not given or given.startswith("~") else os.path.abspath(given)
+
+    def wait(self, op: str, /, **params: Any) -> Json:
+        """Like `call`, for an op that may take any time."""
+        self._client = self._client or self.connect()
+        self._client.set_timeout(None)
+        return self._client.call(op, **params)
+
+    def refuse_host(self, why: str) -> None:
+        if self.host:
+            raise usage_error(f"{why}; run it on {self.host} itself")
 
     def close(self) -> None:
         if self._client:

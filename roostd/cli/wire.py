@@ -5,8 +5,8 @@ import sys
 from msgspec import DecodeError, json
 
 import roost_protocol
-from roostd.cli.refs import resolve
-from roostd.cli.verbs import Invocation, option, usage_error, verb
+from roostd.cli.refs import ref_of, resolve
+from roostd.cli.verbs import Invocation, option, switch, usage_error, verb
 
 
 @verb("identify")
@@ -28,21 +28,19 @@ def rpc(run: Invocation) -> None:
     print(json.encode(run.call(run.args.op, **params)).decode())
 
 
-@verb("events", option("--tab", help="only this tab's events"))
+@verb(
+    "events",
+    option("--tab", help="only this tab's events"),
+    switch("--all-hosts", help="every connected host's too, each with its `host`"),
+)
 def events(run: Invocation) -> None:
     """Print each event as a line of JSON, until the daemon stops."""
-    wanted = resolve(run, run.args.tab) if run.args.tab else None
+    wanted = resolve(run, run.args.tab) if run.args.tab else ""
     with run.connect() as client:
-        stream = client.subscribe()
+        stream = client.subscribe(all_hosts=run.args.all_hosts or ":" in wanted or None)
         client.set_timeout(None)
         for event in stream:
-            data = event["data"]
-            tab_id = (
-                data.get("tab_id")
-                or data.get("tab", {}).get("id")
-                or data.get("turn", {}).get("tab_id")
-            )
-            if wanted in (None, tab_id) or "revision" not in event:
+            if wanted in ("", ref_of(event)) or "revision" not in event:
                 print(json.encode(event).decode(), flush=True)
 
 

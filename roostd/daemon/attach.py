@@ -9,6 +9,7 @@ from roost_protocol.limits import MAX_COLUMNS, MAX_ROWS, SESSION_PROTOCOL
 from roost_protocol.ops.tabs import AttachReply, AttachRequest
 from roost_protocol.shapes import Error
 from roostd import limits
+from roostd.daemon import routing
 from roostd.daemon.connection import Connection, encode
 from roostd.daemon.live_tab import LiveTab
 
@@ -19,6 +20,13 @@ SKIP_OUTPUT_BYTES = 128 * 1024
 def handshake(connection: Connection, message: dict[str, Any]) -> None:
     try:
         request = convert(message, AttachRequest)
+        label, _, tab_id = request.attach.rpartition(":")
+        if label:
+            link, line = routing.link_for(connection, label), encode(message | {"attach": tab_id})
+            connection.takeover = lambda unread: routing.tunnel(
+                connection, link, line + b"\n" + unread
+            )
+            return
         live = _admit(connection, request)
     except (ValidationError, RoostError) as error:
         problem = (

@@ -16,6 +16,8 @@ from roost_protocol.ops.table import Op, Request
 from roost_protocol.shapes import Error, Reply
 from roost_protocol.text import one_line
 from roostd import limits
+from roostd.daemon import routing
+from roostd.daemon.login import LoginSession
 from roostd.loop import READ_BYTES, Channel
 
 if TYPE_CHECKING:
@@ -36,6 +38,8 @@ class Handler(NamedTuple):
     decode: Callable[[Any], Any]
     # Decodes a whole line in one pass, if it is a sound request for this op.
     decode_request: Callable[[Any], Any]
+    # Its params that may name something on another host.
+    routed: tuple[str, ...]
     waits: bool
     op: Op
 
@@ -58,6 +62,7 @@ class Connection:
         # It came through `client-bridge`, from another machine.
         self.remote = False
         self.is_mutating = False
+        self.login: LoginSession | None = None
         self.cleanups: dict[str, Callable[[], None]] = {}
         # Set by an op that turns the connection into a stream. It gets the bytes left unread.
         self.takeover: Callable[[bytes], None] | None = None
@@ -131,17 +136,19 @@ class Connection:
         self.channel.on_eof = self.channel.close_when_sent
         self.channel.set_reading(True)
         takeover(unread + self._splitter.take_partial())
-        if self._at_eof:
+        if self._at_eof and not self.channel.closed:
             self.channel.on_eof()
 
     def _handle_usual(self, handler: Handler) -> bool:
         """The fast path: take the next lines while they repeat the last op. Say if any did."""
         daemon, lines, replies = self.daemon, self._lines, bytearray()
-        run, decode = handler.run, handler.decode_request
+        run, decode, routed = handler.run, handler.decode_request, handler.routed
         while lines and len(replies) < READ_BYTES and not daemon.stopping:
             try:
                 request = decode(lines[0])
             except (*UNREADABLE, TypeError):
+                break
+            if routed and ":" in request.params.tab_id:
                 break
             lines.popleft()
             try:
@@ -179,10 +186,12 @@ class Connection:
                 params = handler.decode(request.params)
             except UNREADABLE as error:
                 params = _decode_again(handler, request, error)
+            if any(":" in (getattr(params, name) or "") for name in handler.routed):
+                handler = handler._replace(run=routing.forward, waits=True)
             if handler.waits:
                 self._wait_for(request.id, handler, params)
                 return
-            self._usual = handler
+            self._usual = handler if handler.routed == ("tab_id",) or not handler.routed else None
             reply = encode(Success(request.id, True, handler.run(self, params))) + b"\n"
         except Exception as error:
             reply = self._failure(request.id, error)

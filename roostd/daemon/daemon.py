@@ -18,7 +18,7 @@ from roostd.core.changes import Effect, WatchProcess
 from roostd.core.model import Process, TabState
 from roostd.core.status import Status
 from roostd.daemon.bus import Bus
-from roostd.daemon.fleet import HOST_RECORDS, Fleet
+from roostd.daemon.fleet import HOST_RECORDS, LOCAL, Fleet
 from roostd.daemon.intake import HOOK_RECORDS, Intake
 from roostd.daemon.notifier import Notifier
 from roostd.daemon.saver import Saver
@@ -70,6 +70,8 @@ class Daemon:
         changes = self.changes
         if batch := changes.events:
             changes.events = []
+            if self.fleet.merged.subscribers:
+                self.fleet.merged.publish(batch, LOCAL)
             self.bus.publish(batch)
         while changes.effects:
             self._carry_out(changes.effects.pop())

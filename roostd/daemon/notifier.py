@@ -94,6 +94,8 @@ class Notifier:
         if tab := self._daemon.workspace.tabs.get(ref):
             self._daemon.workspace.clear_notification(tab)
             self._daemon.commit()
+        else:
+            self._daemon.fleet.mark_seen(ref)
 
     def _deliver(self, ref: str, tab: Tab) -> None:
         assert tab.notification is not None

@@ -41,6 +41,13 @@ async def stop(daemon: "Daemon", asker: "Connection | None" = None) -> Stopped:
     )
 
 
+async def restart(daemon: "Daemon", asker: "Connection") -> None:
+    """Exit, and leave the tabs to the keeper, which starts the next daemon."""
+    await _wind_down(daemon, SessionStopping("restart"), asker)
+    daemon.tabs.dismiss_keeper(restart=True)
+    _finish(daemon)
+
+
 async def _wind_down(
     daemon: "Daemon", stopping: SessionStopping, asker: "Connection | None"
 ) -> None:
@@ -53,7 +60,7 @@ async def _wind_down(
     daemon.fleet.close(stopping)
     with trio.move_on_after(IN_FLIGHT_SECONDS):
         while any(c.is_mutating and c is not asker for c in daemon.server.connections) or any(
-            not channel.closed for channel in daemon.bus.ending
+            not channel.closed for channel in daemon.bus.ending + daemon.fleet.merged.ending
         ):
             await trio.sleep(POLL_SECONDS)
     daemon.tabs.note_directories()

@@ -120,6 +120,12 @@ class Tabs:
         env = environment.tab_environment(
             os.environ, tab_id, cwd, str(daemon.socket_path), str(daemon.intake.spool.script)
         )
+        # `client-bridge` keeps this link on the agent that the newest connection forwards.
+        forwarded = daemon.run_dir / "agent.sock"
+        if environment.LOGIN_SHELLS in os.environ or (
+            forwarded.is_symlink() and "SSH_AUTH_SOCK" not in env
+        ):
+            env["SSH_AUTH_SOCK"] = str(forwarded)
         env |= daemon.wiring.for_tabs.environment(env)
         argv, env = shell.integrate(argv or environment.default_shell(os.environ), env)
         if self.keeper.is_lost():

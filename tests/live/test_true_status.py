@@ -69,7 +69,8 @@ def test_with_no_hooks_behind_ssh(new_machine, name):
 
 @pytest.mark.parametrize(("name", "shell"), [("claude", "dash"), ("codex", "bash")])
 def test_nested_agents_leave_the_outer_one_its_tab(machine, name, shell):
-    inner = f"PATH={machine.env['PATH']}; claude -p hello </dev/null; codex exec hello </dev/null; touch ran"
+    inner = f"PATH={machine.env['PATH']}; claude -p hello </dev/null; codex exec hello </dev/null"
+    inner += "; touch ran"
     wired(machine, "claude", "codex", command=inner)
     tab = start_agent(machine, name, shell=[program(shell)])
     prompt(machine, tab, "MOCK_TOOL")

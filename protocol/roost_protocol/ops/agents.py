@@ -1,6 +1,6 @@
 """Ops about agents: their status and their hooks."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -160,3 +160,12 @@ class TabWhy(Params):
     """Explain a tab's state: its recent signals, dropped ones too, and its turns."""
 
     tab_id: Id
+
+
+class WiringStatus(Shape):
+    status: dict[str, Any]
+
+
+@op("agent.status", WiringStatus, read_only=True)
+class AgentStatusQuery(Params):
+    """What `roostctl agent status --json` prints on this machine."""

@@ -1,7 +1,9 @@
 """Ops on SSH hosts. `id` takes a host's id or its label."""
 
+from typing import Literal
+
 from roost_protocol.ops.table import Id, Name, Params, Title, op
-from roost_protocol.shapes import Host, HostState, HostStatus, Shape
+from roost_protocol.shapes import Host, HostState, HostStatus, Project, Shape
 
 
 class HostResult(Shape):
@@ -14,6 +16,7 @@ class HostAdd(Params):
 
     label: Name
     target: Title
+    transport: Literal["asyncssh", "openssh"] | None = None
 
 
 @op("host.remove")
@@ -61,3 +64,56 @@ class HostStatusQuery(Params):
     """Describe the link to one host, or to all."""
 
     id: Id | None = None
+
+
+class Question(Shape):
+    kind: Literal["confirm", "secret", "text", "install"]
+    text: str
+
+
+class LoginStep(Shape):
+    """One of a line of progress, a question to answer, or the host as the attempt left it."""
+
+    progress: str | None = None
+    question: Question | None = None
+    host: HostStatus | None = None
+
+
+@op("host.login", LoginStep)
+class HostLogin(Params):
+    """Connect as `host.connect` does, and follow the attempt with `host.login_next`."""
+
+    id: Id
+    auth_sock: Title | None = None
+    can_ask: bool = False
+    reinstall: bool = False
+
+
+@op("host.login_next", LoginStep, read_only=True)
+class HostLoginNext(Params):
+    """Answer the last step's question, if it had one ("yes" agrees), and wait for the next step."""
+
+    answer: Title | None = None
+
+
+@op("host.dial", read_only=True)
+class HostDial(Params):
+    """After the reply, this connection is one to the host's own daemon."""
+
+    id: Id
+
+
+class FleetHost(Shape):
+    host: HostStatus
+    stale: bool
+    projects: list[Project]
+
+
+class FleetListing(Shape):
+    projects: list[Project]
+    hosts: list[FleetHost]
+
+
+@op("fleet.list", FleetListing, read_only=True)
+class FleetList(Params):
+    """List our projects, and each host's as last heard. Those of a lost host are `stale`."""

@@ -65,8 +65,15 @@ class EventsSubscribe(Params):
     tab_id_filter: Id = "0"
     from_revision: Count | None = None
     session_id: Name | None = None
+    # Add every host's events. Each batch then names its `host`, and the stream cannot resume.
+    all_hosts: bool = False
 
 
 @op("client.mark_remote", read_only=True)
 class ClientMarkRemote(Params):
     """Sent by `client-bridge`: this connection is another machine's, and cannot lower hooks."""
+
+
+@op("session.restart")
+class SessionRestart(Params):
+    """Hand the running tabs to a new daemon, which runs whatever version is installed by then."""

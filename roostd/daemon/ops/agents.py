@@ -3,7 +3,7 @@
 from time import time
 
 import trio
-from msgspec import structs
+from msgspec import structs, to_builtins
 
 from roost_protocol import RoostError
 from roost_protocol.ops import agents as ops
@@ -122,3 +122,8 @@ def why(connection: Connection, params: ops.TabWhy) -> ops.Story:
             "exited" if session.exited else "running" if session.present else "suspended"
         )
     return story
+
+
+@handler
+async def wiring_status(connection: Connection, params: ops.AgentStatusQuery) -> ops.WiringStatus:
+    return ops.WiringStatus(to_builtins(await trio.to_thread.run_sync(engine.status)))

@@ -9,6 +9,7 @@ from msgspec import defstruct, json
 from roost_protocol.ops import OPS
 from roost_protocol.ops.table import Empty
 from roostd.daemon.connection import Handler
+from roostd.daemon.routing import ROUTED_FIELDS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,6 +26,7 @@ def handler(run: F) -> F:
         run,
         json.Decoder(params).decode,
         json.Decoder(request).decode,
+        tuple(name for name in ROUTED_FIELDS if name in params.__struct_fields__),
         inspect.iscoroutinefunction(run),
         OPS[params.NAME],
     )

@@ -65,7 +65,9 @@ def mark_remote(connection: Connection, params: ops.ClientMarkRemote) -> Empty:
 @handler
 def subscribe(connection: Connection, params: ops.EventsSubscribe) -> ops.Subscribed:
     daemon, channel = connection.daemon, connection.channel
-    bus = daemon.bus
+    bus = daemon.fleet.merged if params.all_hosts else daemon.bus
+    if params.all_hosts and params.from_revision is not None:
+        raise RoostError("invalid-param", "a stream of all hosts cannot resume: call fleet.list")
     if daemon.stopping:
         raise RoostError("shutting-down", "the daemon is stopping")
     if params.tab_id_filter != "0":
@@ -86,3 +88,9 @@ def subscribe(connection: Connection, params: ops.EventsSubscribe) -> ops.Subscr
 
     connection.takeover = stream
     return ops.Subscribed(revision, daemon.session_id)
+
+
+@handler
+async def restart(connection: Connection, params: ops.SessionRestart) -> Empty:
+    await shutdown.restart(connection.daemon, connection)
+    return DONE
