@@ -11,11 +11,13 @@ from roost_remote.mux import STREAM_ERRORS
 # Printed by `roostd client-bridge --mux` before its first frame.
 BRIDGE_READY = b"\n@roostd mux 1\n"
 DONE = b"\n@roostd done\n"
+PRINT_DONE = "printf '\\n@roostd done\\n'"
 MAX_OUTPUT_BYTES = 256 * 1024
 STEP_SECONDS = 45
 
-# A non-interactive login often has a bare PATH. Where our own installer links comes first.
+# A non-interactive login often has a bare PATH. What we installed comes first.
 PLACES = (
+    "$HOME/.local/share/roostd/current/bin/roostd",
     "$HOME/.local/bin/roostd",
     "$(command -v roostd)",
     "$HOME/bin/roostd",
@@ -47,7 +49,7 @@ class HostShell:
 
     async def run(self, script: str, seconds: float = STEP_SECONDS) -> str:
         """Run a script and return its output. The first may start with an rc file's banner."""
-        await self.send(f"{{ {script}\n}} </dev/null 2>&1; printf '\\n@roostd done\\n'\n".encode())
+        await self.send(f"{{ {script}\n}} </dev/null 2>&1; {PRINT_DONE}\n".encode())
         return await self.read_until(DONE, seconds)
 
     async def find_roostd(self) -> Installed | None:
@@ -67,7 +69,10 @@ class HostShell:
 
     async def send(self, data: bytes) -> None:
         try:
-            await self.stream.send_all(data)
+            with trio.fail_after(STEP_SECONDS):
+                await self.stream.send_all(data)
+        except trio.TooSlowError:
+            raise LinkFailure(Cause.TRANSPORT, "the host stopped reading") from None
         except STREAM_ERRORS:
             raise LinkFailure(Cause.TRANSPORT, "the connection closed") from None
 

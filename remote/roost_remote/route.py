@@ -9,12 +9,13 @@ import trio
 
 from roost_protocol.shapes import Host
 from roost_remote.failures import Cause, LinkFailure
-from roost_remote.host_shell import LOOKED_IN, HostShell
+from roost_remote.host_shell import HostShell
+from roost_remote.install import ensure_roostd
 from roost_remote.mux import Mux
 from roost_remote.targets import parse_target
 from roost_remote.transport import Login, Transport
 
-TRANSPORTS = {"asyncssh": "roost_remote.builtin_ssh"}
+TRANSPORTS = {"asyncssh": "roost_remote.builtin_ssh", "openssh": "roost_remote.system_ssh"}
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,7 @@ async def open_route(host: Host, login: Login, *, start: bool) -> AsyncIterator[
     login.progress(f"connecting to {host.target}")
     async with transport(target, login) as stream:
         shell = HostShell(stream)
-        roostd = await shell.find_roostd()
-        if roostd is None:
-            raise LinkFailure(
-                Cause.NOT_INSTALLED, f"roostd is not installed there (looked in {LOOKED_IN})"
-            )
+        roostd = await ensure_roostd(shell, host.label, login)
         login.progress(f"found roostd {roostd.version} at {roostd.path}")
         await shell.become_bridge(roostd, start=start)
         mux = Mux(stream)

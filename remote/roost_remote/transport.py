@@ -27,6 +27,8 @@ class Login:
     auth_sock: str | None = None
     ask: Ask | None = None
     progress: Callable[[str], None] = lambda message: None
+    # Install this build, without asking, even if the host has a roostd that would do.
+    reinstall: bool = False
 
 
 # Entering raises LinkFailure if the host cannot be reached. Leaving closes the connection.

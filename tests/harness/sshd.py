@@ -3,6 +3,7 @@
 import getpass
 import socket
 import subprocess
+import sys
 
 from tests.harness.machine import program, wait_for
 
@@ -58,3 +59,57 @@ class Sshd:
         with (client.home / ".ssh/known_hosts").open("a") as file:
             file.write(f"[127.0.0.1]:{port} {self.host_key}" if known else "")
         return self
+
+
+def start_agent(machine, name, *keys):
+    """A real ssh-agent that holds `keys`. Returns its socket."""
+    path = machine.home / f"{name}.sock"
+    agent = machine.popen(program("ssh-agent"), "-D", "-a", path)
+    agent.stdout.readline()  # It prints once it listens.
+    machine.run(program("ssh-add"), *keys, SSH_AUTH_SOCK=str(path))
+    return str(path)
+
+
+# sshd checks passwords against real accounts, so this stands in for it.
+PASSWORD_SERVER = """
+import asyncio, asyncssh, sys
+
+class Server(asyncssh.SSHServer):
+    def password_auth_supported(self):
+        return sys.argv[2] == "password"
+    def validate_password(self, user, password):
+        return password == "hunter2"
+    def kbdint_auth_supported(self):
+        return sys.argv[2] == "code"
+    def get_kbdint_challenge(self, user, lang, submethods):
+        return "", "", "", [("First password:", False)]
+    def validate_kbdint_response(self, user, answers):
+        if list(answers) == ["hunter2"]:
+            return "", "", "", [("Verification code:", False)]
+        return list(answers) == ["424242"]
+
+async def shell(process):
+    child = await asyncio.create_subprocess_exec(process.command, stdin=-1, stdout=-1)
+    await process.redirect(stdin=child.stdin, stdout=child.stdout)
+    process.exit(await child.wait())
+
+async def main():
+    server = await asyncssh.listen(
+        "127.0.0.1", 0, server_factory=Server, server_host_keys=[sys.argv[1]],
+        process_factory=shell, encoding=None)
+    print(server.get_port(), flush=True)
+    await server.wait_closed()
+
+asyncio.run(main())
+"""
+
+
+class PasswordServer(Sshd):
+    """Takes a "password", or a password and then a "code" by keyboard-interactive."""
+
+    def __init__(self, machine, method):
+        self.machine = machine
+        self.host_key = make_key(key := machine.home / "sshd/host")
+        self.authorized = machine.write("sshd/authorized", "")
+        self.process = machine.popen(sys.executable, "-c", PASSWORD_SERVER, key, method)
+        self.port = int(self.process.stdout.readline())
