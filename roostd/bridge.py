@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 
 import trio
+from msgspec import json
 
 from roost_protocol import paths
 from roost_remote.host_shell import BRIDGE_READY
@@ -12,7 +13,7 @@ from roost_remote.mux import STREAM_ERRORS, Mux, MuxStream, splice
 from roostd import launch, state_files
 from roostd.terminal.environment import LOGIN_SHELLS
 
-MARK_REMOTE = b'{"id":"0","op":"client.mark_remote"}\n'
+MARK_REMOTE = {"id": "0", "op": "client.mark_remote", "params": {"python": sys.executable}}
 AGENT_LINK = "agent.sock"
 
 
@@ -47,7 +48,7 @@ def _stdio() -> trio.StapledStream[trio.lowlevel.FdStream, trio.lowlevel.FdStrea
 
 async def _dial() -> trio.SocketStream:
     daemon = await trio.open_unix_socket(paths.own_socket())
-    await daemon.send_all(MARK_REMOTE)
+    await daemon.send_all(json.encode(MARK_REMOTE) + b"\n")
     while (data := await daemon.receive_some()) and not data.endswith(b"\n"):
         pass
     return daemon

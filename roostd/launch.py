@@ -19,8 +19,8 @@ MAX_ERROR_BYTES = 2048
 OUTPUT_FILE = "roostd.out"
 
 
-def daemon_command() -> list[str]:
-    return [sys.executable, "-P", "-m", "roostd"]
+def daemon_command(python: str = sys.executable) -> list[str]:
+    return [python, "-P", "-m", "roostd"]
 
 
 def is_running() -> bool:

@@ -175,6 +175,13 @@ class HostChanged(EventData):
     removed: bool = False
 
 
+@event("tab.shown", transient=True)
+class TabShown(EventData):
+    """Only in a stream of all hosts: a UI is to move to this tab."""
+
+    ref: str
+
+
 @event("workspace.durability_changed", transient=True)
 class DurabilityChanged(EventData):
     error: str | None

@@ -20,7 +20,12 @@ T = TypeVar("T")
 MAX_ITEMS = 1000
 MAX_DEPTH = 12
 # Only this daemon says these of a host. A clipboard write reaches a client through its attach.
-NOT_FROM_HOSTS = (events.HostChanged.NAME, events.SessionStopping.NAME, events.TabEffect.NAME)
+NOT_FROM_HOSTS = (
+    events.TabShown.NAME,
+    events.HostChanged.NAME,
+    events.SessionStopping.NAME,
+    events.TabEffect.NAME,
+)
 _ID = re.compile(r"-?[0-9]{1,19}")
 
 

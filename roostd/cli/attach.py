@@ -48,7 +48,7 @@ def attach_tab(run: Invocation) -> None:
         ref = run.call("tab.open", cwd=run.path("."))["tab"]["id"]
     if (ref, run.socket) == (os.environ.get("ROOST_TAB_ID"), os.environ.get("ROOST_SOCKET")):
         raise usage_error("that is the tab you are in; name another one")
-    run.call("tab.focus", tab_id=ref)
+    run.call("tab.focus", tab_id=ref, quiet=True)
     with run.connect() as client:
         reply = wire.attach(client, ref, focus=False, repaints=True)
         print(f"[tab {ref}; {run.args.detach_key} detaches]", flush=True)

@@ -3,8 +3,8 @@
 import time
 
 from roost_protocol.client import Json
-from roostd.cli.refs import tabs_in
 from roostd.cli.verbs import Invocation, table, verb
+from roostd.fleet_view import tabs_in
 from roostd.wording import ago
 
 

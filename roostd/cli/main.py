@@ -16,6 +16,7 @@ from roostd.cli.verbs import VERBS, Failure, Invocation, usage_error
 # A verb's first word: the module that declares it, and a line of help.
 COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "roost": {
+        "ui": ("ui", "open the full-screen client"),
         "ls": ("listing", "list the tabs and what their agents are doing"),
         "why": ("status", "show the signals behind a tab's state"),
         "state": ("status", "report any program's state from a script"),
@@ -46,11 +47,11 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
 }
 ABOUT = {
     "roost": "Keep coding agents running in tabs, and see which one needs you.\n"
-    "With no command, it starts the daemon and attaches to a shell.",
+    "With no command, it opens the full-screen client.",
     "roostctl": "Script and administer a roostd daemon.",
 }
 EXIT_STATUS = {"usage": 2, "not-running": 3, "timeout": 4, "stalled": 4}
-ONLY_HERE = ("install", "update", "hooks", "state")
+ONLY_HERE = ("ui", "install", "update", "hooks", "state")
 GLOBAL_VALUES = ("--socket", "--target", "--host")
 
 
@@ -124,7 +125,7 @@ def _dispatch(program: str, argv: list[str]) -> int:
     if not rest and (wants_help or program == "roostctl"):
         entries = {word: about for word, (_, about) in COMMANDS[program].items()}
         return _menu(program, ABOUT[program], entries, wants_help)
-    word, *rest = rest or ["attach"]
+    word, *rest = rest or ["ui"]
     if word not in COMMANDS[program]:
         raise usage_error(f"there is no command {word!r}; see `{program} --help`")
     names = verbs_of(program, word)

@@ -78,7 +78,7 @@ class Passthrough:
         cursor = self._screen.dump().cursor
         assert cursor is not None
         top = max(cursor.row - rows + 1, 0)
-        for y, row in enumerate(self._screen.visible_rows()[top : top + rows], 1):
+        for y, row in enumerate(self._screen.cells(top, min(rows, self._screen.rows)), 1):
             out.append(f"\x1b[{y}H\x1b[K")
             paint_cells(crop(row.cells, cols), cols, out)
         paste = "h" if self._screen.mode(BRACKETED_PASTE) else "l"

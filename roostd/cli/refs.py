@@ -5,22 +5,9 @@ import os
 from roost_protocol import RoostError
 from roost_protocol.client import Json
 from roostd.cli.verbs import Invocation, option
+from roostd.fleet_view import tabs_in
 
 TAB = option("--tab", metavar="TAB", help="an id, a title or HOST:ID (default: $ROOST_TAB_ID)")
-
-
-def tabs_in(fleet: Json) -> list[Json]:
-    """Every tab of a `fleet.list`, each with its `ref`, `host`, `stale` and `project`."""
-    machines = [("local", "", False, fleet["projects"])]
-    for entry in fleet["hosts"]:
-        label = entry["host"]["label"]
-        machines.append((label, f"{label}:", entry["stale"], entry["projects"]))
-    return [
-        tab | {"ref": prefix + tab["id"], "host": host, "stale": stale, "project": project["name"]}
-        for host, prefix, stale, projects in machines
-        for project in projects
-        for tab in project["tabs"]
-    ]
 
 
 def all_tabs(run: Invocation) -> list[Json]:
@@ -67,10 +54,3 @@ def chosen_project(run: Invocation, name: str) -> str:
         if project["name"] == name:
             return str(project["id"])
     raise RoostError("not-found", f"no project is named {name!r}; see `roostctl project list`")
-
-
-def ref_of(event: Json) -> str | None:
-    """The tab that an event is about."""
-    data, host = event["data"], event.get("host", "local")
-    tab_id = data.get("turn", data).get("tab_id") or data.get("tab", {}).get("id")
-    return tab_id and (tab_id if host == "local" else f"{host}:{tab_id}")

@@ -5,8 +5,9 @@ import sys
 from msgspec import DecodeError, json
 
 import roost_protocol
-from roostd.cli.refs import ref_of, resolve
+from roostd.cli.refs import resolve
 from roostd.cli.verbs import Invocation, option, switch, usage_error, verb
+from roostd.fleet_view import ref_of
 
 
 @verb("identify")

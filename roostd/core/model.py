@@ -73,6 +73,9 @@ class TabState(Struct, omit_defaults=True):
     rows: int
     child: Process | None = None
     runs_shell: bool = True
+    # A person has typed in it: ever, and since its last turn began.
+    typed_in: bool = False
+    has_draft: bool = False
     generation: int = 0
     turn_count: int = 0
     session_key: str = ""

@@ -1,5 +1,6 @@
 """A connection that shows one tab: a repaint, then its output, with input coming back."""
 
+import re
 from typing import Any
 
 from msgspec import ValidationError, convert
@@ -15,6 +16,8 @@ from roostd.daemon.live_tab import LiveTab
 
 # Past this, a viewer that can take a second snapshot skips output until it has caught up.
 SKIP_OUTPUT_BYTES = 128 * 1024
+# Focus and mouse reports, and a key's release.
+TERMINAL_REPORTS = re.compile(rb"(?:\x1b\[(?:[IO]|<[0-9;]+[Mm]|[0-9:;]+:3[u~A-Z]))*")
 
 
 def handshake(connection: Connection, message: dict[str, Any]) -> None:
@@ -56,7 +59,7 @@ class Viewer:
     def __init__(self, connection: Connection, live: LiveTab, request: AttachRequest) -> None:
         self._live = live
         self._channel = channel = connection.channel
-        self._repaints = request.repaints
+        self._repaints, self._history = request.repaints, request.history
         self._splitter = attach.FrameSplitter()
         self._behind = False
         if request.focus and request.cols and request.rows:
@@ -71,6 +74,7 @@ class Viewer:
             tab_generation=1,
             snapshot_cols=pump.screen.cols,
             snapshot_rows=pump.screen.rows,
+            typed_in=live.tab.typed_in,
         )
         channel.write(encode(reply) + b"\n" + attach.MAGIC + self._snapshot())
         self._allowance = len(channel.unsent) + limits.MAX_UNREAD_STREAM_BYTES
@@ -86,6 +90,8 @@ class Viewer:
                     return
                 if kind == attach.INPUT:
                     self._live.type(payload)
+                    if not TERMINAL_REPORTS.fullmatch(payload):
+                        self._live.note_person_typing()
                 elif kind == attach.RESIZE and len(payload) == attach.SIZE_BODY.size:
                     cols, rows, _, _ = attach.SIZE_BODY.unpack(payload)
                     if cols and rows:
@@ -108,7 +114,12 @@ class Viewer:
             self._channel.write(attach.frame(attach.OUTPUT, attach.SEQUENCE.pack(sequence) + data))
 
     def resized(self, cols: int, rows: int) -> None:
-        if self._repaints and not self._behind:
+        if self._repaints and not self._history:
+            # It has no history to reflow, so its rows would come out differently from ours.
+            self._behind = True
+            if not self._channel.unsent:
+                self._catch_up()
+        elif self._repaints and not self._behind:
             self._channel.write(attach.size_frame(attach.RESIZED, cols, rows))
 
     def ended(self, sequence: int, code: int) -> None:
@@ -125,5 +136,5 @@ class Viewer:
             )
 
     def _snapshot(self) -> bytes:
-        repaint = self._live.pump.screen.repaint()
+        repaint = self._live.pump.screen.repaint(history=self._history)
         return attach.frames(attach.SNAPSHOT, repaint) + attach.frame(attach.SNAPSHOT)

@@ -61,6 +61,7 @@ class Connection:
         self.peer_pid = peer_pid
         # It came through `client-bridge`, from another machine.
         self.remote = False
+        self.bridge_python: str | None = None
         self.is_mutating = False
         self.login: LoginSession | None = None
         self.cleanups: dict[str, Callable[[], None]] = {}

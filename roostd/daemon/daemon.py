@@ -24,12 +24,12 @@ from roostd.daemon.notifier import Notifier
 from roostd.daemon.saver import Saver
 from roostd.daemon.server import Server
 from roostd.daemon.store import Store
-from roostd.daemon.tabs import Tabs
+from roostd.daemon.tabs import TAB_RECORDS, Tabs
 from roostd.daemon.wiring import StartupWiring
 from roostd.loop import Loop
 from roostd.terminal import processes
 
-RECORD_TYPES = restore.RECORD_TYPES | HOST_RECORDS | HOOK_RECORDS
+RECORD_TYPES = restore.RECORD_TYPES | HOST_RECORDS | HOOK_RECORDS | TAB_RECORDS
 
 
 class Daemon:
@@ -57,7 +57,7 @@ class Daemon:
         self.saver = Saver(loop, store, self.changes, self._on_store_fault)
         self.intake = Intake(self, store.records)
         self.wiring = StartupWiring(self)
-        self.tabs = Tabs(self, file_limit)
+        self.tabs = Tabs(self, store.records, file_limit)
         self.fleet = Fleet(self, store.records)
         self.server = Server(self)
         store.records = {}

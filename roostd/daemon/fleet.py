@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import trio
@@ -134,6 +135,14 @@ class Fleet:
         if link and tab and (pending := tab.notification):
             self._daemon.loop.spawn(lambda: clear(link, pending.generation))
 
+    def share_colors(self, link: Link) -> None:
+        async def share() -> None:
+            with suppress(LinkFailure, RoostError):
+                await link.call("session.set_theme", object, osc_colors=self._daemon.tabs.colors)
+
+        if link.connected and self._daemon.tabs.colors:
+            self._daemon.loop.spawn(share)
+
     def allowed_agents(self) -> list[str]:
         return engine.allowed()
 
@@ -143,6 +152,7 @@ class Fleet:
         self._publish(link, events.HostChanged(link.status))
         if link.connected:
             saved.wanted = True
+            self.share_colors(link)
             self._alert_for_the_gap(link, saved)
         self._daemon.changes.unsaved["host", link.host.id] = saved
         self._daemon.commit_and_save()

@@ -42,6 +42,9 @@ class LiveTab:
         self.tab.wire.last_active = int(time.time())
         self._settle.request()
 
+    def note_person_typing(self) -> None:
+        self.tab.typed_in = True
+
     def resize(self, cols: int, rows: int) -> None:
         self.pump.resize(cols, rows)
         self.tab.cols, self.tab.rows = cols, rows

@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 from typing import TYPE_CHECKING
 
 import trio
@@ -41,11 +42,30 @@ async def stop(daemon: "Daemon", asker: "Connection | None" = None) -> Stopped:
     )
 
 
-async def restart(daemon: "Daemon", asker: "Connection") -> None:
+async def restart(daemon: "Daemon", asker: "Connection", python: str | None) -> None:
     """Exit, and leave the tabs to the keeper, which starts the next daemon."""
+    python = python or sys.executable
+    await _check_installation(python)
+    daemon.tabs.restart_with(python)
     await _wind_down(daemon, SessionStopping("restart"), asker)
     daemon.tabs.dismiss_keeper(restart=True)
     _finish(daemon)
+
+
+async def _check_installation(python: str) -> None:
+    """A daemon that cannot start would leave the tabs out of reach."""
+    try:
+        command = [python, "-P", "-c", "import roostd.daemon.startup"]
+        done = await trio.run_process(command, capture_stderr=True, check=False)
+        problem = (
+            done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            if done.returncode
+            else None
+        )
+    except (OSError, ValueError) as error:
+        problem = str(error)
+    if problem is not None:
+        raise RoostError("failed", f"the new roostd does not load ({problem}); reinstall it first")
 
 
 async def _wind_down(

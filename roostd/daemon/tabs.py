@@ -3,11 +3,13 @@
 import logging
 import os
 import signal
+import sys
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from roost_protocol import RoostError
+from roost_protocol.ops.session import Colors
 from roost_protocol.ops.tabs import TabOpen
 from roost_protocol.shapes import Project
 from roost_protocol.text import plain
@@ -15,6 +17,7 @@ from roostd import launch
 from roostd.core import restore, shell_rules
 from roostd.core.model import Process, TabState
 from roostd.daemon.live_tab import LiveTab
+from roostd.daemon.store import Records
 from roostd.terminal import environment, processes, shell
 from roostd.terminal.keeper_link import KeeperLink, KeeperLost
 
@@ -27,10 +30,12 @@ DEFAULT_SIZE = (120, 40)
 KILL_AFTER_SECONDS = 3.0
 KEEPER_RETRY_SECONDS = 1.0
 UNKNOWN_EXIT = -1
+TAB_RECORDS: dict[str, type] = {"colors": Colors}
 
 
 class Tabs:
-    def __init__(self, daemon: "Daemon", file_limit: int) -> None:
+    def __init__(self, daemon: "Daemon", records: Records, file_limit: int) -> None:
+        self.colors: Colors | None = records["colors"].get("")
         self._daemon = daemon
         self._workspace = daemon.workspace
         self._file_limit = file_limit
@@ -142,6 +147,8 @@ class Tabs:
         tab.child = child
         self._workspace.save(tab)
         live = self.running[tab.wire.id] = LiveTab(self._daemon, tab, master)
+        if self.colors:
+            live.pump.set_colors(self.colors.foreground, self.colors.background)
         processes.watch_exit(self._daemon.loop, child, lambda: self._on_exit(live))
         return live
 
@@ -205,14 +212,21 @@ class Tabs:
             return None
         return code
 
+    def restart_with(self, python: str) -> None:
+        self.keeper.call("hello", **self._how_to_restart(python))
+
+    def _how_to_restart(self, python: str = sys.executable) -> dict[str, Any]:
+        return {
+            "argv": launch.daemon_command(python),
+            "env": dict(os.environ),
+            "output": str(self._daemon.state_dir / launch.OUTPUT_FILE),
+        }
+
     def _meet_keeper(self) -> KeeperLink:
         daemon = self._daemon
-        how_to_restart = {
-            "argv": launch.daemon_command(),
-            "env": dict(os.environ),
-            "output": str(daemon.state_dir / launch.OUTPUT_FILE),
-        }
-        keeper = KeeperLink(daemon.run_dir / "keeper.sock", self._file_limit, how_to_restart)
+        keeper = KeeperLink(
+            daemon.run_dir / "keeper.sock", self._file_limit, self._how_to_restart()
+        )
         daemon.loop.when_readable(keeper.socket.fileno(), self._check_keeper)
         return keeper
 

@@ -68,6 +68,7 @@ class Terminal:
     def __init__(self, handle: Any) -> None:
         self._handle = handle
         self._free = weakref.finalize(self, lib.ghostty_terminal_free, handle)
+        self._tracker: Any = None
         self._kept_alive: list[object] = []
         self._callback_errors: list[BaseException] = []
 
@@ -267,6 +268,22 @@ class Terminal:
             check(lib.ghostty_grid_ref_row(ref, row), "reading a row")
             check(lib.ghostty_row_get(row[0], lib.GHOSTTY_ROW_DATA_WRAP, wrapped), "reading a row")
             yield Row(cells, wrapped[0])
+
+    def dirty_rows(self) -> list[int]:
+        """The screen's rows that have changed since this was last asked. Ask before reading any."""
+        if self._tracker is None:
+            self._tracker = ffi.new("GhosttyRenderState*")
+            check(lib.ghostty_render_state_new(ffi.NULL, self._tracker), "rendering")
+            weakref.finalize(self, lib.ghostty_render_state_free, self._tracker[0])
+        state, y, dirty = self._tracker[0], ffi.new("uint16_t*"), []
+        check(lib.ghostty_render_state_update(state, self._live), "rendering")
+        with _owned("render_state_row_iterator") as iterator:
+            key = lib.GHOSTTY_RENDER_STATE_DATA_ROW_ITERATOR
+            check(lib.ghostty_render_state_get(state, key, iterator), "listing rows")
+            while lib.ghostty_render_state_row_iterator_next_dirty(iterator[0], y):
+                dirty.append(y[0])
+        lib.ghostty_render_state_clean(state)
+        return dirty
 
     def _packed_rows(self, first: int, count: int) -> list[list[int]]:
         # Only the renderer hands out whole rows, and only those in the viewport.

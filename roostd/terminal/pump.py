@@ -10,8 +10,9 @@ from roostd import limits
 from roostd.loop import Channel, Loop
 from roostd.terminal import keeper
 from roostd.terminal.osc import OscScanner
-from roostd.terminal.screen import Screen
+from roostd.terminal.screen import DEFAULT_BACKGROUND, Screen, is_light
 
+COLOR_SCHEME_REPORTS = 2031
 STATUS_QUERY = b"7501;?"
 MAX_DRAIN_BYTES = 128 * 1024
 # A program that asks questions and never reads the answers gets no more than this.
@@ -39,6 +40,7 @@ class Pump:
         self._listener = listener
         self._scanner = OscScanner()
         self._rang = False
+        self._background = DEFAULT_BACKGROUND
         self.channel = Channel(loop, master)
         self.channel.on_data = self.feed
         # Only the child's exit ends a tab: it may close its terminal and run on.
@@ -83,6 +85,12 @@ class Pump:
             self.screen.resize(cols, rows)
             for viewer in self.viewers[:]:
                 viewer.resized(cols, rows)
+
+    def set_colors(self, foreground: str, background: str) -> None:
+        self.screen.set_colors(foreground, background)
+        if background != self._background and self.screen.mode(COLOR_SCHEME_REPORTS):
+            self._answer(b"\x1b[?997;2n" if is_light(background) else b"\x1b[?997;1n")
+        self._background = background
 
     def foreground(self) -> int:
         """The process group that has the terminal, or 0."""

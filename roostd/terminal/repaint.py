@@ -140,8 +140,14 @@ def _tab_stops(terminal: Terminal) -> str:
 
 def _cursor_shape(terminal: Terminal) -> str:
     """Nothing unless the program chose a shape, so that the user's own default stays."""
+    code = cursor_code(terminal)
+    return f"\x1b[{code} q" if code else ""
+
+
+def cursor_code(terminal: Terminal) -> int:
+    """The cursor's shape as DECSCUSR numbers it. 0 is the terminal's own."""
     steady = _STEADY_CURSOR_CODES.get(terminal.cursor_shape())
-    return f"\x1b[{steady - terminal.mode(_CURSOR_BLINK)} q" if steady else ""
+    return steady - terminal.mode(_CURSOR_BLINK) if steady else 0
 
 
 def _read_cursor(terminal: Terminal) -> _Cursor:
@@ -223,8 +229,8 @@ def _paint(rows: list[Row], cols: int) -> str:
     return "".join(out)
 
 
-def paint_cells(cells: list[Cell], cols: int, out: list[str]) -> None:
-    """Append one row, starting and ending with a plain pen."""
+def paint_cells(cells: list[Cell], cols: int, out: list[str], left: int = 0) -> None:
+    """Append one row that begins at column `left`, starting and ending with a plain pen."""
     pen, open_link, gap = _PLAIN, "", 0
     for x, (text, width, style, link) in enumerate(cells):
         if not width:
@@ -246,7 +252,7 @@ def paint_cells(cells: list[Cell], cols: int, out: list[str]) -> None:
         if (len(text) > 1 or (width == 2 and text == " ")) and x + width < cols:
             # Terminals disagree on how wide a cluster is. A wide space is what the line-drawing
             # character set makes of a wide character.
-            out.append(f"\x1b[{x + width + 1}G")
+            out.append(f"\x1b[{left + x + width + 1}G")
     if gap:
         out.append(_erased(gap, pen))
     if pen != _PLAIN:

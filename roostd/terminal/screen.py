@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from roost_protocol.ops.tabs import Cell, Cursor, Dump, ResolvedDump
 from roostd import __version__
 from roostd.terminal import ghostty
-from roostd.terminal.repaint import repaint
+from roostd.terminal.repaint import cursor_code, repaint
 
 BUILD = ghostty.BUILD
 SCROLLBACK_ROWS = 2000
@@ -22,6 +23,17 @@ _ORIGIN, _WRAPAROUND = 6, 7
 _HOLLOW_CURSOR = 3
 # Cancels the sequence in progress, and opens an OSC with no meaning to swallow the rest of it.
 _DISCARD_SEQUENCE = b"\x18\x1b]99999;"
+
+
+_INPUT_MODES = (1, 9, 47, 66, 1000, 1002, 1003, 1005, 1006, 1015, 1047, 1049, 2004)
+
+
+class InputModes(NamedTuple):
+    """What decides the bytes that a key, a click or a paste sends."""
+
+    dec: frozenset[int] = frozenset()
+    kitty_flags: int = 0
+    modify_other_keys: bool = False
 
 
 class Screen:
@@ -162,15 +174,42 @@ class Screen:
                 )
         return ResolvedDump(cols=terminal.number("COLS"), rows=rows, cells=cells)
 
-    def visible_rows(self) -> list[ghostty.Row]:
-        history = self._terminal.number("SCROLLBACK_ROWS", "size_t")
-        return list(self._terminal.rows(history, self.rows))
+    def history_rows(self) -> int:
+        return self._terminal.number("SCROLLBACK_ROWS", "size_t")
 
-    def repaint(self) -> bytes:
+    def cells(self, first: int, count: int) -> list[ghostty.Row]:
+        """Row 0 is the top of the screen, and the history's rows are negative."""
+        return list(self._terminal.rows(self.history_rows() + first, count))
+
+    def text(self, first: int, count: int) -> list[str]:
+        return self._terminal.text(self.history_rows() + first, count)
+
+    def changed_rows(self, *, everything: bool = False) -> list[tuple[int, ghostty.Row]]:
+        """The rows that may differ from the last call's, with their numbers."""
+        dirty = self._terminal.dirty_rows()
+        first, last = (
+            (0, self.rows - 1) if everything else (min(dirty, default=0), max(dirty, default=-1))
+        )
+        return list(enumerate(self.cells(first, last - first + 1), first)) if last >= 0 else []
+
+    def cursor(self) -> tuple[int, int, bool, int]:
+        """Its column and row, whether it shows, and its DECSCUSR shape."""
+        terminal = self._terminal
+        x, y = terminal.number("CURSOR_X"), terminal.number("CURSOR_Y")
+        return x, y, terminal.flag("CURSOR_VISIBLE"), cursor_code(terminal)
+
+    def input_modes(self) -> InputModes:
+        return InputModes(
+            frozenset(filter(self.mode, _INPUT_MODES)),
+            self._terminal.number("KITTY_KEYBOARD_FLAGS", "uint8_t"),
+            b">4;2m" in self._terminal.state_as_vt("keyboard"),
+        )
+
+    def repaint(self, *, history: bool = True) -> bytes:
         """Output that brings a fresh terminal of this size to this state, ready for more."""
         copy = ghostty.Terminal.decode(self.save())
         try:
-            return repaint(copy, SCROLLBACK_ROWS)
+            return repaint(copy, SCROLLBACK_ROWS if history else 0)
         finally:
             copy.close()
 
@@ -208,3 +247,8 @@ def _parse_color(text: str) -> ghostty.Rgb:
         raise ValueError(f"not a #rrggbb colour: {text!r}")
     red, green, blue = bytes.fromhex(text[1:])
     return red, green, blue
+
+
+def is_light(color: str) -> bool:
+    red, green, blue = _parse_color(color)
+    return 0.299 * red + 0.587 * green + 0.114 * blue > 127

@@ -33,13 +33,18 @@ class Terminal:
         return termios.tcgetattr(self.slave)
 
     def pump(self, seconds=0):
+        """Take in what has been printed. With `seconds`, wait for it and say if any came."""
+        waited = bool(seconds)
+        came = False
         while select.select([self.master], [], [], seconds)[0]:
+            came = True
             data = os.read(self.master, 65536)
             self.output += data
             self.screen.feed(data)
             seconds = 0
             if len(data) < 1024:
-                return
+                break
+        return waited and came
 
     def text(self):
         self.pump()

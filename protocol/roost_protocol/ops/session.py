@@ -1,6 +1,10 @@
 """Ops on the daemon itself."""
 
-from roost_protocol.ops.table import Count, Id, Name, Params, op
+from typing import Annotated
+
+from msgspec import Meta
+
+from roost_protocol.ops.table import Count, Id, Name, Params, PathText, op
 from roost_protocol.shapes import Shape
 
 
@@ -73,7 +77,33 @@ class EventsSubscribe(Params):
 class ClientMarkRemote(Params):
     """Sent by `client-bridge`: this connection is another machine's, and cannot lower hooks."""
 
+    # The bridge's own, for a `session.restart` on this connection.
+    python: PathText | None = None
+
 
 @op("session.restart")
 class SessionRestart(Params):
-    """Hand the running tabs to a new daemon, which runs whatever version is installed by then."""
+    """Hand the running tabs to a new daemon, from the roostd that `python` has (default: ours)."""
+
+    python: PathText | None = None
+
+
+Color = Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}", max_length=7)]
+
+
+class Colors(Params):
+    foreground: Color
+    background: Color
+    cursor: Color | None = None
+    palette: Annotated[list[Color], Meta(max_length=256)] = []
+
+
+class Themed(Shape):
+    tabs: int
+
+
+@op("session.set_theme", Themed)
+class SessionSetTheme(Params):
+    """Set the default colours that programs are told of, here and on hosts. Only two are used."""
+
+    osc_colors: Colors

@@ -119,9 +119,17 @@ class PreviousFocus(Shape):
 
 @op("tab.focus", PreviousFocus)
 class TabFocus(Params):
-    """Select a tab and clear its notification."""
+    """Select a tab and clear its notification. Unless `quiet`, attached UIs move to it."""
 
     tab_id: Id
+    quiet: bool = False
+
+
+@op("ui.show")
+class UiShow(Params):
+    """Move attached UIs to a tab, which may be a HOST:ID."""
+
+    ref: Id
 
 
 @op("tab.set_title")
@@ -193,6 +201,8 @@ class AttachRequest(Shape):
     focus: bool = False
     # The client takes RESIZED frames, and a fresh snapshot in place of output that it is slow for.
     repaints: bool = False
+    # Without it, snapshots are quick, and with `repaints` one follows every RESIZED.
+    history: bool = True
 
 
 class AttachReply(Shape):
@@ -204,6 +214,8 @@ class AttachReply(Shape):
     tab_generation: int
     snapshot_cols: int
     snapshot_rows: int
+    # Somebody has typed in the tab through an attach, so its size is theirs.
+    typed_in: bool = False
 
 
 @op("client.view")

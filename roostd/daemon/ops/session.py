@@ -59,6 +59,7 @@ async def stop(connection: Connection, params: ops.SessionStop) -> ops.Stopped:
 @handler
 def mark_remote(connection: Connection, params: ops.ClientMarkRemote) -> Empty:
     connection.become_remote()
+    connection.bridge_python = params.python
     return DONE
 
 
@@ -92,5 +93,17 @@ def subscribe(connection: Connection, params: ops.EventsSubscribe) -> ops.Subscr
 
 @handler
 async def restart(connection: Connection, params: ops.SessionRestart) -> Empty:
-    await shutdown.restart(connection.daemon, connection)
+    await shutdown.restart(connection.daemon, connection, params.python or connection.bridge_python)
     return DONE
+
+
+@handler
+def set_theme(connection: Connection, params: ops.SessionSetTheme) -> ops.Themed:
+    daemon = connection.daemon
+    daemon.tabs.colors = daemon.changes.unsaved["colors", ""] = params.osc_colors
+    for live in daemon.tabs.running.values():
+        live.pump.set_colors(params.osc_colors.foreground, params.osc_colors.background)
+    if not connection.remote:
+        for link in daemon.fleet.links.values():
+            daemon.fleet.share_colors(link)
+    return ops.Themed(len(daemon.tabs.running))

@@ -3,9 +3,11 @@
 import time
 
 from roost_protocol import RoostError
+from roost_protocol.events import Event, TabShown
 from roost_protocol.ops import tabs as ops
 from roost_protocol.ops.table import Empty
 from roostd.daemon.connection import Connection
+from roostd.daemon.fleet import LOCAL
 from roostd.daemon.ops.registry import DONE, handler
 from roostd.loop import READ_BYTES
 
@@ -62,7 +64,15 @@ def focus(connection: Connection, params: ops.TabFocus) -> ops.PreviousFocus:
     workspace.select(tab.wire)
     workspace.clear_notification(tab)
     tab.wire.last_active = int(time.time())
+    if not params.quiet:
+        show(connection, ops.UiShow(params.tab_id))
     return previous
+
+
+@handler
+def show(connection: Connection, params: ops.UiShow) -> Empty:
+    connection.daemon.fleet.merged.publish([Event(TabShown.NAME, TabShown(params.ref))], LOCAL)
+    return DONE
 
 
 @handler

@@ -1,0 +1,214 @@
+"""The boxes that open over the panes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import urwid
+
+from roost_protocol.limits import MAX_NAME_CHARS
+from roostd.ui.model import fuzzy_score
+from roostd.ui.theme import Markup, row, text
+
+MAX_CHOICES_SHOWN = 14
+STEPS = {
+    "up": -1,
+    "ctrl p": -1,
+    "shift tab": -1,
+    "down": 1,
+    "ctrl n": 1,
+    "tab": 1,
+    "page up": -10,
+    "page down": 10,
+}
+
+
+class Dialog:
+    title = ""
+    footer = ""
+    width = 68
+    closed = False
+
+    def body(self, height: int) -> list[Any]:
+        raise NotImplementedError
+
+    def press(self, key: str) -> None:
+        self.closed = True
+
+    def click(self, line: int) -> None:
+        """`line` counts up from the last one of the body, which is -1."""
+
+    def render(self, width: int, height: int) -> Any:
+        footer = [urwid.Divider(), text([("dim", self.footer)])]
+        content = urwid.Padding(urwid.Pile(self.body(max(height - 4, 1)) + footer), left=1, right=1)
+        box = urwid.LineBox(
+            urwid.AttrMap(content, {None: "plain"}),
+            self.title,
+            title_align="left",
+            title_attr="bold accent",
+            tlcorner="╭",
+            trcorner="╮",
+            blcorner="╰",
+            brcorner="╯",
+        )
+        return urwid.AttrMap(box, {None: "accent"}).render((width,), focus=True)
+
+
+class Prompt(Dialog):
+    footer = "enter ok · esc cancel"
+
+    def __init__(self, title: str, initial: str, then: Callable[[str], object]) -> None:
+        self.title, self._then = title, then
+        self.edit = urwid.Edit(("accent", "› "), initial, wrap="clip")
+
+    def body(self, height: int) -> list[Any]:
+        return [self.edit]
+
+    def press(self, key: str) -> None:
+        if key == "enter":
+            self.closed = True
+            self._then(self.edit.edit_text)
+        elif key == "ctrl u":
+            self.edit.set_edit_text("")
+        elif len(key) > 1 or len(self.edit.edit_text) < MAX_NAME_CHARS:
+            self.edit.keypress((self.width,), key)
+
+
+@dataclass(frozen=True)
+class Choice:
+    label: str
+    act: Callable[[], object]
+    note: str = ""
+    mark: tuple[str, str] = ("", " ")
+    detail: str = ""
+
+
+class Picker(Prompt):
+    footer = "↑↓ move · enter choose · esc close"
+
+    def __init__(
+        self, title: str, choices: Sequence[Choice], empty: str = "Nothing matches."
+    ) -> None:
+        super().__init__(title, "", lambda _: self._choose())
+        self._choices, self._empty = choices, empty
+        self._at = 0
+        self._shown = range(0)
+
+    def body(self, height: int) -> list[Any]:
+        matching, room = self._matching(), min(max(height - 2, 1), MAX_CHOICES_SHOWN)
+        first = max(self._at - room + 1, 0)
+        self._shown = range(first, min(first + room, len(matching)))
+        rows = [
+            row(
+                [
+                    (c.mark[0], f" {c.mark[1]} "),
+                    ("bold" * (at == self._at), c.label),
+                    ("dim", f"  {c.detail}"),
+                ],
+                [("dim", f" {c.note} ")],
+                "selected" * (at == self._at),
+            )
+            for at in self._shown
+            for c in [matching[at]]
+        ]
+        return [self.edit, urwid.Divider(), *(rows or [text([("dim", self._empty)])])]
+
+    def press(self, key: str) -> None:
+        if key in STEPS:
+            self._at = min(max(self._at + STEPS[key], 0), max(len(self._matching()) - 1, 0))
+        else:
+            super().press(key)
+            self._at = 0
+
+    def click(self, line: int) -> None:
+        if -len(self._shown) <= line < 0:
+            self._at = self._shown[line]
+            self.press("enter")
+
+    def _matching(self) -> list[Choice]:
+        scored = [
+            (fuzzy_score(self.edit.edit_text, f"{c.label} {c.detail} {c.note}"), c)
+            for c in self._choices
+        ]
+        return [
+            c for score, c in sorted(scored, key=lambda pair: pair[0] or 0) if score is not None
+        ]
+
+    def _choose(self) -> None:
+        if matching := self._matching():
+            matching[self._at].act()
+
+
+class Confirm(Dialog):
+    footer = "y yes · n no"
+
+    def __init__(self, title: str, question: str, then: Callable[[], object]) -> None:
+        self.title, self._question, self._then = title, question, then
+
+    def body(self, height: int) -> list[Any]:
+        return [text([("", self._question)], wrap="space")]
+
+    def press(self, key: str) -> None:
+        self.closed = key in ("y", "Y", "n", "N")
+        if key in ("y", "Y"):
+            self._then()
+
+
+class Page(Dialog):
+    footer = "↑↓ scroll · any other key closes"
+    width = 56
+
+    def __init__(self, title: str, lines: Sequence[Markup]) -> None:
+        self.title, self._lines, self._top = title, lines, 0
+
+    def body(self, height: int) -> list[Any]:
+        self._top = max(min(self._top, len(self._lines) - height), 0)
+        return [text(line) for line in self._lines[self._top : self._top + height]]
+
+    def press(self, key: str) -> None:
+        self._top += STEPS.get(key, 0)
+        self.closed = key not in STEPS
+
+
+class Consent(Dialog):
+    title = "Agent hooks"
+    footer = "space toggle · enter save · n none · esc later"
+    ABOUT = (
+        "To show what each agent is doing, roostd adds hooks to its settings. Nothing else in "
+        "those files changes, and `roostctl agent uninstall --all` restores them exactly."
+    )
+
+    def __init__(
+        self, found: dict[str, str], chosen: set[str], then: Callable[[list[str]], object]
+    ) -> None:
+        """`found` has each agent's name and the file that would be edited."""
+        self._found, self._then, self._at = found, then, 0
+        self._boxes = {name: urwid.CheckBox(name, name in chosen) for name in found}
+
+    def body(self, height: int) -> list[Any]:
+        rows = [
+            row(
+                [
+                    ("accent", " [x] " if box.state else " [ ] "),
+                    ("bold", f"{name:10}"),
+                    ("dim", self._found[name]),
+                ],
+                base="selected" * (at == self._at),
+            )
+            for at, (name, box) in enumerate(self._boxes.items())
+        ]
+        return [text([("", self.ABOUT)], wrap="space"), urwid.Divider(), *rows]
+
+    def press(self, key: str) -> None:
+        if key in STEPS:
+            self._at = (self._at + STEPS[key]) % len(self._boxes)
+        elif key == " ":
+            list(self._boxes.values())[self._at].toggle_state()
+        elif key in ("enter", "n"):
+            self.closed = True
+            self._then([name for name, box in self._boxes.items() if box.state and key == "enter"])
+
+    def click(self, line: int) -> None:
+        if -len(self._boxes) <= line < 0:
+            self._at = len(self._boxes) + line
+            self.press(" ")

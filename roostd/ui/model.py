@@ -1,0 +1,110 @@
+"""The fleet as the UI shows it. Pure."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from roost_protocol.client import Json
+from roost_protocol.shapes import RANK
+from roostd.fleet_view import needing_attention, tabs_in
+
+# A shape as well as a colour, so that it reads without colour.
+MARKS = {"failed": "✗", "waiting": "◆", "working": "◐", "finished": "✓", "inactive": "○"}
+SHELL_MARKS = {True: "▸", False: "·"}
+
+
+@dataclass
+class Machine:
+    label: str
+    # Why its rows are stale, or "" while it is connected.
+    trouble: str
+    projects: list[tuple[Json, list[Json]]]
+
+    @property
+    def tabs(self) -> list[Json]:
+        return [tab for _, tabs in self.projects for tab in tabs]
+
+
+@dataclass
+class Fleet:
+    machines: list[Machine] = field(default_factory=list)
+    tabs: dict[str, Json] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, listing: Json) -> "Fleet":
+        tabs = tabs_in(listing)
+        grouped: dict[tuple[str, str], list[Json]] = {}
+        for tab in tabs:
+            grouped.setdefault((tab["host"], tab["project_id"]), []).append(tab)
+
+        def machine(label: str, trouble: str, projects: list[Json]) -> Machine:
+            return Machine(
+                label, trouble, [(p, grouped.get((label, p["id"]), [])) for p in projects]
+            )
+
+        machines = [machine("local", "", listing["projects"])]
+        for entry in listing["hosts"]:
+            host = entry["host"]
+            trouble = host.get("reason", host["state"]) if entry["stale"] else ""
+            machines.append(machine(host["label"], trouble, entry["projects"]))
+        return cls(machines, {tab["ref"]: tab for tab in tabs})
+
+    def trouble_of(self, ref: str) -> str:
+        return next((m.trouble for m in self.machines if m.label == host_of(ref)), "")
+
+    def needy(self) -> list[Json]:
+        return needing_attention(self.tabs.values())
+
+    def inbox(self) -> list[Json]:
+        pending = [tab for tab in self.tabs.values() if "notification" in tab]
+        return sorted(pending, key=lambda tab: -tab["notification"]["at"])
+
+    def step(self, ref: str, by: int) -> str | None:
+        refs = list(self.tabs)
+        return refs[(refs.index(ref) + by) % len(refs) if ref in refs else 0] if refs else None
+
+
+def host_of(ref: str) -> str:
+    return ref.rpartition(":")[0] or "local"
+
+
+def mark_of(tab: Json) -> tuple[str, str]:
+    """The tab's colour and shape."""
+    if tab["hook_active"]:
+        return tab["agent_lifecycle"], MARKS[tab["agent_lifecycle"]]
+    return "inactive", SHELL_MARKS[tab["state"] == "running"]
+
+
+def rollup(tabs: Iterable[Json]) -> tuple[str, str]:
+    """The most urgent state, with how many tabs are in it."""
+    states = [tab["agent_lifecycle"] for tab in tabs if tab["hook_active"]]
+    worst = max(states, key=RANK.__getitem__, default="inactive")
+    return worst, "" if worst == "inactive" else f"{MARKS[worst]} {states.count(worst)}"
+
+
+def name_of(tab: Json) -> str:
+    """Agents animate a symbol at the front of their titles, which would fight with our mark."""
+    title: str = tab.get("session_name") or tab["title"]
+    symbol, space, rest = title.partition(" ")
+    decorated = space and len(symbol) == 1 and not symbol.isalnum() and not symbol.isascii()
+    return rest if decorated and not tab["user_titled"] and "session_name" not in tab else title
+
+
+def doing(tab: Json) -> str:
+    if not tab["hook_active"]:
+        return ""
+    return f"{tab['ownership']['source']} · {tab.get('waiting_for') or tab['agent_lifecycle']}"
+
+
+def fuzzy_score(query: str, text: str) -> float | None:
+    """Lower is better. Each word of the query must appear in the text, with gaps or without."""
+    text, total = text.casefold(), 0.0
+    for word in query.casefold().split():
+        if (at := text.find(word)) >= 0:
+            total += at / 100 + (at > 0 and text[at - 1].isalnum())
+            continue
+        at = -1
+        for letter in word:
+            if (found := text.find(letter, at + 1)) < 0:
+                return None
+            total, at = total + 2 + (found - at) / 10, found
+    return total

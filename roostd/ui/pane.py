@@ -1,0 +1,246 @@
+"""One attached tab: its own emulator, and the rows to draw from it."""
+
+from collections.abc import Callable
+from time import monotonic
+from typing import Protocol
+
+from msgspec import json
+
+from roost_protocol import RoostError, attach
+from roost_protocol.client import Json
+from roost_protocol.limits import MAX_COLUMNS, MAX_ROWS
+from roostd.terminal import osc
+from roostd.terminal.ghostty import Cell
+from roostd.terminal.repaint import crop, paint_cells
+from roostd.terminal.screen import InputModes, Screen
+from roostd.ui.layout import Rect
+from roostd.ui.reactor import Reactor, Stream, Timer
+
+REATTACH_SECONDS = 0.5
+FOCUS_REPORTS, SYNCHRONIZED_OUTPUT = 1004, 2026
+# A program that never ends its synchronized update is drawn anyway after this long.
+MAX_HOLD_SECONDS = 0.5
+# A tab that nobody has typed in takes the size of a pane at least this wide.
+ROOMY_COLUMNS = 60
+
+
+class Host(Protocol):
+    reactor: Reactor
+    # The size that this client last gave each tab.
+    sizes: dict[str, tuple[int, int]]
+
+    def request_draw(self, seconds: float = 0) -> None: ...
+    def on_pane_effect(self, pane: "Pane", effect: osc.Clipboard | None) -> None: ...
+
+
+class Attachment:
+    """An attach connection, decoded into a screen. A snapshot replaces it only once complete."""
+
+    def __init__(
+        self,
+        reactor: Reactor,
+        path: str,
+        ref: str,
+        *,
+        history: bool,
+        on_change: Callable[[bytes | None], None],
+        on_lost: Callable[[], None],
+    ) -> None:
+        self.screen: Screen | None = None
+        self.on_bell: Callable[[], None] = lambda: None
+        self.typed_in = False
+        self._on_change, self._on_lost = on_change, on_lost
+        self._size = (80, 24)
+        self._incoming: Screen | None = None
+        self._frames = attach.FrameSplitter()
+        self.stream = Stream(reactor, path, self._on_reply, on_lost)
+        handshake = {"attach": ref, "kinds": ["vt"], "repaints": True, "history": history}
+        self.stream.send(json.encode(handshake) + b"\n")
+
+    def _on_reply(self, reply: Json) -> None:
+        if reply.get("ok"):
+            self._size, self.typed_in = (
+                _sane(reply["snapshot_cols"], reply["snapshot_rows"]),
+                reply.get("typed_in", False),
+            )
+            self.stream.on_bytes = self._on_bytes
+        else:
+            self._fail()
+
+    def _on_bytes(self, data: bytes) -> None:
+        try:
+            frames = self._frames.feed(data)
+        except RoostError:
+            self._fail()
+            return
+        output = []
+        for kind, payload in frames:
+            if kind == attach.OUTPUT:
+                output.append(payload[attach.SEQUENCE.size :])
+            elif kind == attach.RESIZED and len(payload) == attach.SIZE_BODY.size:
+                self._size = _sane(*attach.SIZE_BODY.unpack(payload)[:2])
+            elif kind == attach.SNAPSHOT:
+                self._show(output)
+                self._take_snapshot(payload)
+        self._show(output)
+
+    def _show(self, output: list[bytes]) -> None:
+        if output and self.screen:
+            data = b"".join(output)
+            self.screen.feed(data)
+            self._on_change(data)
+        output.clear()
+
+    def _take_snapshot(self, payload: bytes) -> None:
+        self._incoming = self._incoming or Screen(*self._size, on_bell=lambda: self.on_bell())
+        self._incoming.feed(payload)
+        if not payload:
+            self.screen, self._incoming = self._incoming, None
+            self._on_change(None)
+
+    def _fail(self) -> None:
+        self.stream.close()
+        self._on_lost()
+
+
+class Pane:
+    def __init__(self, host: Host, path: str, ref: str, rect: Rect) -> None:
+        self.ref, self.rect = ref, rect
+        self.screen: Screen | None = None
+        self.cursor: tuple[int, int] | None = None
+        self.cursor_shape = 0
+        # The first of the tab's rows that is shown, when it has more than fit.
+        self.top = 0
+        self._host, self._path = host, path
+        self._rows: dict[int, str] = {}
+        self._changed = self._focused = False
+        self._held_since: float | None = None
+        self._scanner = osc.OscScanner()
+        self._retry = Timer(host.reactor, self._attach)
+        self._attach()
+
+    @property
+    def live(self) -> bool:
+        return self._attachment.screen is not None and not self._attachment.stream.closed
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return max(self.rect.width, 1), max(self.rect.height, 1)
+
+    @property
+    def tab_size(self) -> tuple[int, int]:
+        return (self.screen.cols, self.screen.rows) if self.screen else self.size
+
+    def modes(self) -> InputModes:
+        return self.screen.input_modes() if self.screen else InputModes()
+
+    def move_to(self, rect: Rect) -> None:
+        if rect != self.rect:
+            self.rect = rect
+            self._rows.clear()
+            if self._owns_size() or self._may_adopt():
+                self._take_size()
+
+    def type(self, data: bytes) -> None:
+        """Keys that come while the tab is out of reach are dropped, never saved up."""
+        if data and not self._attachment.stream.closed:
+            self._take_size()
+            self.report(data)
+
+    def report(self, data: bytes) -> None:
+        """Send what is not typing, and so takes no size."""
+        self._attachment.stream.send(attach.frames(attach.INPUT, data))
+
+    def set_focus(self, focused: bool) -> None:
+        self._focused = focused
+        if self.screen and self.screen.mode(FOCUS_REPORTS):
+            self.report(b"\x1b[I" if focused else b"\x1b[O")
+
+    def close(self) -> None:
+        if self._focused:
+            self.set_focus(False)
+        self._retry.cancel()
+        self._attachment.stream.close()
+
+    def lines(self) -> list[str]:
+        if self.screen and (self._changed or not self._rows) and not self._is_held(self.screen):
+            self._redraw(self.screen)
+        blank = paint_row([], self.rect)
+        return [self._rows.get(self.top + y, blank) for y in range(self.rect.height)]
+
+    def _attach(self) -> None:
+        self._attachment = Attachment(
+            self._host.reactor,
+            self._path,
+            self.ref,
+            history=False,
+            on_change=self._on_change,
+            on_lost=self._on_lost,
+        )
+        self._attachment.on_bell = lambda: self._host.on_pane_effect(self, None)
+        self._asked = (0, 0)
+
+    def _on_lost(self) -> None:
+        self._retry.set(REATTACH_SECONDS)
+        self._host.request_draw()
+
+    def _on_change(self, output: bytes | None) -> None:
+        self._changed = True
+        if output is None:
+            first, self.screen = self.screen is None, self._attachment.screen
+            self._rows.clear()
+            self._asked = (0, 0)
+            if first and self._focused:
+                self.set_focus(True)
+            if first and (self._owns_size() or self._may_adopt()):
+                self._take_size()
+        for _, body in self._scanner.feed(output or b""):
+            if body.startswith(b"52;") and isinstance(copied := osc.parse(body), osc.Clipboard):
+                self._host.on_pane_effect(self, copied)
+        self._host.request_draw()
+
+    def _owns_size(self) -> bool:
+        return self.screen is not None and self._host.sizes.get(self.ref) in (
+            self.tab_size,
+            self._asked,
+        )
+
+    def _may_adopt(self) -> bool:
+        return self.live and not self._attachment.typed_in and self.rect.width >= ROOMY_COLUMNS
+
+    def _take_size(self) -> None:
+        self._host.sizes[self.ref] = self.size
+        if self.size != (self._asked if any(self._asked) else self.screen and self.tab_size):
+            self._asked = self.size
+            self._attachment.stream.send(attach.size_frame(attach.RESIZE, *self.size))
+
+    def _is_held(self, screen: Screen) -> bool:
+        if not screen.mode(SYNCHRONIZED_OUTPUT) or not self._rows:
+            self._held_since = None
+            return False
+        self._held_since = self._held_since or monotonic()
+        if (left := self._held_since + MAX_HOLD_SECONDS - monotonic()) > 0:
+            self._host.request_draw(left)
+        return left > 0
+
+    def _redraw(self, screen: Screen) -> None:
+        self._changed = False
+        for y, row in screen.changed_rows(everything=not self._rows):
+            self._rows[y] = paint_row(row.cells, self.rect)
+        x, y, visible, self.cursor_shape = screen.cursor()
+        last = y if visible else screen.rows - 1
+        self.top = min(
+            max(self.top, last - self.rect.height + 1), last, max(screen.rows - self.rect.height, 0)
+        )
+        self.cursor = (x, y - self.top) if visible and x < self.rect.width else None
+
+
+def paint_row(cells: list[Cell], rect: Rect) -> str:
+    out = [f"\x1b[0m\x1b[{rect.width}X"]
+    paint_cells(crop(cells, rect.width), rect.width, out, rect.x)
+    return "".join(out)
+
+
+def _sane(cols: int, rows: int) -> tuple[int, int]:
+    """A host chooses these, and we allocate for them."""
+    return min(max(cols, 1), MAX_COLUMNS), min(max(rows, 1), MAX_ROWS)

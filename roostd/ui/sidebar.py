@@ -1,0 +1,107 @@
+"""The list of hosts, projects and tabs."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from roost_protocol.client import Json
+from roostd.ui import model
+from roostd.ui.model import Fleet
+from roostd.ui.theme import Theme, row
+from roostd.wording import ago
+
+Parts = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Line:
+    left: Parts = ()
+    right: Parts = ()
+    base: str = ""
+    # The tab that a click on it shows.
+    ref: str = ""
+
+
+@lru_cache(maxsize=1024)
+def draw(line: Line, width: int, theme: Theme, light: bool) -> str:
+    """`light` is here for the cache."""
+    return theme.lines(row(line.left, line.right, line.base).render((width,)))[0]
+
+
+class Sidebar:
+    def __init__(self) -> None:
+        self.top = 0
+        self.shown: list[Line] = []
+        self._followed = ""
+
+    def arrange(
+        self, fleet: Fleet, selected: str, visible: list[str], height: int, now: float
+    ) -> list[Line]:
+        lines = _lines(fleet, selected, visible, now, every_detail=True)
+        if len(lines) > height:
+            lines = _lines(fleet, selected, visible, now, every_detail=False)
+        places = [at for at, line in enumerate(lines) if line.ref == selected]
+        if places and selected != self._followed:
+            self.top = min(max(self.top, places[-1] - height + 2), places[0] - 2)
+        self._followed = selected
+        self.top = max(min(self.top, len(lines) - height), 0)
+        self.shown = (lines[self.top :] + [Line()] * height)[:height]
+        if self.top + height < len(lines):
+            self.shown[-1] = Line((("dim", "  ↓ more"),))
+        if self.top:
+            self.shown[0] = Line((("dim", "  ↑ more"),))
+        return self.shown
+
+
+def _lines(
+    fleet: Fleet, selected: str, visible: list[str], now: float, *, every_detail: bool
+) -> list[Line]:
+    lines: list[Line] = []
+    for machine in fleet.machines:
+        stale = bool(machine.trouble)
+        if len(fleet.machines) > 1:
+            lines += [Line()] * bool(lines)
+            lines.append(_heading(machine.label.upper(), "bold accent", machine.tabs, stale))
+        if stale:
+            lines.append(Line((("dim", f" ⚠ {machine.trouble}"),)))
+        for number, (project, tabs) in enumerate(machine.projects):
+            lines += [Line()] * (every_detail and number > 0)
+            lines.append(_heading(project["name"], "bold", tabs, stale))
+            for tab in tabs:
+                detailed = every_detail or tab["state"] == "needs_input"
+                lines += _tab_lines(
+                    tab, tab["ref"] == selected, tab["ref"] in visible, detailed, now
+                )
+    return lines
+
+
+def _heading(name: str, style: str, tabs: list[Json], stale: bool) -> Line:
+    state, count = model.rollup(tabs)
+    return Line(
+        (("dim" if stale else style, f" {name}"),), (("dim" if stale else state, f" {count} "),)
+    )
+
+
+def _tab_lines(tab: Json, selected: bool, visible: bool, detailed: bool, now: float) -> list[Line]:
+    state, mark = model.mark_of(tab)
+    state, base = "dim" if tab["stale"] else state, "selected" * selected
+    edge = ("accent" if selected else "line", "▎" if visible or selected else " ")
+    name_style = "dim" if tab["stale"] else "bold" * tab["has_notification"]
+    since = (
+        tab.get("lifecycle_since")
+        if tab["hook_active"] and tab["agent_lifecycle"] != "inactive"
+        else None
+    )
+    agent = f" {tab['ownership']['source']}" if tab["hook_active"] and not detailed else ""
+    right = (
+        ("dim", agent + (f" {ago(now - since)}" if since else "")),
+        (state, " ● " if tab["has_notification"] else " "),
+    )
+    lines = [
+        Line(
+            (edge, (state, f" {mark} "), (name_style, model.name_of(tab))), right, base, tab["ref"]
+        )
+    ]
+    if detailed and (doing := model.doing(tab)):
+        style = state if tab["state"] == "needs_input" else "dim"
+        lines.append(Line((edge, (style, f"   {doing}")), (("", " "),), base, tab["ref"]))
+    return lines
