@@ -13,12 +13,19 @@ from roost_protocol.text import plain
 from roostd import __version__
 from roostd.cli.verbs import VERBS, Failure, Invocation, usage_error
 
-# A verb's first word: the module that declares it, and a line of help.
+# A verb's first word: the modules that declare it, and a line of help.
 COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "roost": {
         "ui": ("ui", "open the full-screen client"),
         "ls": ("listing", "list the tabs and what their agents are doing"),
         "why": ("status", "show the signals behind a tab's state"),
+        "spawn": ("driving", "start an agent in a new tab"),
+        "send": ("driving", "give an agent a prompt"),
+        "wait-done": ("driving", "wait for agents' turns to end"),
+        "read": ("driving", "print an agent's reply"),
+        "next-blocked": ("driving", "name the tab that most needs you"),
+        "skill": ("skill", "print a skill that teaches an agent these verbs"),
+        "completion": ("completion", "print a shell completion script"),
         "state": ("status", "report any program's state from a script"),
         "attach": ("attach", "show one tab in this terminal"),
         "host": ("hosts", "add, connect and remove SSH hosts"),
@@ -28,11 +35,13 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "doctor": ("doctor", "find out why a status is missing or wrong"),
     },
     "roostctl": {
-        "tab": ("tabs", "open, list, type into, read and report on tabs"),
+        "tab": ("tabs waiting", "open, list, type into, read and report on tabs"),
         "project": ("projects", "create, list, rename and delete projects"),
         "open": ("projects", "open a tab in a project, creating that if need be"),
         "notify": ("tabs", "raise a notification on a tab"),
         "set-title": ("tabs", "name a tab"),
+        "wait": ("waiting", "wait for a tab's state or text"),
+        "completion": ("completion", "print a shell completion script"),
         "events": ("wire", "print events as they happen"),
         "agent": ("agents", "wire and unwire the agents' hooks"),
         "claude": ("agents", "wire Claude Code's hooks"),
@@ -51,7 +60,7 @@ ABOUT = {
     "roostctl": "Script and administer a roostd daemon.",
 }
 EXIT_STATUS = {"usage": 2, "not-running": 3, "timeout": 4, "stalled": 4}
-ONLY_HERE = ("ui", "install", "update", "hooks", "state")
+ONLY_HERE = ("skill", "ui", "install", "update", "hooks", "state")
 GLOBAL_VALUES = ("--socket", "--target", "--host")
 
 
@@ -110,7 +119,8 @@ def build_parser(program: str, name: str) -> Parser:
 
 
 def verbs_of(program: str, word: str) -> list[str]:
-    import_module(f"roostd.cli.{COMMANDS[program][word][0]}")
+    for module in COMMANDS[program][word][0].split():
+        import_module(f"roostd.cli.{module}")
     return [name for name in VERBS if name.split()[0] == word]
 
 

@@ -16,9 +16,8 @@ def ui(run: Invocation) -> None:
     selected = run.call("identify")["active_tab_id"]
     run.close()
     # urwid would load these for event loops that we never use, at a cost of a fifth of a second.
-    sys.modules.update(
-        dict.fromkeys({"trio", "tornado", "twisted", "zmq", "gi"} - sys.modules.keys())
-    )  # type: ignore[arg-type]
+    for unused in ("trio", "tornado", "twisted", "zmq", "gi"):
+        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
     from roostd.ui.app import App  # Not for --help: it takes half a second.
 
     App(run.socket, "" if selected == "0" else selected).run()

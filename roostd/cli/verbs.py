@@ -130,6 +130,13 @@ def verb(name: str, *options: Option) -> Callable[[Run], Run]:
     return register
 
 
+def seconds(text: str) -> float:
+    """An argument's type. argparse puts its name in the message for a bad value."""
+    if not 0 <= (value := float(text)) <= 10**9:
+        raise ValueError(text)
+    return value
+
+
 def usage_error(message: str) -> RoostError:
     return RoostError("usage", message)
 

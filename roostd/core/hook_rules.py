@@ -233,6 +233,8 @@ def _prompt(status: Status, session: Session, hook: Hook) -> str | None:
             status.end_turn(session, "interrupted")  # Nothing told us of its end.
     _ensure_turn(status, session, hook)
     session.prompted, session.held = True, False
+    status.tab.prompt_count += 1
+    status.tab.has_draft = False
     stays = status.wire.agent_lifecycle == "waiting" and session.program_dialogs > 0
     if not (stays and session.program_state == "blocked"):
         _show(status, session, hook, "working", attention="clear")

@@ -39,6 +39,8 @@ class Session(Struct, omit_defaults=True):
     hooked: bool = False
     # It has said that it can take a prompt.
     ready: bool = False
+    # What the user had named its tab, when that closed.
+    tab_name: str = ""
     cwd: str = ""
     transcript: str = ""
     command: list[str] = []
@@ -76,6 +78,10 @@ class TabState(Struct, omit_defaults=True):
     # A person has typed in it: ever, and since its last turn began.
     typed_in: bool = False
     has_draft: bool = False
+    spawned: bool = False
+    prompt_count: int = 0
+    # The turn that each recent `tab.prompt` began, or 0 if it was typed and none has.
+    prompt_tokens: dict[str, int] = {}
     generation: int = 0
     turn_count: int = 0
     session_key: str = ""

@@ -45,7 +45,7 @@ def blank(tab: TabState) -> None:
     wire.session_name = None
     wire.agent_lifecycle, wire.shell_state, wire.has_notification = "inactive", "unknown", False
     report.derive(wire)
-    tab.session_key = ""
+    tab.session_key, tab.has_draft, tab.spawned = "", False, False
 
 
 def _position(placed: Any) -> int:

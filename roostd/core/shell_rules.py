@@ -66,7 +66,8 @@ def take_exit(workspace: Workspace, process: Process, now: float) -> None:
 def take_tab_end(status: Status) -> None:
     """The tab is closing, and every agent in it goes too."""
     for session in list(status.workspace.sessions):
-        if session.tab_id == status.wire.id and not session.ended:
+        if session.tab_id == status.wire.id:
+            session.tab_name = status.wire.title if status.wire.user_titled else ""
             status.end_session(session)
 
 

@@ -172,6 +172,7 @@ class Status(Struct, gc=False):
 
     def begin_turn(self, session: Session) -> Turn:
         self.tab.turn_count += 1
+        self.tab.has_draft = False
         started_at = session.stirred_at or self.now
         turn = Turn(self.wire.id, self.tab.turn_count, session.source, session.id, started_at)
         session.open_turn = session.last_turn = turn.number
@@ -230,6 +231,8 @@ class Status(Struct, gc=False):
             old = None  # It is only suspended, and keeps its turn for when it comes back.
         if old:
             self.end_session(old)
+        if report.lifecycle not in machine.BUSY:
+            self.tab.has_draft = False  # What was typed started the agent, or ended it.
         self.tab.session_key = self._session_for(report).key if claims else ""
         self.workspace.save(self.tab)
 

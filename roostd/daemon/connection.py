@@ -236,7 +236,7 @@ class Connection:
             self.channel.write(reply)
             self._work()
 
-        self.is_mutating = not handler.op.read_only
+        self.is_mutating = not handler.op.abandonable
         self._waiting = self.daemon.loop.spawn(finish)
 
     def _failure(self, request_id: str, error: Exception) -> bytes:

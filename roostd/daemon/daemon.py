@@ -43,6 +43,7 @@ class Daemon:
         self.test_mode = os.environ.get("ROOST_TEST_MODE") == "1"
         self.stopping = False
         self.finished = trio.Event()
+        self._tab_watchers: dict[str, trio.Event] = {}
         self._watched: set[Process] = set()
 
         decoders: dict[str, Callable[[str], Any]] = {
@@ -73,6 +74,8 @@ class Daemon:
             if self.fleet.merged.subscribers:
                 self.fleet.merged.publish(batch, LOCAL)
             self.bus.publish(batch)
+            if self._tab_watchers:
+                self._wake_watchers(batch)
         while changes.effects:
             self._carry_out(changes.effects.pop())
         if changes.unsaved and not self.saver.later.pending:
@@ -81,6 +84,15 @@ class Daemon:
     def commit_and_save(self) -> None:
         self.commit()
         self.saver.promptly()
+
+    async def wait_tab_changed(self, tab_id: str) -> None:
+        await self._tab_watchers.setdefault(tab_id, trio.Event()).wait()
+
+    def _wake_watchers(self, batch: list[events.Event]) -> None:
+        for event in batch:
+            about = getattr(getattr(event.data, "turn", event.data), "tab_id", "")
+            if (changed := self._tab_watchers.pop(about, None)) is not None:
+                changed.set()
 
     def watch(self, process: Process) -> None:
         if process not in self._watched:

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 from roost_protocol import events
 from roost_protocol.limits import MAX_TITLE_CHARS
 from roostd.agents import AGENTS
-from roostd.core import hook_rules, program_rules, program_status, report, shell_rules
+from roostd.core import hook_rules, program_rules, program_status, prompting, report, shell_rules
 from roostd.core.model import Process, TabState
+from roostd.daemon.prompter import Prompter
 from roostd.daemon.transcripts import TranscriptWatch
 from roostd.loop import Debounce
-from roostd.terminal import osc, processes
+from roostd.terminal import environment, osc, processes
 from roostd.terminal.pump import Pump
 
 if TYPE_CHECKING:
@@ -33,17 +34,25 @@ class LiveTab:
         # As the program set it, even if the user has named the tab.
         self.program_title = ""
         self.pump = Pump(daemon.loop, master, tab.cols, tab.rows, self)
+        self.prompter = Prompter(daemon, self)
         if daemon.test_mode:
             self.pump.captured = bytearray()
         self._settle.request()
 
     def type(self, data: bytes) -> None:
+        # Keys for a dialog, or for the shell, leave nothing in an agent's input box.
+        if self.tab.wire.agent_lifecycle != "waiting" and prompting.could_be_draft(data):
+            self.tab.has_draft = not self.shell_has_terminal()
         self.pump.write(data)
         self.tab.wire.last_active = int(time.time())
         self._settle.request()
 
-    def note_person_typing(self) -> None:
-        self.tab.typed_in = True
+    def shell_has_terminal(self) -> bool:
+        child = self.tab.child
+        if not self.tab.runs_shell or child is None or self.pump.foreground() != child.pid:
+            return False
+        # Unless it has become something else, by `exec`.
+        return environment.is_interactive_shell(processes.command_of(child.pid))
 
     def resize(self, cols: int, rows: int) -> None:
         self.pump.resize(cols, rows)

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -65,7 +66,7 @@ class Tabs:
                 self.open(TabOpen())
         self._daemon.commit_and_save()
 
-    def open(self, request: TabOpen) -> TabState:
+    def open(self, request: TabOpen, extra_env: Mapping[str, str] | None = None) -> TabState:
         workspace, now = self._workspace, time.time()
         project: Project | None = next(iter(workspace.projects.values()), None)
         if request.project_id != "0":
@@ -74,10 +75,10 @@ class Tabs:
         cwd = first_directory(borrowed, request.cwd, project.cwd if project else None)
         size = (request.cols or DEFAULT_SIZE[0], request.rows or DEFAULT_SIZE[1])
         tab_id = workspace.next_tab_id()
-        master, child = self._spawn(tab_id, request.argv, cwd, size)
+        master, child = self._spawn(tab_id, request.argv, cwd, size, extra_env)
         project = project or workspace.create_project("", cwd, now)
         tab = workspace.open_tab(tab_id, project, cwd, request.title, size, now)
-        tab.runs_shell = not request.argv
+        tab.runs_shell = not request.argv or environment.is_interactive_shell(request.argv)
         if request.activate is not False or workspace.selection.tab_id == "0":
             workspace.select(tab.wire)
         self._run(tab, master, child)
@@ -119,7 +120,12 @@ class Tabs:
                     self._workspace.set_cwd(tab, plain(cwd))
 
     def _spawn(
-        self, tab_id: str, argv: list[str], cwd: str, size: tuple[int, int]
+        self,
+        tab_id: str,
+        argv: list[str],
+        cwd: str,
+        size: tuple[int, int],
+        extra_env: Mapping[str, str] | None = None,
     ) -> tuple[int, Process]:
         daemon = self._daemon
         env = environment.tab_environment(
@@ -131,7 +137,7 @@ class Tabs:
             forwarded.is_symlink() and "SSH_AUTH_SOCK" not in env
         ):
             env["SSH_AUTH_SOCK"] = str(forwarded)
-        env |= daemon.wiring.for_tabs.environment(env)
+        env |= daemon.wiring.for_tabs.environment(env) | dict(extra_env or {})
         argv, env = shell.integrate(argv or environment.default_shell(os.environ), env)
         if self.keeper.is_lost():
             self._replace_keeper()

@@ -79,5 +79,5 @@ class LateReplies:
         self._daemon.loop.spawn(look)
 
     async def wait_settled(self, tab_id: str, number: int) -> None:
-        if settled := self._pending.get((tab_id, number)):
+        if (settled := self._pending.get((tab_id, number))) is not None:
             await settled.wait()

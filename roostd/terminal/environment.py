@@ -4,11 +4,12 @@ import os
 import pwd
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from roostd import __version__
 from roostd.terminal.shell import RESOURCES_DIR
 
+SHELLS = ("sh", "dash", "bash", "zsh", "fish", "ksh", "mksh", "ash", "csh", "tcsh", "nu", "busybox")
 # Set by `client-bridge`, whose daemon lacks the PATH that the user's profile would give it.
 LOGIN_SHELLS = "ROOST_LOGIN_SHELLS"
 
@@ -68,3 +69,9 @@ def default_shell(env: Mapping[str, str]) -> list[str]:
         listed = ""
     shell = next((s for s in (env.get("SHELL"), listed) if s and os.access(s, os.X_OK)), "/bin/sh")
     return [shell, "-l"] if sys.platform == "darwin" or env.get(LOGIN_SHELLS) else [shell]
+
+
+def is_interactive_shell(argv: Sequence[str]) -> bool:
+    """Whether it is a shell with neither a script nor a `-c` command to run."""
+    is_shell = bool(argv) and os.path.basename(argv[0]).lstrip("-") in SHELLS
+    return is_shell and all(re.fullmatch(r"--[\w-]+|-[abd-zA-Z]+", word) for word in argv[1:])

@@ -9,8 +9,7 @@ import psutil
 from roostd.core.hook import Origin
 from roostd.core.model import Process
 from roostd.terminal import processes
-
-SHELLS = ("sh", "dash", "bash", "zsh", "fish", "ksh", "ash", "tcsh", "busybox", "agent-hook")
+from roostd.terminal.environment import SHELLS
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,11 @@ def _above_hook(hook_pid: int | None) -> list[psutil.Process]:
     """The hook's ancestors, less the shells that run the installed command."""
     chain = processes.lineage(hook_pid)[1:] if hook_pid else []
     with suppress(psutil.Error):
-        while chain and chain[0].name() in SHELLS and "agent-hook" in " ".join(chain[0].cmdline()):
+        while (
+            chain
+            and chain[0].name() in (*SHELLS, "agent-hook")
+            and "agent-hook" in " ".join(chain[0].cmdline())
+        ):
             del chain[0]
         if chain and chain[0].cmdline():
             return chain

@@ -52,6 +52,13 @@ def cwd_of(pid: int) -> str | None:
         return None
 
 
+def command_of(pid: int) -> list[str]:
+    try:
+        return psutil.Process(pid).cmdline()
+    except (psutil.Error, ValueError):
+        return []
+
+
 def signal_group(leader: Process, number: int) -> None:
     if is_alive(leader):
         with suppress(OSError):

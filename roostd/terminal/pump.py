@@ -99,12 +99,17 @@ class Pump:
         except OSError:
             return 0
 
+    def edits_lines(self) -> bool:
+        return bool(self._local_modes() & termios.ICANON)
+
     def hides_input(self) -> bool:
+        return self._local_modes() & (termios.ICANON | termios.ECHO) == termios.ICANON
+
+    def _local_modes(self) -> int:
         try:
-            flags = termios.tcgetattr(self.channel.fd)[3]
+            return int(termios.tcgetattr(self.channel.fd)[3])
         except (termios.error, ValueError):
-            return False
-        return bool(flags & termios.ICANON and not flags & termios.ECHO)
+            return 0
 
     def close(self, code: int) -> None:
         for viewer in self.viewers[:]:

@@ -227,8 +227,9 @@ class Machine:
     def destroy(self):
         while self.cleanups:
             self.cleanups.pop()()
-        # Until none is left, since a keeper restarts its daemon.
-        while leftovers := self.processes():
+        # Until none is left, since a keeper restarts its daemon. One look can miss a process
+        # that is in the middle of an exec.
+        while leftovers := self.processes() or self.processes() or self.processes():
             for process in leftovers:
                 with suppress(OSError):
                     os.kill(process.pid, signal.SIGKILL)

@@ -1,6 +1,6 @@
 """Every op's params and result. Importing this package fills `OPS`."""
 
-from roost_protocol.ops import agents, hosts, projects, session, tabs
+from roost_protocol.ops import agents, hosts, projects, session, tabs, turns
 from roost_protocol.ops.table import OPS
 
-__all__ = ["OPS", "agents", "hosts", "projects", "session", "tabs"]
+__all__ = ["OPS", "agents", "hosts", "projects", "session", "tabs", "turns"]

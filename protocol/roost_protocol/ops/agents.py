@@ -99,18 +99,6 @@ class AgentSetHooks(Params):
     agents: list[Name] | Literal["off"]
 
 
-class Turns(Shape):
-    turns: list[Turn]
-
-
-@op("tab.turns", Turns, read_only=True)
-class TabTurns(Params):
-    """List a tab's recent turns, also after it has closed. Only turn `reply_of` has its reply."""
-
-    tab_id: Id
-    reply_of: int | None = None
-
-
 class Checks(Shape):
     checks: list[Check]
 

@@ -37,6 +37,8 @@ class Op(NamedTuple):
     result: type[Struct]
     read_only: bool
     test_only: bool
+    # It is given up if its client goes away while it waits.
+    abandonable: bool
 
 
 P = TypeVar("P", bound=type[Params])
@@ -44,11 +46,16 @@ OPS: dict[str, Op] = {}
 
 
 def op(
-    name: str, result: type[Struct] = Empty, *, read_only: bool = False, test_only: bool = False
+    name: str,
+    result: type[Struct] = Empty,
+    *,
+    read_only: bool = False,
+    test_only: bool = False,
+    abandonable: bool = False,
 ) -> Callable[[P], P]:
     def register(params: P) -> P:
         params.NAME = name
-        OPS[name] = Op(params, result, read_only, test_only)
+        OPS[name] = Op(params, result, read_only, test_only, abandonable or read_only)
         return params
 
     return register

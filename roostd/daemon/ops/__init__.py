@@ -4,7 +4,7 @@ from importlib import import_module
 
 from roostd.daemon.ops.registry import HANDLERS
 
-for _module in ("session", "projects", "tabs", "agents", "hosts"):
+for _module in ("session", "projects", "tabs", "agents", "turns", "hosts"):
     import_module(f"{__name__}.{_module}")
 
 __all__ = ["HANDLERS"]

@@ -71,17 +71,6 @@ async def set_hooks(connection: Connection, params: ops.AgentSetHooks) -> ops.Ho
 
 
 @handler
-async def turns(connection: Connection, params: ops.TabTurns) -> ops.Turns:
-    await connection.daemon.intake.replies.wait_settled(params.tab_id, params.reply_of or 0)
-    workspace = connection.daemon.workspace
-    if not (kept := workspace.turns.of(params.tab_id)):
-        workspace.tab(params.tab_id)
-    return ops.Turns(
-        [t if t.number == params.reply_of else structs.replace(t, reply=None) for t in kept]
-    )
-
-
-@handler
 async def doctor(connection: Connection, params: ops.DoctorCheck) -> ops.Checks:
     found = checks.daemon_checks(connection.daemon, params.tab_id)
     return ops.Checks(found + (await trio.to_thread.run_sync(file_checks) if params.files else []))

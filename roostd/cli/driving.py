@@ -1,0 +1,288 @@
+"""`roost spawn`, `send`, `wait-done`, `read` and `next-blocked`."""
+
+import os
+import queue
+import sys
+import threading
+import time
+from argparse import REMAINDER
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from roost_protocol import Client, RoostError
+from roost_protocol.client import Json
+from roostd.cli.refs import all_tabs, resolve
+from roostd.cli.tabs import command_of
+from roostd.cli.verbs import Failure, Invocation, option, seconds, switch, usage_error, verb
+from roostd.fleet_view import needing_attention
+
+RETRY_SECONDS = 0.25
+AWAY = ("connection", "not-running", "host-unavailable", "shutting-down")
+EXIT_OF_REFUSAL = {
+    "not-found": 2,
+    "no-agent": 2,
+    "ambiguous-target": 2,
+    "blocked": 3,
+    "draft": 3,
+    "stalled": 4,
+    "queue-timeout": 6,
+}
+EXIT_OF_OUTCOME = {"done": 0, "failed": 1, "died": 2, "gone": 2, "interrupted": 5}
+# With several tabs, the first of these that any has is the exit status.
+WORST_FIRST = (2, 1, 5, 0)
+
+TAB = option("tab", metavar="TAB", help="an id, a name or HOST:ID")
+TURN = option("--turn", type=int, metavar="N", help="the number that `send` printed")
+
+
+@contextmanager
+def exit_statuses() -> Iterator[None]:
+    try:
+        yield
+    except RoostError as error:
+        raise Failure(error.code, error.message, EXIT_OF_REFUSAL.get(error.code, 1)) from None
+
+
+def persist(run: Invocation, deadline: float | None, op: str, /, **params: Any) -> Json:
+    """Run an op that is safe to repeat, through restarts of a daemon and losses of a link."""
+    while True:
+        left = None if deadline is None else max(deadline - time.monotonic(), RETRY_SECONDS)
+        try:
+            with Client(run.socket, timeout=left) as client:
+                if run.host:
+                    client.call("host.dial", id=run.host)
+                return client.call(op, **params)
+        except RoostError as error:
+            if error.code not in AWAY:
+                raise
+            if deadline is not None and time.monotonic() > deadline:
+                raise RoostError("timeout", error.message) from None
+        time.sleep(RETRY_SECONDS)
+
+
+def find(run: Invocation, name: str) -> str:
+    """Like `resolve`, but a name also finds a tab that has closed."""
+    try:
+        return resolve(run, name)
+    except RoostError as error:
+        if error.code != "not-found":
+            raise
+        if tab_id := run.call("tab.find_closed", name=name).get("tab_id"):
+            return str(tab_id)
+        for host in [] if run.host else run.call("host.list")["hosts"]:
+            with suppress(RoostError), run.connect() as client:
+                client.call("host.dial", id=host["id"])
+                bare = name.removeprefix(f"{host['label']}:")
+                if tab_id := client.call("tab.find_closed", name=bare).get("tab_id"):
+                    return f"{host['label']}:{tab_id}"
+        raise
+
+
+def text_of(given: str) -> str:
+    try:
+        text = (
+            sys.stdin.buffer.read().decode("utf-8-sig")
+            if given == "-"
+            else os.fsencode(given).decode()
+        )
+    except UnicodeDecodeError:
+        raise usage_error("the prompt is not UTF-8") from None
+    if not text.strip():
+        raise usage_error("the prompt is empty")
+    return text.rstrip("\r\n")
+
+
+def deliver(run: Invocation, ref: str, text: str, timeout: float, **params: Any) -> int:
+    run.call("tab.turns", tab_id=ref)  # A target that is away from the start is an error.
+    # The token makes it safe to ask again when the answer was lost.
+    params |= {"text": text, "queue_seconds": timeout, "token": os.urandom(8).hex()}
+    try:
+        return int(
+            persist(run, time.monotonic() + timeout + 60, "tab.prompt", tab_id=ref, **params)[
+                "turn"
+            ]
+        )
+    except RoostError as error:
+        if error.code == "timeout":
+            raise RoostError(
+                "stalled", f"the prompt may have been typed: {error.message}"
+            ) from None
+        raise
+
+
+@verb(
+    "spawn",
+    option("--project", default="", help="a name or id (default: this tab's)"),
+    option("--cwd", default="", help="default: this directory, or on a host its home"),
+    option("--name", default="", help="a title, by which every verb can name the tab"),
+    option("--worktree", default="", metavar="BRANCH", help="run in this branch's git worktree"),
+    option("--prompt", metavar="TEXT", help="send this once the agent is ready; - for stdin"),
+    option("--timeout", type=seconds, default=300, help="for the agent to be ready (300)"),
+    option("command", nargs=REMAINDER, help="after --: what to run"),
+)
+def spawn(run: Invocation) -> None:
+    """Start an agent in a new tab, and print the tab's ref."""
+    args, prompt = run.args, run.args.prompt and text_of(run.args.prompt)
+    if not command_of(run):
+        raise usage_error("say what to run, as in `roost spawn -- claude`")
+    if not args.name.isprintable() or args.name.isdecimal():
+        raise Failure("usage", "a name is one line of text, and not a number", 2)
+    project = args.project
+    if not project and not run.host and (here := os.environ.get("ROOST_TAB_ID")):
+        project = next((tab["project_id"] for tab in all_tabs(run) if tab["ref"] == here), "")
+    tab = run.wait(
+        "agent.spawn",
+        argv=command_of(run),
+        cwd=run.path(args.cwd or "."),
+        project=project,
+        name=args.name,
+        worktree=args.worktree,
+        path=None if run.host else os.environ.get("PATH"),
+    )["tab"]
+    result = {"ref": f"{run.host}:{tab['id']}" if run.host else tab["id"], "tab": tab}
+    if not run.json:
+        print(result["ref"], flush=True)
+    try:
+        with exit_statuses():
+            if prompt:
+                result["turn"] = deliver(run, tab["id"], prompt, args.timeout, when_idle=True)
+    finally:
+        run.show(result)
+
+
+@verb(
+    "send",
+    TAB,
+    option("text", metavar="TEXT", help="the prompt, or - for standard input"),
+    switch("--force", help="type it now, whatever is on the screen"),
+    switch("--when-idle", help="also wait for a dialog or a draft to be dealt with"),
+    switch("--wait", help="then wait for the turn, and print its reply"),
+    option("--timeout", type=seconds, help="for the tab to be free (300), and for --wait (none)"),
+)
+def send(run: Invocation) -> int:
+    """Give an agent a prompt, and print the number of the turn that it began."""
+    args, text = run.args, text_of(run.args.text)
+    with exit_statuses():
+        ref, queueing = find(run, args.tab), 300 if args.timeout is None else args.timeout
+        number = deliver(run, ref, text, queueing, force=args.force, when_idle=args.when_idle)
+    if not args.wait:
+        run.show({"ref": ref, "turn": number}, str(number))
+        return 0
+    result = await_turn(
+        run, ref, number, None if args.timeout is None else time.monotonic() + args.timeout
+    )
+    if result["outcome"] == "done":
+        show_reply(run, result)
+    else:
+        run.show(result)
+        run.warn(describe(result))
+    return EXIT_OF_OUTCOME[result["outcome"]]
+
+
+def await_turn(run: Invocation, ref: str, number: int | None, deadline: float | None) -> Json:
+    try:
+        # The turn is chosen once, so that a later one cannot stand in for it after a gap.
+        number = number or persist(run, deadline, "turn.current", tab_id=ref)["turn"]
+        turn: Json = persist(run, deadline, "turn.wait", tab_id=ref, turn=number)["turn"]
+    except RoostError as error:
+        if error.code == "timeout":
+            raise RoostError("timeout", f"tab {ref} has not finished") from None
+        if error.code not in ("not-found", "no-agent"):
+            raise
+        turn = {"outcome": "gone", "reason": error.message}
+    return {"ref": ref, "turn": number} | turn
+
+
+def describe(result: Json) -> str:
+    turn = f" turn {result['turn']}" if result["turn"] else ""
+    return f"{result['ref']}{turn} {result['outcome']}" + f": {result.get('reason')}" * (
+        "reason" in result
+    )
+
+
+@verb(
+    "wait-done",
+    option("tabs", nargs="+", metavar="TAB"),
+    switch("--any", help="return when the first has ended"),
+    TURN,
+    option("--timeout", type=seconds, metavar="SECONDS"),
+)
+def wait_done(run: Invocation) -> int:
+    """Wait for each tab's newest turn to end.
+
+    It exits 0 for done, 1 for failed or a timeout, 2 for died or gone, and 5 for interrupted.
+    """
+    args = run.args
+    if args.turn is not None and (args.turn < 1 or len(args.tabs) > 1):
+        raise usage_error("--turn takes a number from 1, and one tab")
+    run.call("identify")
+    with exit_statuses():
+        refs = list(dict.fromkeys(find(run, name) for name in args.tabs))
+    deadline = None if args.timeout is None else time.monotonic() + args.timeout
+    arrivals: queue.SimpleQueue[Json | RoostError] = queue.SimpleQueue()
+
+    def watch(ref: str) -> None:
+        try:
+            arrivals.put(await_turn(run, ref, args.turn, deadline))
+        except RoostError as error:
+            arrivals.put(error)
+
+    for ref in refs:
+        threading.Thread(target=watch, args=(ref,), daemon=True).start()
+    results = []
+    for _ in refs[:1] if args.any else refs:
+        if isinstance(result := arrivals.get(), RoostError):
+            raise result
+        results.append(result)
+        if not run.json:
+            run.show(None, describe(result)) if result["outcome"] == "done" else run.warn(
+                describe(result)
+            )
+    run.show({"results": results})
+    return min((EXIT_OF_OUTCOME[result["outcome"]] for result in results), key=WORST_FIRST.index)
+
+
+@verb("read", TAB, TURN)
+def read(run: Invocation) -> None:
+    """Print the agent's reply in its last finished turn, or failing that the tab's screen."""
+    ref, wanted = find(run, run.args.tab), run.args.turn
+    turns = run.call("tab.turns", tab_id=ref)["turns"]
+    ended = [turn["number"] for turn in turns if "outcome" in turn]
+    if wanted is not None and wanted not in ended:
+        raise RoostError(
+            "not-found", f"turn {wanted} of tab {ref} has not ended, or is no longer kept"
+        )
+    result: Json = {"ref": ref, "turn": wanted or max(ended, default=None)}
+    if result["turn"]:
+        with_reply = run.call("tab.turns", tab_id=ref, reply_of=result["turn"])["turns"]
+        result |= next(turn for turn in with_reply if turn["number"] == result["turn"])
+        is_newest = result["turn"] == turns[-1]["number"]
+        if wanted and not is_newest and "reply" not in result:
+            raise RoostError(
+                "not-found", f"{describe(result)}, with no reply; the screen has moved on"
+            )
+        if not wanted and not is_newest:
+            result["stale"] = True
+            run.warn(f"turn {turns[-1]['number']} is still running; this is turn {result['turn']}")
+    show_reply(run, result)
+
+
+def show_reply(run: Invocation, result: Json) -> None:
+    if "reply" in result:
+        run.show(result | {"from": "reply"}, result["reply"])
+        return
+    screen = "\n".join(run.call("tab.dump", tab_id=result["ref"])["rows_text"]).rstrip()
+    if not screen and not run.json:
+        raise RoostError("not-found", f"tab {result['ref']} has no reply, and its screen is blank")
+    run.warn(f"tab {result['ref']} has no reply on record, so this is its screen")
+    run.show(result | {"from": "screen", "reply": screen}, screen)
+
+
+@verb("next-blocked")
+def next_blocked(run: Invocation) -> None:
+    """Print the tab that most needs you, if any does, and move the UI there."""
+    blocked = [tab for tab in needing_attention(all_tabs(run)) if tab["state"] == "needs_input"]
+    if blocked:
+        run.call("ui.show", ref=blocked[0]["ref"])
+    run.show({"tab": blocked[0] if blocked else None}, blocked[0]["ref"] if blocked else "")

@@ -1,0 +1,43 @@
+"""`roost skill`: teach an agent the driving verbs."""
+
+from pathlib import Path
+
+from roostd.agents import AGENTS
+from roostd.cli.verbs import Invocation, option, switch, usage_error, verb
+from roostd.wiring import edits, engine
+
+SKILL = Path(__file__).with_name("skill.md")
+
+
+@verb(
+    "skill",
+    switch("--install", help="write it into each installed agent's skills folder"),
+    option("--only", choices=AGENTS, help="for this agent alone"),
+    switch("--force", help="replace a different file of that name"),
+)
+def skill(run: Invocation) -> int:
+    """Print a short skill that teaches an agent to drive others."""
+    text, home = SKILL.read_text(), engine.user_home()
+    if not run.args.install:
+        run.show({"skill": text}, text.rstrip())
+        return 0
+    agents = [
+        a
+        for a in AGENTS.values()
+        if run.args.only in (None, a.name) and edits.is_installed(a, home)
+    ]
+    if not agents:
+        raise usage_error("no such agent is installed here")
+    written, kept = [], []
+    for path in (edits.config_dir(agent, home) / "skills/roost/SKILL.md" for agent in agents):
+        if path.exists() and path.read_bytes() != text.encode() and not run.args.force:
+            kept.append(str(path))
+            run.warn(f"{path} is different, and was left as it is; --force replaces it")
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+            written.append(str(path))
+    run.show(
+        {"installed": written, "kept": kept}, "\n".join(f"installed {path}" for path in written)
+    )
+    return int(bool(kept))

@@ -1,0 +1,125 @@
+"""`roostctl wait` and `roostctl tab prompt`, which wait on a tab's state rather than on a turn."""
+
+import select
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec import DecodeError, json
+
+from roost_protocol import RoostError
+from roost_protocol.client import Json, hand_over
+from roost_protocol.framing import LineSplitter
+from roostd.cli import driving
+from roostd.cli.refs import TAB, all_tabs, chosen_tab
+from roostd.cli.verbs import Invocation, option, seconds, switch, usage_error, verb
+from roostd.fleet_view import ref_of
+
+STATES = ("none", "running", "needs_input", "idle")
+NO_TIMEOUT = switch("--no-timeout", help="wait for ever")
+
+
+def wait_until(
+    run: Invocation,
+    ref: str,
+    timeout: float | None,
+    interval: float | None,
+    met: Callable[[set[str]], bool],
+) -> int:
+    """Return the milliseconds until `met(states)`: the states that the tab has just been in.
+
+    It looks whenever the tab has an event, and each `interval`. A closed tab is in no state.
+    """
+    began = time.monotonic()
+    while True:
+        try:
+            with run.connect() as client:
+                client.subscribe(all_hosts=":" in ref or None)
+                stream, unread = hand_over(client)
+                splitter = LineSplitter()
+                while not met(_states(run, ref, splitter.feed(unread))):
+                    left = None if timeout is None else began + timeout - time.monotonic()
+                    if left is not None and left <= 0:
+                        raise RoostError("timeout", f"tab {ref} is not there after {timeout:g} s")
+                    pause = min((s for s in (left, interval) if s is not None), default=None)
+                    ready = select.select([stream], [], [], pause)[0]
+                    if not (unread := stream.recv(65536) if ready else b"") and ready:
+                        raise RoostError("connection", "the event stream ended")
+                return round((time.monotonic() - began) * 1000)
+        except RoostError as error:
+            if error.code not in ("connection", "shutting-down"):
+                raise
+            run.close()
+            driving.persist(run, time.monotonic() + 5, "identify")
+
+
+def _states(run: Invocation, ref: str, lines: list[bytes | None]) -> set[str]:
+    states = {tab["state"] for tab in all_tabs(run) if tab["ref"] == ref}
+    for line in lines if states else []:
+        with suppress(DecodeError):
+            batch: Json = json.decode(line or b"{}")
+            for event in batch.get("events", []):
+                if event["event"] == "tab.state_changed" and ref_of(batch | event) == ref:
+                    states.add(event["data"]["state"])
+    return states
+
+
+@verb(
+    "wait",
+    TAB,
+    option("--state", choices=STATES),
+    option("--text", help="on the screen"),
+    switch("--gone", help="the tab has closed"),
+    option("--timeout", type=seconds, default=5, help="seconds (5); 0 looks once"),
+    NO_TIMEOUT,
+    option("--interval-ms", type=seconds, default=100, help="between looks at the screen (100)"),
+)
+def wait(run: Invocation) -> None:
+    """Wait for a tab's state, its text, or its end. It exits 4 at the timeout."""
+    args = run.args
+    if args.gone == bool(args.state or args.text):
+        raise usage_error("give --state, --text or both, or else --gone")
+    ref = chosen_tab(run, or_active=True)
+
+    def met(states: set[str]) -> bool:
+        if args.gone:
+            return not states
+        screen = run.call("tab.dump", tab_id=ref)["rows_text"] if args.text or not states else []
+        return args.state in (None, *states) and (args.text or "") in "\n".join(screen)
+
+    interval = max(args.interval_ms, 1) / 1000 if args.text else None
+    after_ms = wait_until(run, ref, None if args.no_timeout else args.timeout, interval, met)
+    satisfied = {"state": args.state, "text": args.text, "gone": args.gone}
+    run.show({"tab_id": ref, "satisfied": satisfied, "after_ms": after_ms})
+
+
+@verb(
+    "tab prompt",
+    TAB,
+    option("text", help="the prompt, or - for standard input"),
+    option("--until", action="append", choices=STATES, help="default: idle or needs_input"),
+    option("--activity-timeout", type=seconds, default=5, help="for the turn to begin (5)"),
+    option("--timeout", type=seconds, help="for the state"),
+    NO_TIMEOUT,
+    switch("--force", help="type it whatever is on the screen"),
+)
+def prompt(run: Invocation) -> None:
+    """Give an agent a prompt, as `roost send` does, and wait until it is idle or needs input."""
+    args = run.args
+    if args.no_timeout == (args.timeout is not None):
+        raise usage_error("give one of --timeout and --no-timeout")
+    ref, wanted, reached = chosen_tab(run), set(args.until or ("idle", "needs_input")), set()
+    queueing = 300 if args.no_timeout else args.timeout
+    text = driving.text_of(args.text)
+    turn = driving.deliver(
+        run, ref, text, queueing, force=args.force, start_seconds=args.activity_timeout
+    )
+
+    def met(states: set[str]) -> bool:
+        if not states:
+            raise RoostError("not-found", f"tab {ref} has closed")
+        reached.update(states & wanted)
+        return bool(reached)
+
+    after_ms = wait_until(run, ref, args.timeout, None, met)
+    run.show({"tab_id": ref, "turn": turn, "state": min(reached), "after_ms": after_ms})

@@ -1,0 +1,31 @@
+"""The text of a prompt, and what a screen says of whether one may be typed."""
+
+import re
+
+PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
+# Each control character becomes its picture, so that none can end the paste or press a key.
+_PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\n\t"}
+_PICTURES |= {0x7F: 0x2421} | dict.fromkeys(range(0x80, 0xA0), 0xFFFD)
+# For agents that do not report their dialogs: a menu with a pointer, or a plain question.
+_DIALOG = re.compile(
+    r"^[\s│┃]*[❯›>●▶→] ?\d\.\s|do you trust|\(y/n\)|\[y/n\]"
+    r"|press enter to continue|permission required",
+    re.IGNORECASE | re.MULTILINE,
+)
+# Esc, Ctrl-C and Enter leave nothing in an input box. Nor do a terminal's own reports.
+_LEAVES_NO_TEXT = re.compile(
+    rb"(?:[\x03\r]|\x1b\[(?:[IO]|<[0-9;]+[Mm]|[0-9:;]+:3[u~A-Z]|(?:27|13)(?:;1)?u|99;5u)|\x1b\Z)*"
+)
+
+
+def as_typed(text: str, *, bracketed: bool) -> bytes:
+    text = text.replace("\r\n", "\n").replace("\r", "\n").translate(_PICTURES)
+    return (f"{PASTE_START}{text}{PASTE_END}" if bracketed else text).encode()
+
+
+def looks_like_dialog(screen: str) -> bool:
+    return _DIALOG.search(screen) is not None
+
+
+def could_be_draft(keys: bytes) -> bool:
+    return _LEAVES_NO_TEXT.fullmatch(keys) is None

@@ -1,0 +1,196 @@
+"""Type a prompt into one tab's agent, and learn which turn it became.
+
+Senders take turns under a lock, and each holds it until its turn has begun. So the turn that
+begins is that sender's. The text is typed once; only Enter, which agents swallow when it comes
+too soon, is ever repeated.
+"""
+
+import os
+from time import monotonic
+from typing import TYPE_CHECKING
+
+import trio
+
+from roost_protocol import RoostError
+from roost_protocol.ops.turns import TabPrompt
+from roostd.agents import AGENTS
+from roostd.core import prompting
+from roostd.terminal import processes
+
+if TYPE_CHECKING:
+    from roostd.daemon.daemon import Daemon
+    from roostd.daemon.live_tab import LiveTab
+
+BRACKETED_PASTE = 2004
+LOOK_SECONDS = 0.02
+# An agent that never says it is ready is taken to be, once its screen has stood still this long.
+STILL_SECONDS = 1.0
+# Enter follows when the echo of the text has been quiet for the first, or at last after the second.
+ECHO_QUIET_SECONDS, MAX_ECHO_SECONDS = 0.06, 1.0
+FIRST_REPEAT_SECONDS, MAX_REPEAT_SECONDS = 0.4, 3.0
+MAX_QUEUED_PROMPTS = 100
+MAX_TOKENS = 32
+# The kernel's limit for a line that a program reads without raw mode, on macOS.
+MAX_CANONICAL_LINE_BYTES = 1023
+AGENT_PROGRAMS = {*AGENTS, "gx", "cursor-agent", "opencode2"}
+
+REFUSALS = {
+    "blocked": "is at a dialog; answer it, or use --when-idle",
+    "draft": "has been typed in since its last turn began; send or clear that, or use --force",
+    "no-agent": "has no agent, so the text would run in the shell; use --force if you mean that",
+}
+DELAYS = {"starting": "never became ready", "working": "is still working"}
+
+
+class Prompter:
+    def __init__(self, daemon: "Daemon", live: "LiveTab") -> None:
+        self._daemon, self._live, self._tab = daemon, live, live.tab
+        self._lock = trio.StrictFIFOLock()
+        self._screen, self._screen_since = "", 0.0
+
+    @property
+    def busy(self) -> bool:
+        return self._lock.locked()
+
+    async def deliver(self, request: TabPrompt) -> int:
+        if self._lock.statistics().tasks_waiting >= MAX_QUEUED_PROMPTS:
+            raise RoostError(
+                "busy", f"{MAX_QUEUED_PROMPTS} prompts are already queued for this tab"
+            )
+        deadline, obstacle = trio.current_time() + request.queue_seconds, "working"
+        with trio.move_on_at(max(deadline, trio.current_time() + LOOK_SECONDS)) as queueing:
+            async with self._lock:
+                if request.token in self._tab.prompt_tokens:
+                    return self._result(self._tab.prompt_tokens[request.token])
+                while (found := self._obstacle(request)) is not None:
+                    obstacle = found
+                    if obstacle == "no-agent" or (obstacle in REFUSALS and not request.when_idle):
+                        raise RoostError(obstacle, f"tab {request.tab_id} {REFUSALS[obstacle]}")
+                    await trio.sleep(LOOK_SECONDS)
+                queueing.deadline = float("inf")
+                with trio.CancelScope(shield=True):  # Half a prompt is worse than all or none.
+                    return self._result(await self._type(request))
+        why = DELAYS.get(obstacle) or REFUSALS[obstacle].partition(";")[0]
+        raise RoostError("queue-timeout", f"tab {request.tab_id} {why}; nothing was typed")
+
+    def _result(self, turn: int) -> int:
+        if not turn:
+            raise RoostError(
+                "stalled", "the text was typed, but no turn began; do not send it again"
+            )
+        return turn
+
+    def _catch_up(self) -> None:
+        self._daemon.intake.drain()
+        if self._daemon.stopping:
+            raise RoostError("shutting-down", "the daemon is stopping")
+        if self._live.closed:
+            raise RoostError("not-found", f"tab {self._tab.wire.id} has closed")
+        self._live.pump.drain()
+
+    def _obstacle(self, request: TabPrompt) -> str | None:
+        self._catch_up()
+        session, lifecycle = self._daemon.status(self._tab).session, self._tab.wire.agent_lifecycle
+        present = session if session and session.present else None
+        if request.force:
+            return None
+        if self._live.shell_has_terminal() or not (present or self._may_be_starting()):
+            return "no-agent"
+        if lifecycle == "waiting":
+            return "blocked"
+        if present and not (present.held and not request.when_idle):
+            if lifecycle == "working" or present.program_state == "working":
+                return "working"
+        if self._tab.has_draft:
+            return "draft"
+        if present and (present.ready or present.last_turn):
+            return None
+        if not self._is_still():
+            return "starting"
+        if prompting.looks_like_dialog(self._screen):
+            return "blocked"
+        return None if present or self._live.pump.screen.mode(BRACKETED_PASTE) else "starting"
+
+    def _may_be_starting(self) -> bool:
+        """Some agents report nothing until their first prompt."""
+        command = processes.command_of(self._live.pump.foreground())
+        names = {os.path.basename(word).partition(".")[0] for word in command[:3]}
+        return bool(names & AGENT_PROGRAMS) or (self._tab.spawned and not self._tab.session_key)
+
+    def _look(self) -> str:
+        screen = self._live.pump.screen
+        return "\n".join(screen.text(0, screen.rows))
+
+    def _is_still(self) -> bool:
+        if (screen := self._look()) != self._screen:
+            self._screen, self._screen_since = screen, monotonic()
+        return bool(screen.strip()) and monotonic() - self._screen_since > STILL_SECONDS
+
+    async def _type(self, request: TabPrompt) -> int:
+        """Return the turn's number, or 0 if none began."""
+        tab, pump = self._tab, self._live.pump
+        data = prompting.as_typed(request.text, bracketed=pump.screen.mode(BRACKETED_PASTE))
+        if pump.edits_lines() and max(map(len, data.split(b"\n"))) > MAX_CANONICAL_LINE_BYTES:
+            raise RoostError(
+                "too-large", "that program reads by lines, which would cut this text short"
+            )
+        before = (tab.turn_count, tab.prompt_count)
+        self._remember(request.token, 0)
+        pump.write(data)
+        # Until a turn takes it, the text is a draft that the next sender must not add to.
+        tab.has_draft, turn = True, 0
+        with trio.move_on_after(request.start_seconds):
+            await self._wait_for_echo()
+            turn = await self._press_enter(before, force=request.force)
+        self._remember(request.token, turn)
+        return turn
+
+    def _remember(self, token: str, turn: int) -> None:
+        tokens = self._tab.prompt_tokens
+        if token and not self._live.closed:
+            tokens[token] = turn
+            if len(tokens) > MAX_TOKENS:
+                del tokens[next(iter(tokens))]
+            self._daemon.workspace.save(self._tab)
+            self._daemon.commit_and_save()
+
+    async def _wait_for_echo(self) -> None:
+        pump = self._live.pump
+        unechoed = pump.sequence
+        while pump.channel.unsent:
+            await trio.sleep(LOOK_SECONDS)
+        with trio.move_on_after(MAX_ECHO_SECONDS):
+            seen = None
+            while pump.sequence == unechoed or pump.sequence != seen:
+                seen = pump.sequence
+                await trio.sleep(ECHO_QUIET_SECONDS)
+
+    async def _press_enter(self, before: tuple[int, int], *, force: bool) -> int:
+        tab, pause, due, pressed_on = self._tab, FIRST_REPEAT_SECONDS, 0.0, None
+        while True:
+            self._daemon.intake.drain()
+            if tab.turn_count > before[0]:
+                return before[0] + 1
+            if tab.prompt_count > before[1]:
+                return tab.turn_count  # The agent added it to the turn under way.
+            self._catch_up()
+            if monotonic() > due and (
+                (force and pressed_on is None) or self._enter_is_safe(pressed_on)
+            ):
+                pressed_on = self._look()
+                self._live.pump.write(b"\r")
+                due, pause = monotonic() + pause, min(pause * 2, MAX_REPEAT_SECONDS)
+            await trio.sleep(LOOK_SECONDS)
+
+    def _enter_is_safe(self, pressed_on: str | None) -> bool:
+        """Whether an Enter could do nothing but submit our text."""
+        session = self._daemon.status(self._tab).session
+        if self._tab.wire.agent_lifecycle == "waiting" or self._live.shell_has_terminal():
+            return False
+        if pressed_on is None:
+            return True
+        if session and session.present and session.stirred_at:
+            return False
+        screen = self._look()
+        reports = session is not None and session.present
+        return screen == pressed_on or (reports and not prompting.looks_like_dialog(screen))

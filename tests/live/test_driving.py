@@ -1,0 +1,71 @@
+import re
+
+import pytest
+
+from tests.harness.live import READY, Network, answer, wired
+from tests.harness.machine import REPOSITORY
+from tests.harness.sshd import Sshd
+
+
+def test_the_fan_out_example_as_written(new_machine):
+    machine, host = new_machine(), new_machine()
+    network = Network(machine)
+    network.join(machine, "claude", "pi")
+    Sshd(network.join(host, "codex")).admit(machine)
+    machine.run("roostctl", "agent", "set", "claude,codex,pi", "--local")
+    machine.run("roost", "host", "add", "box", "box")
+    machine.run(
+        "git",
+        "-C",
+        "project",
+        "-c",
+        "user.name=a",
+        "-c",
+        "user.email=a@example.test",
+        "commit",
+        "--allow-empty",
+        "-m",
+        "x",
+    )
+
+    example = re.search(r"```sh\n(.*?)```", (REPOSITORY / "docs/automation.md").read_text(), re.S)[
+        1
+    ]
+    done = machine.run("sh", "-ec", f"cd project\n{example}")
+    assert done.stdout.splitlines()[-3:] == [
+        f"{name}: Mock reply." for name in ("tests", "docs", "audit")
+    ]
+    tabs = {tab["title"]: tab for tab in machine.json("roost", "ls")["tabs"]}
+    assert tabs["docs"]["cwd"].endswith("project.worktrees/docs-pass")
+    for name, asked in (
+        ("tests", "failing tests"),
+        ("docs", "the README"),
+        ("audit", "the dependencies"),
+    ):
+        machine.wait_text(tabs[name]["ref"], asked)
+
+
+@pytest.mark.parametrize("name", READY)
+def test_each_agent_takes_a_first_prompt_and_a_long_one(machine, name):
+    wired(machine, name)
+    machine.run(
+        "roost", "spawn", "--name", "it", "--cwd", "project", "--prompt", "hello", "--", name
+    )
+    long = "a line of the prompt \x1b[201~\n" * 3500 + "the end"
+    sent = machine.run("roost", "send", "it", "-", "--wait", "--json", input=long)
+    assert '"turn":2' in sent.stdout and '"reply":"Mock reply."' in sent.stdout
+
+
+def test_a_prompt_never_goes_into_claudes_trust_dialog(machine):
+    wired(machine, "claude")
+    (machine.home / "new").mkdir()
+    spawn = machine.popen("roost", "spawn", "--cwd", "new", "--prompt", "hello", "--", "claude")
+    tab = spawn.stdout.readline().strip()
+    machine.wait_text(tab, "trust")
+    assert machine.refusal("tab.prompt", tab_id=tab, text="x", queue_seconds=3) == "queue-timeout"
+    assert spawn.poll() is None and "trust" in machine.screen(tab)
+    if re.search(r"❯ (\d\. )?No", machine.screen(tab)):
+        machine.type(tab, "\x1b[B")
+    answer(machine, tab, "trust this folder")
+    assert spawn.wait() == 0
+    assert machine.run("roost", "wait-done", tab).stdout == f"{tab} turn 1 done\n"
