@@ -54,12 +54,27 @@ def start_daemon(extra_env: Mapping[str, str] | None = None) -> bool:
     raise RoostError("timeout", f"the daemon did not answer; see {state / 'roostd.log'}")
 
 
+def wait_for_daemon() -> None:
+    """Wait for the one that the keeper is starting."""
+    deadline = time.monotonic() + START_TIMEOUT_SECONDS
+    while not is_running():
+        if time.monotonic() > deadline:
+            cause = last_words(Path(paths.state_dir(), OUTPUT_FILE))
+            raise RoostError("failed", f"the new daemon did not start: {cause}")
+        time.sleep(POLL_SECONDS)
+
+
 def last_words(output: Path) -> str:
     try:
         lines = output.read_bytes()[-MAX_ERROR_BYTES:].decode(errors="replace").splitlines()
     except OSError:
         lines = []
-    return lines[-1].removeprefix("roostd: ") if lines else "run `roostd` to see why"
+    causes = [line for line in lines if not line.startswith("keeper: ") and line.strip("+- ")]
+    return (
+        causes[-1].strip("| ").removeprefix("roostd: ")
+        if causes
+        else "it was killed, or said nothing"
+    )
 
 
 def _launch(output: Path, extra_env: Mapping[str, str]) -> "subprocess.Popen[bytes]":

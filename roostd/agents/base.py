@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from roostd.agents.resume import Resume
 from roostd.core.hook import Hook
 
 Json = dict[str, Any]
@@ -70,6 +71,7 @@ class Agent:
     wiring: Callable[[Version | None], tuple[Wiring, ...]]
     # A payload and the command's extra argument. None for what is not this agent's, or not news.
     adapt: Callable[[Json, str], Hook | None]
+    resume: Resume
     # Finds the reply to a Stop payload in the transcript's last records. None if not there yet.
     reply_in: Callable[[list[Json], Json], str | None] | None = None
     # Whether those records end in an interrupt that came after the given time.

@@ -18,6 +18,7 @@ from roostd.agents.base import (
     text,
     texts,
 )
+from roostd.agents.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "Claude Code"
@@ -172,6 +173,13 @@ def interrupted_in(records: list[Json], since: float) -> bool:
         return False
 
 
+RESUME = Resume(
+    "claude --resume",
+    valued="--model --permission-mode --effort --fallback-model",
+    listed="--allowedTools --allowed-tools --disallowedTools --disallowed-tools --tools --add-dir",
+    switches="--dangerously-skip-permissions --allow-dangerously-skip-permissions",
+    one_off="-p --print",
+)
 AGENT = Agent(
     "claude",
     TITLE,
@@ -179,5 +187,6 @@ AGENT = Agent(
     directory("CLAUDE_CONFIG_DIR", ".claude"),
     wiring,
     adapt,
+    RESUME,
     interrupted_in=interrupted_in,
 )

@@ -17,6 +17,7 @@ from roostd.agents.base import (
     text,
     texts,
 )
+from roostd.agents.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "Codex"
@@ -57,4 +58,10 @@ def adapt(payload: Json, argument: str) -> Hook | None:
     return hook
 
 
-AGENT = Agent("codex", TITLE, ("codex",), directory("CODEX_HOME", ".codex"), wiring, adapt)
+RESUME = Resume(
+    "codex resume",
+    valued="-m --model -s --sandbox -a --ask-for-approval -p --profile --add-dir",
+    switches="--full-auto --yolo --dangerously-bypass-approvals-and-sandbox --oss --no-daemon",
+    one_off="exec e review",
+)
+AGENT = Agent("codex", TITLE, ("codex",), directory("CODEX_HOME", ".codex"), wiring, adapt, RESUME)

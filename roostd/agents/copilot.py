@@ -12,6 +12,7 @@ from roostd.agents.base import (
     snake,
     text,
 )
+from roostd.agents.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "Copilot"
@@ -84,4 +85,13 @@ def reply_in(records: list[Json], stop: Json) -> str | None:
     return None
 
 
-AGENT = Agent("copilot", TITLE, (), directory("COPILOT_HOME", ".copilot"), wiring, adapt, reply_in)
+RESUME = Resume(
+    "copilot --resume",
+    valued="--model --add-dir",
+    listed="--allow-tool --deny-tool",
+    switches="--allow-all --allow-all-tools --allow-all-paths --yolo",
+    one_off="-p --prompt",
+)
+AGENT = Agent(
+    "copilot", TITLE, (), directory("COPILOT_HOME", ".copilot"), wiring, adapt, RESUME, reply_in
+)

@@ -13,6 +13,7 @@ from roostd.agents.base import (
     text,
     texts,
 )
+from roostd.agents.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "Cursor"
@@ -56,4 +57,7 @@ def adapt(payload: Json, argument: str) -> Hook | None:
     )
 
 
-AGENT = Agent("cursor", TITLE, (), directory("CURSOR_CONFIG_DIR", ".cursor"), wiring, adapt)
+RESUME = Resume(
+    "cursor-agent --resume", valued="--model --sandbox", switches="-f --force", one_off="-p --print"
+)
+AGENT = Agent("cursor", TITLE, (), directory("CURSOR_CONFIG_DIR", ".cursor"), wiring, adapt, RESUME)

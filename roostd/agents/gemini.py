@@ -14,6 +14,7 @@ from roostd.agents.base import (
     snake,
     text,
 )
+from roostd.agents.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "Gemini"
@@ -72,4 +73,10 @@ def reply_in(records: list[Json], stop: Json) -> str | None:
     return text(said[-1], "content") if said and said[-1]["type"] == "gemini" else None
 
 
-AGENT = Agent("gemini", TITLE, (), config_dir, wiring, adapt, reply_in)
+RESUME = Resume(
+    "gemini --resume",
+    valued="-m --model --approval-mode",
+    switches="-y --yolo -s --sandbox",
+    one_off="-p --prompt",
+)
+AGENT = Agent("gemini", TITLE, (), config_dir, wiring, adapt, RESUME, reply_in)

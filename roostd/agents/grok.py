@@ -17,6 +17,7 @@ from roostd.agents.base import (
     text,
     texts,
 )
+from roostd.agents.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "Grok"
@@ -80,4 +81,5 @@ def _stop(hook: Hook, payload: Json) -> Hook:
     return hook
 
 
-AGENT = Agent("grok", TITLE, (), directory("GROK_HOME", ".grok"), wiring, adapt)
+RESUME = Resume("grok --resume", valued="-m --model --permission-mode", one_off="-p")
+AGENT = Agent("grok", TITLE, (), directory("GROK_HOME", ".grok"), wiring, adapt, RESUME)

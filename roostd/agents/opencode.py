@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from roostd.agents.base import Agent, Json, Plugin, Version, Wiring, loopback_url, snake, text
+from roostd.agents.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "OpenCode"
@@ -101,4 +102,5 @@ def _body(fields: object) -> str:
     return message or f"Stopped: {text(fields, 'error', 'name') or 'error'}"
 
 
-AGENT = Agent("opencode", TITLE, ("opencode",), config_dir, wiring, adapt)
+RESUME = Resume("opencode --session", valued="-m --model --agent", one_off="run serve web")
+AGENT = Agent("opencode", TITLE, ("opencode",), config_dir, wiring, adapt, RESUME)

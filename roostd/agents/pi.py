@@ -1,6 +1,7 @@
 """pi. `plugins/pi.ts` settles its retries, and sends what is left."""
 
 from roostd.agents.base import Agent, Json, Plugin, Version, Wiring, directory, text, texts
+from roostd.agents.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "pi"
@@ -37,7 +38,11 @@ def adapt(payload: Json, argument: str) -> Hook | None:
         reply=text(payload, "reply") if moment is Moment.STOP else None,
         transcript=text(payload, "session_file"),
         cwd=text(payload, "cwd"),
+        command=tuple(map(str, argv)) if isinstance(argv := payload.get("argv"), list) else (),
     )
 
 
-AGENT = Agent("pi", TITLE, (), directory("PI_CODING_AGENT_DIR", ".pi/agent"), wiring, adapt)
+RESUME = Resume(
+    "pi --session", valued="--provider --model --thinking --tools", switches="--no-tools"
+)
+AGENT = Agent("pi", TITLE, (), directory("PI_CODING_AGENT_DIR", ".pi/agent"), wiring, adapt, RESUME)

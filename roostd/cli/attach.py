@@ -12,11 +12,15 @@ from contextlib import suppress
 
 from roost_protocol import RoostError, attach
 from roost_protocol import client as wire
+from roost_protocol.limits import MAX_COLUMNS, MAX_ROWS
+from roostd.cli.driving import persist
 from roostd.cli.passthrough import RESTORE, Passthrough, write
 from roostd.cli.refs import resolve
 from roostd.cli.verbs import Invocation, option, usage_error, verb
 
 READ_BYTES = 64 * 1024
+LOST = "out of reach"
+SIGNALS = (signal.SIGWINCH, signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
 FOCUS_REPORT = re.compile(rb"\x1b\[([IO])")
 
 
@@ -49,17 +53,27 @@ def attach_tab(run: Invocation) -> None:
     if (ref, run.socket) == (os.environ.get("ROOST_TAB_ID"), os.environ.get("ROOST_SOCKET")):
         raise usage_error("that is the tab you are in; name another one")
     run.call("tab.focus", tab_id=ref, quiet=True)
+    ending = _relay(run, ref, detach)
+    while ending == LOST:
+        print(f"[tab {ref}: {LOST}; waiting for it, or for Ctrl-C]", flush=True)
+        run.close()
+        persist(run, None, "tab.dump", tab_id=ref)
+        termios.tcflush(0, termios.TCIFLUSH)  # Keys typed meanwhile were typed blind.
+        ending = _relay(run, ref, detach)
+    print(f"[tab {ref}: {ending}]")
+
+
+def _relay(run: Invocation, ref: str, detach: re.Pattern[bytes]) -> str:
+    def look(looking: bool) -> None:
+        with suppress(RoostError):
+            run.call("client.view", tab_ids=[ref] * looking)
+
     with run.connect() as client:
         reply = wire.attach(client, ref, focus=False, repaints=True)
         print(f"[tab {ref}; {run.args.detach_key} detaches]", flush=True)
-        size = (reply["snapshot_cols"], reply["snapshot_rows"])
-
-        def look(looking: bool) -> None:
-            run.call("client.view", tab_ids=[ref] * looking)
-
+        size = min(reply["snapshot_cols"], MAX_COLUMNS), min(reply["snapshot_rows"], MAX_ROWS)
         look(True)
-        ending = Relay(*wire.hand_over(client), size, detach, look).run()
-    print(f"[tab {ref}: {ending}]")
+        return Relay(*wire.hand_over(client), size, detach, look).run()
 
 
 class Relay:
@@ -84,14 +98,7 @@ class Relay:
         signals, wakeup = os.pipe()
         os.set_blocking(wakeup, False)
         signal.set_wakeup_fd(wakeup)
-        for number in (
-            signal.SIGWINCH,
-            signal.SIGTERM,
-            signal.SIGHUP,
-            signal.SIGINT,
-            signal.SIGQUIT,
-        ):
-            signal.signal(number, lambda *_: None)
+        handlers = {number: signal.signal(number, lambda *_: None) for number in SIGNALS}
         saved = termios.tcgetattr(0)
         tty.setraw(0, termios.TCSANOW)
         try:
@@ -109,9 +116,14 @@ class Relay:
                 if self._link.fileno() in ready and ending is None:
                     ending = self._show(self._link.recv(READ_BYTES) or None)
             return ending
-        except OSError as error:
-            raise RoostError("connection", f"lost the tab: {error}") from None
+        except ConnectionError:
+            return LOST
         finally:
+            signal.set_wakeup_fd(-1)
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+            os.close(signals)
+            os.close(wakeup)
             with suppress(OSError, termios.error):
                 write(RESTORE)
                 termios.tcsetattr(0, termios.TCSADRAIN, saved)
@@ -134,7 +146,7 @@ class Relay:
 
     def _show(self, data: bytes | None) -> str | None:
         if data is None:
-            raise RoostError("connection", "the daemon went away; attach again to carry on")
+            return LOST
         for kind, payload in self._frames.feed(data):
             if kind == attach.SNAPSHOT:
                 self._view.snapshot(payload)

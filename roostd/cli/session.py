@@ -1,8 +1,11 @@
 """`roostctl session …`: this user's daemon, whatever --socket says."""
 
+import os
+import sys
 from contextlib import suppress
+from pathlib import Path
 
-from roost_protocol import Client, NotRunning, paths
+from roost_protocol import Client, NotRunning, RoostError, paths
 from roost_protocol.client import hand_over
 from roostd import launch
 from roostd.cli.hosts import log_in
@@ -35,10 +38,36 @@ def stop(run: Invocation) -> None:
     run.show(stopped, f"stopped; {sum(map(len, stopped.values()))} tab(s) closed")
 
 
+@verb("session restart")
+def restart(run: Invocation) -> None:
+    """Replace the daemon with this version's. Every tab keeps running."""
+    try:
+        client = _connect(run)
+    except NotRunning:
+        start(run)
+        return
+    with client:
+        client.call("session.restart", python=None if run.host else sys.executable)
+        with suppress(OSError):
+            hand_over(client)[0].recv(1)
+    if not run.host:
+        launch.wait_for_daemon()
+    run.show({"status": "restarted"}, "restarted")
+
+
 @verb("session status")
 def status(run: Invocation) -> None:
     """Say whether the daemon runs. It exits 3 if not."""
-    with _connect(run) as client:
+    try:
+        client = _connect(run)
+    except NotRunning as error:
+        if os.path.exists(paths.own_socket()):  # A daemon that is stopped removes it.
+            cause = launch.last_words(Path(paths.state_dir(), launch.OUTPUT_FILE))
+            raise RoostError(
+                error.code, f"the daemon has died ({cause}); {error.message}"
+            ) from None
+        raise
+    with client:
         identity = client.call("session.identify") | {"pid": client.call("identify")["pid"]}
     text = "running: roostd {app_version}, pid {pid}, since {started_at}".format_map(identity)
     if "persist_error" in identity:

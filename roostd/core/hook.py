@@ -57,6 +57,8 @@ class Hook:
     reply: str | None = None
     transcript: str = ""
     cwd: str = ""
+    # The agent's command line, where the process table does not have it.
+    command: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

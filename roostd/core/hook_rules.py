@@ -138,8 +138,6 @@ def _learn(status: Status, session: Session, hook: Hook, origin: Origin) -> None
     if origin.agent and session.process is None:
         session.process, session.job = origin.agent, origin.job
         status.workspace.changes.effects.append(WatchProcess(origin.agent))
-    if origin.agent == session.process and origin.command:
-        session.command = list(origin.command)
     is_back = session.process is None or origin.in_foreground
     if not session.present and is_back and hook.moment in (*STARTS, Moment.PROMPT):
         status.bring_back(session)

@@ -43,7 +43,6 @@ class Session(Struct, omit_defaults=True):
     tab_name: str = ""
     cwd: str = ""
     transcript: str = ""
-    command: list[str] = []
 
     open_turn: int = 0
     last_turn: int = 0
@@ -78,6 +77,9 @@ class TabState(Struct, omit_defaults=True):
     # A person has typed in it: ever, and since its last turn began.
     typed_in: bool = False
     has_draft: bool = False
+    # What to type, and where, to get its agent back after a reboot.
+    resume: str = ""
+    resume_cwd: str = ""
     spawned: bool = False
     prompt_count: int = 0
     # The turn that each recent `tab.prompt` began, or 0 if it was typed and none has.

@@ -49,18 +49,23 @@ def take_foreground(status: Status, foreground: int) -> None:
 def take_exit(workspace: Workspace, process: Process, now: float) -> None:
     """A watched process has exited. Its sessions stay on their tabs as labels."""
     for session in list(workspace.sessions):
-        if session.exited or process != (session.process or session.job):
-            continue
-        session.exited = True
-        workspace.sessions.save(session)
-        if tab := workspace.tabs.get(session.tab_id):
-            status = Status(workspace, tab, tab.wire, now)
-            status.end_session(session)
-            if status.session is session and session.program_state == "clear":
-                status.release(session)
-            elif status.session is session:
-                status.show(session, "inactive")
-                status.note("process", f"{session.source} exited")
+        if process == (session.process or session.job):
+            take_departure(workspace, session, now)
+
+
+def take_departure(workspace: Workspace, session: Session, now: float) -> None:
+    if session.exited:
+        return
+    session.exited = True
+    workspace.sessions.save(session)
+    if tab := workspace.tabs.get(session.tab_id):
+        status = Status(workspace, tab, tab.wire, now)
+        status.end_session(session)
+        if status.session is session and session.program_state == "clear":
+            status.release(session)
+        elif status.session is session:
+            status.show(session, "inactive")
+            status.note("process", f"{session.source} exited")
 
 
 def take_tab_end(status: Status) -> None:

@@ -43,6 +43,10 @@ class Turns:
             for turn in self._by_tab.pop(self._closed_tabs.popleft()).values():
                 self._delete(turn)
 
+    def revive(self, tab_id: str) -> None:
+        if tab_id in self._closed_tabs:
+            self._closed_tabs.remove(tab_id)
+
     def _delete(self, turn: Turn) -> None:
         self._changes.unsaved["turn", _key(turn)] = None
 

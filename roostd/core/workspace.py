@@ -135,6 +135,21 @@ class Workspace:
         self.evidence[tab.wire.id] = deque(maxlen=limits.MAX_EVIDENCE_PER_TAB)
         self.save(tab)
 
+    def put_back(self, tab: TabState, project: Project) -> None:
+        """Undo a closing: the tab, and its project if that went too, take their old positions."""
+        if project.id not in self.projects:
+            order = list(self.projects.values())
+            order.insert(project.position, project)
+            self._place_projects(order)
+            self._save_project(project)
+        position, project = tab.wire.position, self.projects[project.id]
+        self.place_tab(tab)
+        project.tabs.insert(position, project.tabs.pop())
+        self._place_tabs(project, project.tabs)
+        self.turns.revive(tab.wire.id)
+        if tab.wire.is_active or self.selection.tab_id == "0":
+            self.select(tab.wire)
+
     def close_tab(self, tab: TabState) -> None:
         project = self.projects[tab.wire.project_id]
         if len(project.tabs) == 1:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from roost_protocol.shapes import Check, Tab
+from roostd import launch
 from roostd.agents import AGENTS
 from roostd.wording import ago
 
@@ -52,6 +53,14 @@ def _health(daemon: "Daemon") -> Iterator[Check]:
         yield Check("daemon.store", "check", "fail", cause, fix)
     else:
         yield passed("daemon.store", f"saving to {daemon.saver.store.path}")
+    keeper = daemon.tabs.keeper
+    yield passed("daemon.keeper", f"pid {keeper.pid}, protocol {keeper.version}")
+    if keeper.crashes:
+        output = daemon.state_dir / launch.OUTPUT_FILE
+        detail = f"this one follows {keeper.crashes} that died: {launch.last_words(output)}"
+        yield warning(
+            "daemon.crashes", detail, f"see {output}; `roostctl session restart` clears this"
+        )
     if not os.access(script := daemon.intake.spool.script, os.X_OK):
         fix = "set ROOST_STATE_DIR to a writable place that is not mounted noexec, and restart"
         yield Check("daemon.hook_script", "check", "fail", f"{script} cannot be run", fix)

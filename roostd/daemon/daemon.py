@@ -3,7 +3,7 @@
 import os
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,11 @@ from roostd.core.changes import Effect, WatchProcess
 from roostd.core.model import Process, TabState
 from roostd.core.status import Status
 from roostd.daemon.bus import Bus
+from roostd.daemon.connection import Handler
 from roostd.daemon.fleet import HOST_RECORDS, LOCAL, Fleet
 from roostd.daemon.intake import HOOK_RECORDS, Intake
 from roostd.daemon.notifier import Notifier
+from roostd.daemon.reboot import REBOOT_RECORDS
 from roostd.daemon.saver import Saver
 from roostd.daemon.server import Server
 from roostd.daemon.store import Store
@@ -29,7 +31,7 @@ from roostd.daemon.wiring import StartupWiring
 from roostd.loop import Loop
 from roostd.terminal import processes
 
-RECORD_TYPES = restore.RECORD_TYPES | HOST_RECORDS | HOOK_RECORDS | TAB_RECORDS
+RECORD_TYPES = restore.RECORD_TYPES | HOST_RECORDS | HOOK_RECORDS | TAB_RECORDS | REBOOT_RECORDS
 
 
 class Daemon:
@@ -61,7 +63,12 @@ class Daemon:
         self.tabs = Tabs(self, store.records, file_limit)
         self.fleet = Fleet(self, store.records)
         self.server = Server(self)
-        store.records = {}
+
+    def start(self, handlers: Mapping[str, Handler]) -> None:
+        self.tabs.start(self.saver.store.records)
+        self.saver.store.records = {}
+        self.server.listen(handlers)
+        self.fleet.start()
 
     def status(self, tab: TabState) -> Status:
         return Status(self.workspace, tab, tab.wire, time.time())

@@ -1,6 +1,7 @@
 """Takes hooks from the spool to the core."""
 
 import logging
+import os
 import time
 from collections import deque
 from typing import TYPE_CHECKING
@@ -10,8 +11,9 @@ from msgspec import Struct
 from roost_protocol.ops.agents import AgentReport
 from roostd import limits
 from roostd.agents import AGENTS, payload
-from roostd.core import hook_rules
+from roostd.core import hook_rules, shell_rules
 from roostd.core.hook import Hook, Moment, Origin
+from roostd.core.model import Session
 from roostd.daemon.live_tab import LiveTab
 from roostd.daemon.spool import Spool, Spooled
 from roostd.daemon.store import Records
@@ -51,6 +53,7 @@ class Intake:
         self.overflowed_at: float | None = None
         self._unpaired: deque[tuple[int, bool]] = deque(maxlen=MAX_UNPAIRED_HOOKS)
         self.spool = Spool(daemon.state_dir, daemon.run_dir, daemon.socket_path)
+        self._departed: list[Session] = []
         self.replies = LateReplies(daemon)
         self._draining = False
 
@@ -73,6 +76,9 @@ class Intake:
                     self._take(entry)
                 except Exception:
                     log.exception("cannot apply a %s hook", entry.agent)
+                daemon.commit()
+            while self._departed:  # They began, and went, while there was no daemon.
+                shell_rules.take_departure(daemon.workspace, self._departed.pop(), time.time())
                 daemon.commit()
             daemon.saver.promptly()  # First, so that a crash repeats a hook and never loses one.
             for path in taken:
@@ -98,9 +104,19 @@ class Intake:
         if live is None:
             return
         live.pump.drain()  # Or a prompt mark from before the agent began would wipe its claim.
+        live.hooked_in_gap = True
         status = daemon.status(live.tab)
         if not hook_rules.take_hook(status, hook, source) or (session := status.session) is None:
             return
+        if source.gone and not entry.fresh and session.process is None:
+            self._departed.append(session)
+        if source.command:
+            # An agent can resume only a conversation that has something in it.
+            has_past = hook.moment is Moment.PROMPT or os.path.isfile(hook.transcript)
+            live.note_resume(
+                agent.resume.line(hook.session_id, hook.command or source.command) * has_past,
+                session.cwd,
+            )
         if hook.moment is Moment.STOP and agent.reply_in and fields:
             self.replies.fetch(session, agent.reply_in, fields)
 

@@ -1,13 +1,15 @@
 """A running tab: turns what its program prints into inputs for the core."""
 
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from roost_protocol import events
+from roost_protocol import RoostError, events
 from roost_protocol.limits import MAX_TITLE_CHARS
 from roostd.agents import AGENTS
 from roostd.core import hook_rules, program_rules, program_status, prompting, report, shell_rules
 from roostd.core.model import Process, TabState
+from roostd.daemon import reboot
 from roostd.daemon.prompter import Prompter
 from roostd.daemon.transcripts import TranscriptWatch
 from roostd.loop import Debounce
@@ -19,12 +21,18 @@ if TYPE_CHECKING:
 
 # The terminal's modes are sampled this long after any activity, so an idle tab costs nothing.
 SETTLE_SECONDS = 0.2
+SNAPSHOT_SECONDS = 3.0
+IDLE_SECONDS = 5.0
+# What ends this soon after a key was ended by the user.
+BY_HAND_SECONDS = 3.0
 # A transcript may be written a little after the screen.
 SECOND_LOOK_SECONDS = 0.5
 
 
 class LiveTab:
-    def __init__(self, daemon: "Daemon", tab: TabState, master: int) -> None:
+    def __init__(
+        self, daemon: "Daemon", tab: TabState, master: int, saved: bytes | None = None
+    ) -> None:
         self.tab = tab
         self.closed = False
         self._daemon = daemon
@@ -33,7 +41,18 @@ class LiveTab:
         self._transcript = TranscriptWatch()
         # As the program set it, even if the user has named the tab.
         self.program_title = ""
-        self.pump = Pump(daemon.loop, master, tab.cols, tab.rows, self)
+        self.pump = Pump(daemon.loop, master, tab.cols, tab.rows, self, saved)
+        self.typed_at: float | None = None
+        self.resuming = False
+        # The OSC 7501 reports from while there was no daemon, until the spool has been applied.
+        self._gap_reports: list[program_status.ProgramStatus] | None = None
+        self.hooked_in_gap = False
+        self._snapshot = Debounce(daemon.loop, SNAPSHOT_SECONDS, self.save_screen)
+        self._snapshot_at = 0.0
+        self._idle = Debounce(daemon.loop, IDLE_SECONDS, self._on_idle)
+        self._lapse = Debounce(
+            daemon.loop, reboot.SHUTDOWN_SECONDS, lambda: self.note_resume("", "")
+        )
         self.prompter = Prompter(daemon, self)
         if daemon.test_mode:
             self.pump.captured = bytearray()
@@ -44,6 +63,7 @@ class LiveTab:
         if self.tab.wire.agent_lifecycle != "waiting" and prompting.could_be_draft(data):
             self.tab.has_draft = not self.shell_has_terminal()
         self.pump.write(data)
+        self.typed_at = time.monotonic()
         self.tab.wire.last_active = int(time.time())
         self._settle.request()
 
@@ -57,13 +77,41 @@ class LiveTab:
     def resize(self, cols: int, rows: int) -> None:
         self.pump.resize(cols, rows)
         self.tab.cols, self.tab.rows = cols, rows
+        self._settle.request()
+        self._daemon.workspace.save(self.tab)
+        self._daemon.commit_and_save()
+
+    def just_typed_in(self) -> bool:
+        return self.typed_at is not None and time.monotonic() - self.typed_at < BY_HAND_SECONDS
+
+    def note_resume(self, line: str, cwd: str) -> None:
+        self._lapse.cancel()
+        self.tab.resume, self.tab.resume_cwd = line, cwd
         self._daemon.workspace.save(self.tab)
         self._daemon.commit()
 
+    def replay_gap(self, output: bytes) -> None:
+        self._gap_reports = []
+        self.pump.feed(output)
+
+    def finish_gap(self) -> None:
+        """How the two kinds of signal interleaved is lost. Where hooks told the story, only the
+        terminal's last word can add to it."""
+        reports, self._gap_reports = self._gap_reports or [], None
+        for record in reports[-1:] if self.hooked_in_gap else reports:
+            program_rules.take_program_status(self._daemon.status(self.tab), record, self._job())
+
+    def save_screen(self, *, portable: bool = False) -> None:
+        self._snapshot.cancel()
+        self._snapshot_at = time.monotonic()
+        with suppress(OSError, RoostError):  # The next daemon can still ask for a redraw.
+            fd = self.pump.checkpoint.renew(self.pump.screen, portable=portable)
+            self._daemon.tabs.keeper.call("keep", fd, tab=self.tab.wire.id)
+
     def close(self, code: int) -> None:
         self.closed = True
-        self._settle.cancel()
-        self._second_look.cancel()
+        for timer in (self._settle, self._second_look, self._snapshot, self._idle, self._lapse):
+            timer.cancel()
         self.pump.close(code)
 
     def on_output(self, sequences: list[bytes], rang: bool) -> None:
@@ -85,6 +133,9 @@ class LiveTab:
             case osc.Mark(mark):
                 shell_rules.take_mark(self._daemon.status(tab), mark, self.pump.foreground())
             case osc.ProgramStatus(text) if record := program_status.parse(text):
+                if self._gap_reports is not None:
+                    self._gap_reports.append(record)
+                    return
                 program_rules.take_program_status(self._daemon.status(tab), record, self._job())
                 self._daemon.commit_and_save()
             case osc.Title(title):
@@ -125,7 +176,24 @@ class LiveTab:
                 hook_rules.take_silent_interrupt(status, session)
                 self._daemon.commit_and_save()
 
+    def _on_idle(self) -> None:
+        self.pump.screen.compress()
+
     def _on_settled(self) -> None:
+        if self._daemon.stopping:
+            return
+        self.pump.checkpoint.append()
+        if (
+            self.pump.checkpoint.outdated
+            and time.monotonic() > self._snapshot_at + SNAPSHOT_SECONDS
+        ):
+            self.save_screen()
+        elif self.pump.checkpoint.outdated:
+            self._snapshot.request()
+        self._idle.cancel()
+        self._idle.request()
+        if self.tab.resume and not self.resuming and self.shell_has_terminal():
+            self.note_resume("", "") if self.just_typed_in() else self._lapse.request()
         if self.tab.session_key:
             self._follow_foreground()
             self._look_for_interrupt()

@@ -12,6 +12,7 @@ from roost_protocol.events import SessionStopping
 from roost_protocol.ops.session import Stopped
 from roostd.core.model import Process
 from roostd.terminal import processes
+from roostd.terminal.screen import BUILD
 
 if TYPE_CHECKING:
     from roostd.daemon.connection import Connection
@@ -24,6 +25,7 @@ HANG_UP_SECONDS = 2.0
 KILL_SECONDS = 1.0
 LAST_REPLY_SECONDS = 0.02
 POLL_SECONDS = 0.01
+PROBE = "import roostd.daemon.startup, roostd.terminal.screen as screen; print(screen.BUILD)"
 
 
 async def stop(daemon: "Daemon", asker: "Connection | None" = None) -> Stopped:
@@ -45,18 +47,21 @@ async def stop(daemon: "Daemon", asker: "Connection | None" = None) -> Stopped:
 async def restart(daemon: "Daemon", asker: "Connection", python: str | None) -> None:
     """Exit, and leave the tabs to the keeper, which starts the next daemon."""
     python = python or sys.executable
-    await _check_installation(python)
+    build = await _check_installation(python)
     daemon.tabs.restart_with(python)
     await _wind_down(daemon, SessionStopping("restart"), asker)
+    daemon.tabs.hand_over(portable=build != BUILD)
     daemon.tabs.dismiss_keeper(restart=True)
     _finish(daemon)
 
 
-async def _check_installation(python: str) -> None:
-    """A daemon that cannot start would leave the tabs out of reach."""
+async def _check_installation(python: str) -> str:
+    """Return its screen library's build. A daemon that cannot start would strand the tabs."""
     try:
-        command = [python, "-P", "-c", "import roostd.daemon.startup"]
-        done = await trio.run_process(command, capture_stderr=True, check=False)
+        command = [python, "-P", "-c", PROBE]
+        done = await trio.run_process(
+            command, capture_stdout=True, capture_stderr=True, check=False
+        )
         problem = (
             done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             if done.returncode
@@ -66,6 +71,7 @@ async def _check_installation(python: str) -> None:
         problem = str(error)
     if problem is not None:
         raise RoostError("failed", f"the new roostd does not load ({problem}); reinstall it first")
+    return done.stdout.decode(errors="replace").strip()
 
 
 async def _wind_down(

@@ -12,7 +12,8 @@ from pathlib import Path
 import portalocker
 import trio
 
-from roostd import __version__, limits, state_files
+from roost_protocol import RoostError
+from roostd import __version__, launch, limits, state_files
 from roostd.daemon import ops, shutdown
 from roostd.daemon.daemon import Daemon
 from roostd.loop import Loop
@@ -32,13 +33,16 @@ def run_daemon() -> int:
     os.chdir("/")
     state_dir, run_dir = state_files.prepare()
     lock_path = state_dir / "state.lock"
-    os.close(state_files.open_private(lock_path))
     try:
+        os.close(state_files.open_private(lock_path))
         lock = portalocker.Lock(lock_path, timeout=LOCK_WAIT_SECONDS, check_interval=0.02)
         lock.acquire()
     except portalocker.LockException:
         print(f"already-running: a daemon has {state_dir}")
         return 0
+    except OSError as error:
+        fix = "make it writable, or set ROOST_STATE_DIR"
+        raise RoostError("failed", f"cannot use {state_dir} ({error.strerror}); {fix}") from None
     _start_logging(state_dir / "roostd.log")
     trio.run(_serve, state_dir, run_dir, _raise_file_limit())
     logging.shutdown()
@@ -52,9 +56,11 @@ async def _serve(state_dir: Path, run_dir: Path, file_limit: int) -> None:
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
         async with trio.open_nursery() as nursery:
             daemon = Daemon(Loop(nursery), state_dir, run_dir, file_limit)
-            daemon.tabs.start()
-            daemon.server.listen(ops.HANDLERS)
-            daemon.fleet.start()
+            daemon.start(ops.HANDLERS)
+            if daemon.tabs.keeper.crashes:
+                log.warning(
+                    "the last daemon died: %s", launch.last_words(state_dir / launch.OUTPUT_FILE)
+                )
             gc.freeze()  # What is alive now stays, so the collector need not walk it again.
             log.info("roostd %s started with %d tabs", __version__, len(daemon.workspace.tabs))
 

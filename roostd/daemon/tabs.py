@@ -7,7 +7,10 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
+
+from msgspec import structs
 
 from roost_protocol import RoostError
 from roost_protocol.ops.session import Colors
@@ -17,9 +20,10 @@ from roost_protocol.text import plain
 from roostd import launch
 from roostd.core import restore, shell_rules
 from roostd.core.model import Process, TabState
+from roostd.daemon import reboot
 from roostd.daemon.live_tab import LiveTab
 from roostd.daemon.store import Records
-from roostd.terminal import environment, processes, shell
+from roostd.terminal import checkpoint, environment, processes, shell
 from roostd.terminal.keeper_link import KeeperLink, KeeperLost
 
 if TYPE_CHECKING:
@@ -49,15 +53,25 @@ class Tabs:
             raise RoostError("shutting-down", "the daemon is stopping")
         return self.running[tab_id]
 
-    def start(self) -> None:
+    def start(self, records: Records) -> None:
         """Adopt the tabs that the keeper holds, and reopen the other stored ones as shells."""
         workspace = self._workspace
+        reboot.bring_back(
+            self._daemon, records, rebooted=not self.keeper.crashes and not self.keeper.tabs
+        )
         for tab_id in self.keeper.tabs:
             self._adopt(tab_id)
+        adopted = list(self.running)
         for tab in list(workspace.tabs.values()):
             if tab.wire.id not in self.running:
                 self._reopen(tab)
+        reboot.resume_agents(
+            self._daemon, [live for key, live in self.running.items() if key not in adopted]
+        )
         self._daemon.intake.start()
+        for tab_id in adopted:
+            self.running[tab_id].finish_gap()
+            self._daemon.loop.call_later(1, partial(self._daemon.wake, tab_id))
         for session in workspace.sessions:
             if not session.ended and (watched := session.process or session.job):
                 self._daemon.watch(watched)
@@ -98,6 +112,12 @@ class Tabs:
         for tab in tabs:
             self._hang_up(tab)
         return {tab.wire.id: tab.child for tab in tabs if tab.child}
+
+    def hand_over(self, *, portable: bool) -> None:
+        """Stop reading, so that the saved screens and the keeper's buffers miss nothing."""
+        for live in self.running.values():
+            live.pump.channel.set_reading(False)
+            live.save_screen(portable=portable)
 
     def dismiss_keeper(self, *, restart: bool) -> None:
         self._daemon.loop.forget(self.keeper.socket.fileno())
@@ -149,10 +169,12 @@ class Tabs:
             raise RoostError("busy", "the daemon is out of file descriptors: close some tabs")
         return master, processes.identify(reply["pid"]) or Process(reply["pid"], 0)
 
-    def _run(self, tab: TabState, master: int, child: Process) -> LiveTab:
+    def _run(
+        self, tab: TabState, master: int, child: Process, saved: bytes | None = None
+    ) -> LiveTab:
         tab.child = child
         self._workspace.save(tab)
-        live = self.running[tab.wire.id] = LiveTab(self._daemon, tab, master)
+        live = self.running[tab.wire.id] = LiveTab(self._daemon, tab, master, saved)
         if self.colors:
             live.pump.set_colors(self.colors.foreground, self.colors.background)
         processes.watch_exit(self._daemon.loop, child, lambda: self._on_exit(live))
@@ -165,7 +187,15 @@ class Tabs:
         tab = workspace.tabs.get(tab_id) or self._recover(tab_id, reply["pid"])
         known = tab.child if tab.child and tab.child.pid == reply["pid"] else None
         child = known or processes.identify(reply["pid"]) or Process(reply["pid"], 0)
-        self._run(tab, master, child).pump.feed(gap)
+        kept = self.keeper.call("fetch", tab=tab_id)[2]
+        saved = None if kept is None else checkpoint.recover(kept, tab.cols, tab.rows)
+        live = self._run(tab, master, child, saved)
+        live.replay_gap(gap)
+        # What a daemon had read just before it died is lost.
+        if (
+            self.keeper.crashes or reply["overflowed"] or not saved
+        ) and not live.shell_has_terminal():
+            live.pump.ask_for_redraw(self._daemon.loop)
 
     def _recover(self, tab_id: str, pid: int) -> TabState:
         """Make a place for a running tab that the store knows nothing of."""
@@ -182,7 +212,9 @@ class Tabs:
         shell_rules.take_tab_end(self._daemon.status(tab))
         restore.blank(tab)
         wire = tab.wire
-        wire.cwd = first_directory(wire.cwd, self._workspace.projects[wire.project_id].cwd)
+        wire.cwd = first_directory(
+            tab.resume and tab.resume_cwd, wire.cwd, self._workspace.projects[wire.project_id].cwd
+        )
         tab.runs_shell = True
         try:
             self._run(tab, *self._spawn(wire.id, [], wire.cwd, (tab.cols, tab.rows)))
@@ -195,14 +227,23 @@ class Tabs:
             return
         live.pump.drain()
         self._daemon.intake.drain()
-        self.close(live.tab)
+        project = structs.replace(self._workspace.projects[live.tab.wire.project_id], tabs=[])
+        hung_up = reboot.HungUp(
+            structs.replace(live.tab, wire=structs.replace(live.tab.wire)), project
+        )
+        code = self._hang_up(live.tab)
+        self._workspace.close_tab(live.tab)
+        if reboot.was_hung_up(live, code):
+            reboot.keep_for_a_while(self._daemon, hung_up)
         self._daemon.commit_and_save()
 
-    def _hang_up(self, tab: TabState) -> None:
+    def _hang_up(self, tab: TabState) -> int:
+        """Return the child's exit status, as a shell would give it."""
         live = self.running.pop(tab.wire.id)
         shell_rules.take_tab_end(self._daemon.status(tab))
         code = self._release(tab.wire.id)
-        live.close(UNKNOWN_EXIT if code is None else code if code >= 0 else 128 - code)
+        code = UNKNOWN_EXIT if code is None else code if code >= 0 else 128 - code
+        live.close(code)
         if child := tab.child:
             processes.signal_group(child, signal.SIGHUP)
             processes.signal_group(child, signal.SIGCONT)
@@ -210,6 +251,7 @@ class Tabs:
                 self._daemon.loop.call_later(
                     KILL_AFTER_SECONDS, lambda: processes.signal_group(child, signal.SIGKILL)
                 )
+        return code
 
     def _release(self, tab_id: str) -> int | None:
         try:
@@ -262,6 +304,7 @@ class Tabs:
         for tab_id, live in self.running.items():
             if live.tab.child and tab_id not in self.keeper.tabs:
                 self.keeper.call("adopt", live.pump.channel.fd, tab=tab_id, pid=live.tab.child.pid)
+                live.save_screen()
 
 
 def first_directory(*candidates: str | None) -> str:

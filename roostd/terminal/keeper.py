@@ -14,6 +14,8 @@ The daemon asks, and the keeper answers `{"error": ...}` or:
     spawn   {tab, argv, env, cwd, cols, rows}  -> {pid} and the master
     take    {tab}                    -> {pid, code, overflowed}, the master and the buffer
     adopt   {tab, pid} and a master  -> {}
+    keep    {tab} and a file         -> {}; holds it for the tab, in place of the last one
+    fetch   {tab}                    -> {} and that file, if there is one
     release {tab}                    -> {code}; closes the keeper's master
     goodbye {restart}                -> {}; without `restart`, the keeper exits
 """
@@ -79,6 +81,7 @@ class Held:
         self.master = master
         self.pid = pid
         self.code: int | None = None
+        self.kept: int | None = None
         self.gap = bytearray()
         self.overflowed = False
 
@@ -166,11 +169,21 @@ class Keeper:
         if op == "adopt" and fd is not None:
             self.tabs[request["tab"]] = Held(fd, request["pid"])
             return {}, b"", None
+        if op == "keep":
+            tab = self.tabs[request["tab"]]
+            tab.kept, old = fd, tab.kept
+            if old is not None:
+                os.close(old)
+            return {}, b"", None
+        if op == "fetch":
+            return {}, b"", self.tabs[request["tab"]].kept
         if op == "release":
             self.reap()
             tab = self.tabs.pop(request["tab"])
             self.forget(tab.master)
-            os.close(tab.master)
+            for held in (tab.master, tab.kept):
+                if held is not None:
+                    os.close(held)
             return {"code": tab.code}, b"", None
         if op == "goodbye":
             self.leaving = True
@@ -277,6 +290,9 @@ class Keeper:
         excess = min(self.crashes - FREE_RESTARTS, 10)
         delay = min(0.25 * 2**excess, MAX_RESTART_DELAY_SECONDS) if excess > 0 else 0
         self.restart_at = time.monotonic() + delay
+        if delay and self.launch:
+            with suppress(OSError), open(self.launch["output"], "a") as output:
+                output.write(f"keeper: {self.crashes} daemons in a row died; waiting {delay:g} s\n")
 
     def start_daemon(self) -> None:
         self.restart_at = None
@@ -306,6 +322,9 @@ def main() -> None:
     if os.fork() == 0:  # So that the daemon has no child to wait for.
         os.setsid()
         os.chdir("/")
+        with suppress(ValueError, OSError):  # It holds two descriptors for each tab.
+            soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 4096)), hard))
         Keeper(listener, int(sys.argv[2])).run()
 
 

@@ -9,10 +9,12 @@ from roost_protocol import RoostError
 from roostd import limits
 from roostd.loop import Channel, Loop
 from roostd.terminal import keeper
+from roostd.terminal.checkpoint import Checkpoint
 from roostd.terminal.osc import OscScanner
 from roostd.terminal.screen import DEFAULT_BACKGROUND, Screen, is_light
 
 COLOR_SCHEME_REPORTS = 2031
+REDRAW_SECONDS = 0.1
 STATUS_QUERY = b"7501;?"
 MAX_DRAIN_BYTES = 128 * 1024
 # A program that asks questions and never reads the answers gets no more than this.
@@ -31,17 +33,28 @@ class Listener(Protocol):
 
 
 class Pump:
-    def __init__(self, loop: Loop, master: int, cols: int, rows: int, listener: Listener) -> None:
-        self.screen = Screen(cols, rows, self._answer, self._ring)
+    def __init__(
+        self,
+        loop: Loop,
+        master: int,
+        cols: int,
+        rows: int,
+        listener: Listener,
+        saved: bytes | None = None,
+    ) -> None:
+        callbacks = (self._answer, self._ring)
+        self.channel = Channel(loop, master)
+        self.captured: bytearray | None = None  # What was sent to the program, in test mode.
+        self.screen = Screen.load(saved, *callbacks) if saved else Screen(cols, rows, *callbacks)
+        if (cols, rows) != (self.screen.cols, self.screen.rows):
+            self.screen.resize(cols, rows)
+        self.checkpoint = Checkpoint()
         self.viewers: list[Viewer] = []
         self.sequence = 0
-        # What was sent to the program, kept only in test mode.
-        self.captured: bytearray | None = None
         self._listener = listener
         self._scanner = OscScanner()
         self._rang = False
         self._background = DEFAULT_BACKGROUND
-        self.channel = Channel(loop, master)
         self.channel.on_data = self.feed
         # Only the child's exit ends a tab: it may close its terminal and run on.
         self.channel.on_eof = self.channel.on_write_error = lambda: None
@@ -56,6 +69,7 @@ class Pump:
                 self._answer(b"\x1b]" + STATUS_QUERY + b"\x1b\\")
                 fed = end
         self.screen.feed(data[fed:] if fed else data)
+        self.checkpoint.note(data)
         self.sequence += 1
         if self.viewers:
             for viewer in self.viewers[:]:
@@ -83,8 +97,21 @@ class Pump:
             with suppress(OSError):
                 keeper.set_size(self.channel.fd, cols, rows)
             self.screen.resize(cols, rows)
+            self.checkpoint.invalidate()
             for viewer in self.viewers[:]:
                 viewer.resized(cols, rows)
+
+    def ask_for_redraw(self, loop: Loop) -> None:
+        """Many programs redraw only for a size that has really changed."""
+
+        def set_size(narrower: int) -> None:
+            with suppress(OSError, ValueError):
+                keeper.set_size(
+                    self.channel.fd, max(self.screen.cols - narrower, 1), self.screen.rows
+                )
+
+        set_size(1)
+        loop.call_later(REDRAW_SECONDS, lambda: set_size(0))
 
     def set_colors(self, foreground: str, background: str) -> None:
         self.screen.set_colors(foreground, background)
@@ -116,6 +143,7 @@ class Pump:
             viewer.ended(self.sequence + 1, code)
         self.channel.close()
         self.screen.close()
+        self.checkpoint.close()
 
     def _answer(self, data: bytes) -> None:
         if len(self.channel.unsent) < MAX_UNREAD_ANSWER_BYTES:

@@ -193,11 +193,16 @@ class App:
 
     def on_connected(self) -> None:
         self.on_colors()
+        self.link.call("identify", self._on_identity)
         if not self._greeted:
             self._greeted = True
             self._holding.set(0)
             onboarding.announce(self)
             onboarding.ask_consent(self)
+
+    def _on_identity(self, identity: Json) -> None:
+        if "persist_error" in identity:
+            self.say(identity["persist_error"], "failed")
 
     def on_colors(self) -> None:
         if len(colors := self.outer.colors) == 2:

@@ -107,14 +107,15 @@ def test_a_silent_link_goes_stale_and_a_dialog_in_the_gap_alerts_once(fleet, new
     fleet.relay.state = "frozen"
     terminal.type("typed offline")
     assert "stopped answering" in wait_link(client, state="disconnected")["reason"]
-    assert terminal.wait_exit() == 1
+    terminal.wait_text("out of reach")
+    terminal.type("and more")
     assert {tab["host"]: tab["stale"] for tab in fleet_tabs(client).values()} == {
         "local": False,
         "box": True,
         "other": False,
     }
     assert client.refusal("tab.dump", tab_id=f"box:{new}") == "host-unavailable"
-    ask(host, new, "during")
+    ask(host, old, "during")
 
     fleet.relay.state = "cut"
     generation = link_status(client)["generation"]
@@ -124,7 +125,10 @@ def test_a_silent_link_goes_stale_and_a_dialog_in_the_gap_alerts_once(fleet, new
     host.call("notification.create", tab_id="1", title="after", body="after")
     wait_for(lambda: len(pushed()) >= 3)
     assert sorted(push["body"] for push in pushed()) == ["after", "before", "during"]
-    assert host.screen(new) == ""
+    terminal.wait(lambda: terminal.screen.mode(1004))
+    terminal.type("online")
+    host.wait_text(new, "online")
+    assert host.screen(new) == "online"
 
 
 def test_a_link_outlasts_either_daemon_and_raises_again(fleet):

@@ -24,6 +24,8 @@ export default function (pi) {
         session_id: context.sessionManager.getSessionId(),
         session_file: context.sessionManager.getSessionFile(),
         cwd: context.cwd,
+        // pi overwrites its command line with a title. A prompt there can be of any length.
+        argv: process.argv.slice(1).map((word) => word.slice(0, 1000)),
         model: context.model?.id,
       };
       await handle(event);
