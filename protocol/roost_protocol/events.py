@@ -75,6 +75,18 @@ class TitleChanged(EventData):
     user_titled: bool = False
 
 
+@event("tab.session_name_changed")
+class SessionNameChanged(EventData):
+    tab_id: str
+    session_name: str | None
+
+
+@event("tab.overlaps_changed")
+class OverlapsChanged(EventData):
+    tab_id: str
+    overlaps: str | None
+
+
 @event("tab.cwd_changed")
 class CwdChanged(EventData):
     tab_id: str

@@ -82,6 +82,8 @@ class Tab(Shape):
     waiting_for: str | None = None
     notification: Notification | None = None
     session_name: str | None = None
+    # One line on the paths that this tab's agent shares with another.
+    overlaps: str | None = None
 
 
 class Project(Shape):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from roostd.agents.answers import NO_ANSWERS, Answers
 from roostd.agents.resume import Resume
 from roostd.core.hook import Hook
 
@@ -76,6 +77,7 @@ class Agent:
     reply_in: Callable[[list[Json], Json], str | None] | None = None
     # Whether those records end in an interrupt that came after the given time.
     interrupted_in: Callable[[list[Json], float], bool] | None = None
+    answers: Answers = NO_ANSWERS
 
 
 def hook_command(*arguments: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import PurePath
 
+from roostd.agents.answers import Answers
 from roostd.agents.base import (
     Agent,
     Json,
@@ -180,6 +181,11 @@ RESUME = Resume(
     switches="--dangerously-skip-permissions --allow-dangerously-skip-permissions",
     one_off="-p --print",
 )
+ANSWERS = Answers(
+    context=("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"),
+    title=("SessionStart", "UserPromptSubmit"),
+    keep_going=("Stop",),
+)
 AGENT = Agent(
     "claude",
     TITLE,
@@ -189,4 +195,5 @@ AGENT = Agent(
     adapt,
     RESUME,
     interrupted_in=interrupted_in,
+    answers=ANSWERS,
 )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from roostd.agents import claude
+from roostd.agents.answers import Answers
 from roostd.agents.base import (
     Agent,
     CodexTrust,
@@ -64,4 +65,14 @@ RESUME = Resume(
     switches="--full-auto --yolo --dangerously-bypass-approvals-and-sandbox --oss --no-daemon",
     one_off="exec e review",
 )
-AGENT = Agent("codex", TITLE, ("codex",), directory("CODEX_HOME", ".codex"), wiring, adapt, RESUME)
+ANSWERS = Answers(context=claude.ANSWERS.context, keep_going=("Stop",))
+AGENT = Agent(
+    "codex",
+    TITLE,
+    ("codex",),
+    directory("CODEX_HOME", ".codex"),
+    wiring,
+    adapt,
+    RESUME,
+    answers=ANSWERS,
+)

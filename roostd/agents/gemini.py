@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from roostd.agents.answers import Answers
 from roostd.agents.base import (
     HOOK_TIMEOUT_SECONDS,
     Agent,
@@ -79,4 +80,5 @@ RESUME = Resume(
     switches="-y --yolo -s --sandbox",
     one_off="-p --prompt",
 )
-AGENT = Agent("gemini", TITLE, (), config_dir, wiring, adapt, RESUME, reply_in)
+ANSWERS = Answers(context=("SessionStart", "BeforeAgent", "AfterTool"))
+AGENT = Agent("gemini", TITLE, (), config_dir, wiring, adapt, RESUME, reply_in, answers=ANSWERS)

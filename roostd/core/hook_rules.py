@@ -22,18 +22,26 @@ ENDINGS = (Moment.STOP, Moment.PAUSE, Moment.FAILURE, Moment.INTERRUPT)
 OUTSIDE_TURNS = (*STARTS, Moment.END, Moment.NOTICE, Moment.REMARK, Moment.IDLE_REMINDER)
 
 
-def take_hook(status: Status, hook: Hook, origin: Origin) -> bool:
-    """Apply a hook, and say whether it came from the tab's owner and was current."""
+def take_hook(status: Status, hook: Hook, origin: Origin) -> Session | None:
+    """Apply a hook, and return its session unless it was dropped."""
     session = _session_of(status, hook, origin)
     if session is None:
-        return False
+        return None
     _learn(status, session, hook, origin)
     verdict = _verdict_if_late(status, session, hook) or RULES[hook.moment](status, session, hook)
     if hook.turn_key and session.open_turn and hook.moment not in OUTSIDE_TURNS:
         _remember_key(session, hook)
     status.workspace.sessions.save(session)
     status.note("hook", _said(hook), verdict or "")
-    return not verdict
+    return session
+
+
+def is_current(owner: Session, hook: Hook) -> bool:
+    """Whether the hook is the owner's own, and not of an earlier turn."""
+    mine = (owner.source, owner.id, None) == (hook.source, hook.session_id, hook.subagent)
+    return (
+        mine and not owner.ended and owner.turn_keys.get(hook.turn_key) in (None, owner.open_turn)
+    )
 
 
 def _said(hook: Hook) -> str:

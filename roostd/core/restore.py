@@ -42,7 +42,7 @@ def blank(tab: TabState) -> None:
     """Make a tab whose program did not survive ready for a new shell."""
     wire = tab.wire
     wire.ownership = wire.lifecycle_since = wire.waiting_for = wire.notification = None
-    wire.session_name = None
+    wire.session_name = wire.overlaps = None
     wire.agent_lifecycle, wire.shell_state, wire.has_notification = "inactive", "unknown", False
     report.derive(wire)
     tab.session_key, tab.has_draft, tab.spawned = "", False, False

@@ -18,6 +18,7 @@ from roostd.core.changes import Effect, WatchProcess
 from roostd.core.model import Process, TabState
 from roostd.core.status import Status
 from roostd.daemon.bus import Bus
+from roostd.daemon.companions.desk import COMPANION_RECORDS, Desk
 from roostd.daemon.connection import Handler
 from roostd.daemon.fleet import HOST_RECORDS, LOCAL, Fleet
 from roostd.daemon.intake import HOOK_RECORDS, Intake
@@ -31,7 +32,14 @@ from roostd.daemon.wiring import StartupWiring
 from roostd.loop import Loop
 from roostd.terminal import processes
 
-RECORD_TYPES = restore.RECORD_TYPES | HOST_RECORDS | HOOK_RECORDS | TAB_RECORDS | REBOOT_RECORDS
+RECORD_TYPES = (
+    restore.RECORD_TYPES
+    | HOST_RECORDS
+    | HOOK_RECORDS
+    | TAB_RECORDS
+    | REBOOT_RECORDS
+    | COMPANION_RECORDS
+)
 
 
 class Daemon:
@@ -62,6 +70,7 @@ class Daemon:
         self.wiring = StartupWiring(self)
         self.tabs = Tabs(self, store.records, file_limit)
         self.fleet = Fleet(self, store.records)
+        self.desk = Desk(self, store.records)
         self.server = Server(self)
 
     def start(self, handlers: Mapping[str, Handler]) -> None:
@@ -69,6 +78,7 @@ class Daemon:
         self.saver.store.records = {}
         self.server.listen(handlers)
         self.fleet.start()
+        self.desk.start()
 
     def status(self, tab: TabState) -> Status:
         return Status(self.workspace, tab, tab.wire, time.time())

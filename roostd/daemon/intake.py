@@ -4,6 +4,7 @@ import logging
 import os
 import time
 from collections import deque
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -95,7 +96,7 @@ class Intake:
         was_cut = len(entry.payload) >= limits.MAX_HOOK_PAYLOAD_BYTES - 1024
         fields = payload.decode(entry.payload, was_cut=was_cut)
         hook = payload.read_hook(agent, fields, entry.argument) if agent and fields else None
-        if agent is None or hook is None or self._is_twin(entry):
+        if agent is None or fields is None or hook is None or self._is_twin(entry):
             return
         tally = self.tallies.setdefault(agent.name, HookTally())
         tally.last_fired_at = time.time()
@@ -106,8 +107,16 @@ class Intake:
         live.pump.drain()  # Or a prompt mark from before the agent began would wipe its claim.
         live.hooked_in_gap = True
         status = daemon.status(live.tab)
-        if not hook_rules.take_hook(status, hook, source) or (session := status.session) is None:
+        owner = status.session
+        if owner and hook.moment is Moment.STOP and hook_rules.is_current(owner, hook):
+            if daemon.desk.consult(entry, agent, hook, fields, live.tab, owner).keep_going:
+                hook = replace(hook, moment=Moment.CONTINUE)
+        if (session := hook_rules.take_hook(status, hook, source)) is None:
             return
+        if hook.moment is not Moment.STOP and not (
+            hook.moment is Moment.CONTINUE and agent.answers.keep_going
+        ):
+            daemon.desk.consult(entry, agent, hook, fields, live.tab, session)
         if source.gone and not entry.fresh and session.process is None:
             self._departed.append(session)
         if source.command:
@@ -117,7 +126,7 @@ class Intake:
                 agent.resume.line(hook.session_id, hook.command or source.command) * has_past,
                 session.cwd,
             )
-        if hook.moment is Moment.STOP and agent.reply_in and fields:
+        if hook.moment is Moment.STOP and agent.reply_in:
             self.replies.fetch(session, agent.reply_in, fields)
 
     def _place(self, entry: Spooled, hook: Hook, tally: HookTally) -> tuple[LiveTab | None, Origin]:

@@ -31,6 +31,8 @@ from roostd.ui.theme import Theme
 from roostd.ui.view import View
 
 DEFAULT_PREFIX = "ctrl-b"
+# In a terminal this wide, a tab that nobody has typed in is fitted to its pane at once.
+ROOMY_COLUMNS = 90
 FRAME_SECONDS = 0.016
 # An ESC with nothing after it for this long is the Esc key. A longer start gets longer.
 ESCAPE_SECONDS, SEQUENCE_SECONDS = 0.01, 0.1
@@ -187,6 +189,9 @@ class App:
             )
         self._toast_timer.set(self._toasts[0][2])
         self.request_draw()
+
+    def is_roomy(self) -> bool:
+        return self.outer.cols >= ROOMY_COLUMNS
 
     def request_draw(self, seconds: float = 0) -> None:
         self._draw_timer.set(max(seconds, self._next_frame - time.monotonic()))

@@ -20,8 +20,6 @@ REATTACH_SECONDS = 0.5
 FOCUS_REPORTS, SYNCHRONIZED_OUTPUT = 1004, 2026
 # A program that never ends its synchronized update is drawn anyway after this long.
 MAX_HOLD_SECONDS = 0.5
-# A tab that nobody has typed in takes the size of a pane at least this wide.
-ROOMY_COLUMNS = 60
 
 
 class Host(Protocol):
@@ -29,6 +27,7 @@ class Host(Protocol):
     # The size that this client last gave each tab.
     sizes: dict[str, tuple[int, int]]
 
+    def is_roomy(self) -> bool: ...
     def request_draw(self, seconds: float = 0) -> None: ...
     def on_pane_effect(self, pane: "Pane", effect: osc.Clipboard | None) -> None: ...
 
@@ -206,7 +205,7 @@ class Pane:
         )
 
     def _may_adopt(self) -> bool:
-        return self.live and not self._attachment.typed_in and self.rect.width >= ROOMY_COLUMNS
+        return self.live and not self._attachment.typed_in and self._host.is_roomy()
 
     def _take_size(self) -> None:
         self._host.sizes[self.ref] = self.size
@@ -228,10 +227,12 @@ class Pane:
         for y, row in screen.changed_rows(everything=not self._rows):
             self._rows[y] = paint_row(row.cells, self.rect)
         x, y, visible, self.cursor_shape = screen.cursor()
-        last = y if visible else screen.rows - 1
-        self.top = min(
-            max(self.top, last - self.rect.height + 1), last, max(screen.rows - self.rect.height, 0)
-        )
+        last = y
+        if not visible and screen.rows > self.rect.height:
+            last = max(
+                (at for at, line in enumerate(screen.text(0, screen.rows)) if line), default=0
+            )
+        self.top = max(last - self.rect.height + 1, 0)
         self.cursor = (x, y - self.top) if visible and x < self.rect.width else None
 
 

@@ -104,4 +104,6 @@ def _tab_lines(tab: Json, selected: bool, visible: bool, detailed: bool, now: fl
     if detailed and (doing := model.doing(tab)):
         style = state if tab["state"] == "needs_input" else "dim"
         lines.append(Line((edge, (style, f"   {doing}")), (("", " "),), base, tab["ref"]))
+    if overlaps := tab.get("overlaps"):
+        lines.append(Line((edge, ("accent", f"   ⇄ {overlaps}")), (("", " "),), base, tab["ref"]))
     return lines

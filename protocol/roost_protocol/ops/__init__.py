@@ -1,6 +1,12 @@
 """Every op's params and result. Importing this package fills `OPS`."""
 
-from roost_protocol.ops import agents, hosts, projects, session, tabs, turns
+from importlib import import_module
+
 from roost_protocol.ops.table import OPS
 
-__all__ = ["OPS", "agents", "hosts", "projects", "session", "tabs", "turns"]
+GROUPS = ("session", "projects", "tabs", "agents", "turns", "hosts", "names", "reminders", "peers")
+
+for _group in GROUPS:
+    import_module(f"{__name__}.{_group}")
+
+__all__ = ["GROUPS", "OPS"]

@@ -2,9 +2,10 @@
 
 from importlib import import_module
 
+from roost_protocol.ops import GROUPS
 from roostd.daemon.ops.registry import HANDLERS
 
-for _module in ("session", "projects", "tabs", "agents", "turns", "hosts"):
+for _module in GROUPS:
     import_module(f"{__name__}.{_module}")
 
 __all__ = ["HANDLERS"]

@@ -52,9 +52,9 @@ def set_hook_active(connection: Connection, params: ops.TabSetHookActive) -> Emp
 
 
 @handler
-def hook_answer(connection: Connection, params: ops.HookAnswer) -> Empty:
+async def hook_answer(connection: Connection, params: ops.HookAnswer) -> dict[str, object]:
     connection.daemon.intake.drain()
-    return DONE
+    return await connection.daemon.desk.answer_for(params.pid)
 
 
 @handler

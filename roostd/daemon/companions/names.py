@@ -1,0 +1,7 @@
+"""Names."""
+
+from roostd.daemon.companions.base import Companion
+
+
+class Names(Companion):
+    pass

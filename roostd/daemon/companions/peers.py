@@ -1,0 +1,7 @@
+"""Peers."""
+
+from roostd.daemon.companions.base import Companion
+
+
+class Peers(Companion):
+    pass
