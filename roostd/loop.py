@@ -120,6 +120,7 @@ class Channel:
         self.on_eof: Callable[[], None] = self.close
         self.on_close: Callable[[], None] = _nothing
         self.on_drained: Callable[[], None] = _nothing
+        self.on_blocked: Callable[[], None] = _nothing
         self.on_write_error: Callable[[], None] = self.close
         self._reading = True
         self._at_eof = False
@@ -199,6 +200,8 @@ class Channel:
         if self._blocked != bool(self.unsent):
             self._blocked = not self._blocked
             self._rewatch()
+            if self._blocked:
+                self.on_blocked()
         if not self.unsent:
             if self._closing:
                 self.close()

@@ -77,6 +77,7 @@ class Connection:
         self.channel.on_data = self._on_data
         self.channel.on_eof = self._on_eof
         self.channel.on_close = self._on_close
+        self.channel.on_blocked = daemon.server.audit.request
 
     @property
     def buffered(self) -> int:
@@ -88,7 +89,7 @@ class Connection:
 
     def _on_data(self, data: bytes) -> None:
         self._lines.extend(self._splitter.feed(data))
-        if len(data) == READ_BYTES:
+        if not data.endswith(b"\n"):
             self.daemon.server.audit.request()
         self._work()
 
@@ -115,7 +116,6 @@ class Connection:
         while lines and self._waiting is None and self.takeover is None:
             if len(channel.unsent) > limits.MAX_UNREAD_REPLY_BYTES:
                 channel.on_drained = self._resume
-                self.daemon.server.audit.request()
                 break
             if not (self._usual and self._handle_usual(self._usual)):
                 self._handle(lines.popleft())

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 BACKLOG = 1024
 ACCEPTS_PER_TURN = 32
 AUDIT_SECONDS = 0.1
+SPOOL_RETRY_SECONDS = 0.25
 
 
 class Server:
@@ -35,6 +36,10 @@ class Server:
 
     def listen(self, handlers: Mapping[str, Handler]) -> None:
         self.handlers = handlers
+        # Clients can use up the descriptors that reading a hook takes.
+        intake = self._daemon.intake
+        retry = Debounce(self._daemon.loop, SPOOL_RETRY_SECONDS, intake.drain)
+        intake.spool.on_starved = retry.request
         path = self._daemon.socket_path
         path.unlink(missing_ok=True)
         self._listener.bind(str(path))
@@ -85,6 +90,9 @@ class Server:
             connection = heaviest.pop()
             total -= connection.buffered
             connection.channel.close()
+        # A stream that is not being read grows with no further sign from its client.
+        if any(connection.channel.unsent for connection in heaviest):
+            self.audit.request()
 
 
 def _refuse(peer: socket.socket, message: str) -> None:

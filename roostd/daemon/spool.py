@@ -1,11 +1,12 @@
 """The directory that hooks write their payloads to, and the script that does it."""
 
+import errno
 import logging
 import os
 import shlex
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ HOOK_FILES = Path(__file__).with_name("hook_files")
 TORN_SECONDS = 5.0
 # Past this age a hook has given up waiting, and its pid may be another process's.
 LIVE_SECONDS = 1.0
+OUT_OF_DESCRIPTORS = (errno.EMFILE, errno.ENFILE)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Spool:
         self._dir = state_files.private_dir(state_dir / "spool")
         self._queue = state_files.private_dir(self._dir / "queue")
         self._ask = state_files.private_dir(self._dir / "ask")
+        # Called when hooks must be left unread for lack of a descriptor.
+        self.on_starved: Callable[[], None] = lambda: None
         self.script = run_dir / "agent-hook"
         try:
             state_files.replace_file(self._dir / "ask.py", (HOOK_FILES / "ask.py").read_bytes())
@@ -54,6 +58,14 @@ class Spool:
         """The finished files, in order. The caller removes each with `done`."""
         with suppress(BlockingIOError):
             os.read(self.bell, 65536)
+        try:
+            yield from self._finished_files()
+        except OSError as error:
+            if error.errno not in OUT_OF_DESCRIPTORS:
+                raise
+            self.on_starved()
+
+    def _finished_files(self) -> Iterator[Spooled]:
         # A listing can miss a file yet see a later one. A second has all up to the first's last.
         if not (first := os.listdir(self._queue)):
             return
@@ -88,7 +100,9 @@ class Spool:
             with open(path, "rb") as file:
                 age = time.time() - os.fstat(file.fileno()).st_mtime
                 content = file.read(2 * limits.MAX_HOOK_PAYLOAD_BYTES)
-        except OSError:
+        except OSError as error:
+            if error.errno in OUT_OF_DESCRIPTORS:
+                raise  # Going on to the next file would break their order.
             return None
         if not content.endswith(b"\0"):
             if abs(age) > TORN_SECONDS:

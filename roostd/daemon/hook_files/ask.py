@@ -21,5 +21,8 @@ except OSError:
 answered = reply.startswith(OPENING) and reply.endswith(b"}\n")
 try:
     os.write(1, reply[len(OPENING) : -2] + b"\n" if answered else b"{}\n")
+    if not answered:  # A daemon that turned the connection away has yet to hear of the hook.
+        bell = sys.argv[0].removesuffix("ask.py") + "bell"
+        os.write(os.open(bell, os.O_RDWR | os.O_NONBLOCK), b"\n")
 finally:
     os._exit(0)
