@@ -7,7 +7,7 @@ from roostd.core.advice import Advice, Hearing
 
 @dataclass(frozen=True)
 class Answers:
-    """The events that take each kind. Codex refuses an answer with a field that it does not know."""
+    """The events that take each kind. Codex refuses an answer with an unknown field."""
 
     context: tuple[str, ...] = ()
     title: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -48,6 +49,8 @@ class Fleet:
         self.links = {key: Link(saved.host, self) for key, saved in self._saved.items()}
         self.client_name = client_name()
         self.merged = Bus()
+        # Called when a host has connected, or the names in use there have changed.
+        self.on_news: list[Callable[[Link], None]] = []
 
     def start(self) -> None:
         for key, saved in self._saved.items():
@@ -153,6 +156,7 @@ class Fleet:
         if link.connected:
             saved.wanted = True
             self.share_colors(link)
+            self._spread_news(link)
             self._alert_for_the_gap(link, saved)
         self._daemon.changes.unsaved["host", link.host.id] = saved
         self._daemon.commit_and_save()
@@ -161,6 +165,8 @@ class Fleet:
         if batch and self.merged.subscribers:
             self.merged.publish(batch, link.host.label)
         saved = self._saved[link.host.id]
+        if any(isinstance(e.data, events.SessionNameChanged | events.TabClosed) for e in batch):
+            self._spread_news(link)
         for event in batch:
             match event.data:
                 case events.NotificationFired(tab_id) if tab := link.mirror.tabs.get(tab_id):
@@ -190,6 +196,10 @@ class Fleet:
         self._daemon.notifier.alert(
             f"{link.host.label}:{tab.id}", lambda: link.mirror.tabs.get(tab.id)
         )
+
+    def _spread_news(self, link: Link) -> None:
+        for listener in self.on_news:
+            listener(link)
 
     def _publish(self, link: Link, data: events.EventData) -> None:
         if self.merged.subscribers:

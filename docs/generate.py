@@ -1,0 +1,134 @@
+"""Write the reference pages that come from the code: `python -m docs.generate`."""
+
+import argparse
+from importlib import import_module
+from pathlib import Path
+
+from msgspec import inspect
+
+from roost_protocol.events import EVENTS, TRANSIENT
+from roost_protocol.ops import OPS
+from roostd.cli.main import COMMANDS, verbs_of
+from roostd.cli.verbs import VERBS
+
+DOCS = Path(__file__).parent
+MARK = "<!-- Generated from here on by `python -m docs.generate`. -->\n"
+
+# What is limited, the constant, and what happens past it.
+LIMITS = """
+A request's line|roost_protocol.limits.MAX_LINE_BYTES|`frame-too-large`; the connection goes on
+A title or detail|roost_protocol.limits.MAX_TITLE_CHARS|`invalid-param`; a program's title is cut
+A name, source or session id|roost_protocol.limits.MAX_NAME_CHARS|`invalid-param`
+A notification's body|roost_protocol.limits.MAX_BODY_CHARS|`invalid-param`
+A prompt|roost_protocol.limits.MAX_BODY_CHARS|`invalid-param`
+Metadata keys|roost_protocol.limits.MAX_METADATA_KEYS|`invalid-param`
+A metadata value|roost_protocol.limits.MAX_METADATA_VALUE_CHARS|`invalid-param`
+A screen's columns|roost_protocol.limits.MAX_COLUMNS|`invalid-param`
+A screen's rows|roost_protocol.limits.MAX_ROWS|`invalid-param`
+Scrollback rows|roostd.terminal.screen.SCROLLBACK_ROWS|the oldest go, sooner if each cell has its own colour
+An attach frame|roost_protocol.limits.MAX_ATTACH_FRAME_BYTES|an error frame, and the attach ends
+Tabs|roostd.core.limits.MAX_TABS|`busy`
+Projects|roostd.core.limits.MAX_PROJECTS|`busy`
+Hosts|roostd.limits.MAX_HOSTS|`busy`
+Connections|roostd.limits.MAX_CONNECTIONS|`busy`
+Prompts queued for a tab|roostd.daemon.prompter.MAX_QUEUED_PROMPTS|`busy`
+Input that a tab has not read|roostd.limits.MAX_UNREAD_INPUT_BYTES|`busy`
+Replies that a client has not read|roostd.limits.MAX_UNREAD_REPLY_BYTES|its requests wait
+Events or output that a client has not read|roostd.limits.MAX_UNREAD_STREAM_BYTES|it is disconnected
+All clients' buffers|roostd.limits.MAX_BUFFERED_CLIENT_BYTES|the heaviest is disconnected
+Commits that a stream can resume over|roostd.limits.MAX_REPLAY_COMMITS|`replay-expired`
+A reply|roostd.core.limits.MAX_REPLY_CHARS|it is cut
+Turns kept for a tab|roostd.core.limits.MAX_TURNS_PER_TAB|the oldest go
+Closed tabs whose turns are kept|roostd.core.limits.MAX_CLOSED_TABS_WITH_TURNS|the oldest go
+Sessions remembered|roostd.core.limits.MAX_SESSIONS|the oldest go
+Signals that `roost why` shows|roostd.core.limits.MAX_EVIDENCE_PER_TAB|the oldest go
+Nesting of processes above a hook|roostd.terminal.processes.MAX_ANCESTORS|the hook is placed by its tab id alone
+Nesting in an agent's JSON settings|roostd.wiring.jsontree.MAX_DEPTH|the file is left whole
+A hook's payload|roostd.limits.MAX_HOOK_PAYLOAD_BYTES|it is cut, and still counts as its event
+Hooks waiting for a daemon|roostd.limits.MAX_SPOOLED_HOOKS|dropped, and doctor says so
+Tool hooks waiting for a daemon|roostd.limits.MAX_SPOOLED_TOOL_HOOKS|dropped, and doctor says so
+A tab's output while there is no daemon|roostd.terminal.keeper.MAX_GAP_BYTES|the oldest goes
+A log file|roostd.limits.MAX_LOG_BYTES|it rotates; three are kept
+"""
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(
+        "| " + " | ".join(c.replace("|", "\\|") for c in line) + " |\n" for line in lines
+    )
+
+
+def amount(constant):
+    module, _, name = constant.rpartition(".")
+    value = getattr(import_module(module), name)
+    if name.endswith("_BYTES"):
+        return f"{value / 1024**2:g} MiB"
+    return f"{value:,}" + " characters" * name.endswith("_CHARS")
+
+
+def limits():
+    rows = [line.split("|") for line in LIMITS.strip().splitlines()]
+    return table(["What", "Limit", "Past it"], [[a, amount(b), c] for a, b, c in rows])
+
+
+def fields(shape):
+    return ", ".join(f"`{f.name}{'?' * (not f.required)}`" for f in inspect.type_info(shape).fields)
+
+
+def about(thing):
+    return " ".join((thing.__doc__ or "").split())
+
+
+def wire():
+    ops = [
+        [
+            f"`{name}`",
+            fields(op.params),
+            fields(op.result),
+            "Test mode. " * op.test_only + about(op.params),
+        ]
+        for name, op in OPS.items()
+    ]
+    events = [
+        [f"`{name}`" + " †" * (name in TRANSIENT), fields(data), about(data)]
+        for name, data in EVENTS.items()
+    ]
+    return (
+        f"## Ops\n\n{table(['Op', 'Params', 'Result', 'What it does'], ops)}\n"
+        f"## Events\n\n† is left out of a replay.\n\n{table(['Event', 'Data', 'Note'], events)}"
+    )
+
+
+def usage(name):
+    parser = argparse.ArgumentParser(prog=name, add_help=False)
+    for flags, settings in VERBS[name].options:
+        parser.add_argument(*flags, **settings)
+    return " ".join(parser.format_usage().split()[1:])
+
+
+def cli():
+    return "\n".join(
+        f"## {program}\n\n"
+        + table(
+            ["Verb", "What it does"],
+            [
+                [f"`{usage(name)}`", about(VERBS[name].run)]
+                for word in words
+                for name in sorted(verbs_of(program, word))
+            ],
+        )
+        for program, words in COMMANDS.items()
+    )
+
+
+def pages():
+    """Each page as it should be: its own opening, then the generated part."""
+    for name, generate in {"limits": limits, "wire": wire, "cli": cli}.items():
+        path = DOCS / f"{name}.md"
+        yield path, f"{path.read_text().partition(MARK)[0]}{MARK}\n{generate()}"
+
+
+if __name__ == "__main__":
+    for path, text in pages():
+        path.write_text(text)
