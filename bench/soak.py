@@ -9,7 +9,7 @@ import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, product
 from threading import Event
 
 import psutil
@@ -78,7 +78,7 @@ class Soak:
         self.client, self.machines = client, {"client": client, "host": host}
         self.relay = connect(client.start(), host.start())
         self.tabs = [self.open(number) for number in range(count)]
-        self.faults, self.blows = [], Counter()
+        self.faults, self.deck, self.blows = [], [], Counter()
         self.finished = Event()
 
     def open(self, number):
@@ -114,8 +114,11 @@ class Soak:
         print(f"FAULT: {text}", flush=True)
 
     def strike(self, chance):
-        blow = chance.choice(["daemon", "keeper", "restart", "link"])
-        name, machine = chance.choice(list(self.machines.items()))
+        if not self.deck:  # Dealt in rounds, so that even a short run has every kind.
+            self.deck = list(product(["daemon", "keeper", "restart", "link"], self.machines))
+            chance.shuffle(self.deck)
+        blow, name = self.deck.pop()
+        machine = self.machines[name]
         self.blows[blow] += 1
         print(f"blow: {blow}" + ("" if blow == "link" else f" of the {name}"), flush=True)
         if blow == "link":
