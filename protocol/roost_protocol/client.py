@@ -1,10 +1,14 @@
-"""A blocking client. Results are plain dicts, so fields from a newer daemon do no harm."""
+"""A blocking client. Results are plain dicts, so fields from a newer daemon do no harm.
 
+It uses the standard library's JSON, since importing msgspec would double a command's time.
+"""
+
+import binascii
+import json
 import socket
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Self
-
-from msgspec import DecodeError, json
 
 from roost_protocol.errors import ConnectionLost, NotRunning, RoostError
 from roost_protocol.limits import MAX_LINE_BYTES
@@ -84,7 +88,7 @@ class Client:
 
     def _exchange(self, message: Json) -> Json:
         try:
-            line = json.encode(message) + b"\n"
+            line = to_json(message).encode() + b"\n"
         except UnicodeEncodeError:
             raise RoostError("invalid-param", "text must be valid UTF-8") from None
         try:
@@ -118,10 +122,22 @@ class Client:
             self._buffer += data
         line = self._buffer[:end]
         del self._buffer[: end + 1]
-        try:
-            return json.decode(line, type=dict)
-        except (DecodeError, UnicodeDecodeError):
-            raise ConnectionLost(f"{self.path} is not a roostd socket") from None
+        with suppress(ValueError, RecursionError):
+            if isinstance(message := json.loads(line), dict):
+                return message
+        raise ConnectionLost(f"{self.path} is not a roostd socket")
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_plain_value)
+
+
+def _plain_value(value: object) -> object:
+    if isinstance(value, bytes | bytearray | memoryview):
+        return binascii.b2a_base64(value, newline=False).decode()
+    from msgspec import to_builtins  # Whoever has a Struct has imported it already.
+
+    return to_builtins(value)
 
 
 def hand_over(client: Client) -> tuple[socket.socket, bytes]:

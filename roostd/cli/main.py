@@ -6,9 +6,8 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
-from msgspec import json
-
 from roost_protocol import RoostError
+from roost_protocol.client import to_json
 from roost_protocol.text import plain
 from roostd import __version__
 from roostd.cli.verbs import VERBS, Failure, Invocation, usage_error
@@ -65,12 +64,18 @@ ABOUT = {
 }
 EXIT_STATUS = {"usage": 2, "not-running": 3, "timeout": 4, "stalled": 4}
 ONLY_HERE = ("skill", "ui", "install", "update", "hooks", "state")
+HELP_COLUMNS = 80
 GLOBAL_VALUES = ("--socket", "--target", "--host")
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise usage_error(f"{message}; see `{self.prog} --help`")
+
+
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    """Left to find the width itself, argparse imports shutil and three compression libraries."""
+    return argparse.HelpFormatter(prog, width=HELP_COLUMNS)
 
 
 def roost() -> int:
@@ -90,7 +95,7 @@ def run(program: str, argv: list[str]) -> int:
         return _dispatch(program, argv)
     except RoostError as error:
         if "--json" in _before_command(argv):
-            line = json.encode({"error": {"code": error.code, "message": error.message}}).decode()
+            line = to_json({"error": {"code": error.code, "message": error.message}})
         else:
             line = f"{program}: {error.code}: {plain(error.message)}"
         print(line, file=sys.stderr)
@@ -110,7 +115,12 @@ def run(program: str, argv: list[str]) -> int:
 
 def build_parser(program: str, name: str) -> Parser:
     run, options = VERBS[name]
-    parser = Parser(prog=f"{program} {name}", description=run.__doc__, allow_abbrev=False)
+    parser = Parser(
+        prog=f"{program} {name}",
+        description=run.__doc__,
+        allow_abbrev=False,
+        formatter_class=_formatter,
+    )
     for flags, settings in options:
         parser.add_argument(*flags, **settings)
     parser.add_argument("--json", action="store_true", help="print JSON")

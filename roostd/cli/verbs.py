@@ -6,10 +6,8 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from msgspec import json
-
 from roost_protocol import Client, NotRunning, RoostError
-from roost_protocol.client import Json
+from roost_protocol.client import Json, to_json
 from roost_protocol.paths import default_socket, own_socket
 from roost_protocol.text import one_line, plain
 
@@ -87,7 +85,7 @@ class Invocation:
     def show(self, data: object, text: str = "") -> None:
         """Print `data` under --json, else `text`."""
         if self.json:
-            print(json.encode(data).decode(), flush=True)
+            print(to_json(data), flush=True)
         elif text:
             print(plain(text), flush=True)
 

@@ -1,11 +1,10 @@
 """`roostctl wait` and `roostctl tab prompt`, which wait on a tab's state rather than on a turn."""
 
+import json
 import select
 import time
 from collections.abc import Callable
 from contextlib import suppress
-
-from msgspec import DecodeError, json
 
 from roost_protocol import RoostError
 from roost_protocol.client import Json, hand_over
@@ -56,8 +55,8 @@ def wait_until(
 def _states(run: Invocation, ref: str, lines: list[bytes | None]) -> set[str]:
     states = {tab["state"] for tab in all_tabs(run) if tab["ref"] == ref}
     for line in lines if states else []:
-        with suppress(DecodeError):
-            batch: Json = json.decode(line or b"{}")
+        with suppress(ValueError):
+            batch: Json = json.loads(line or b"{}")
             for event in batch.get("events", []):
                 if event["event"] == "tab.state_changed" and ref_of(batch | event) == ref:
                     states.add(event["data"]["state"])

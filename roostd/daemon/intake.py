@@ -137,6 +137,14 @@ class Intake:
         if session and not session.ended and hook.moment not in CLAIMING:
             if session.tab_id == entry.tab_id or session.process is None:
                 return daemon.tabs.running.get(session.tab_id), Origin()
+        if session and session.present and session.process and hook.moment is Moment.PROMPT:
+            # The same process as before, and nothing more to learn of it.
+            if (
+                named
+                and named.tab.resume
+                and (session.process.pid, session.key) == (entry.agent_pid, named.tab.session_key)
+            ):
+                return named, Origin()
         source = origin.trace(
             entry.pid if entry.fresh else None,
             entry.agent_pid,
