@@ -5,6 +5,7 @@ import os
 from roost_protocol import RoostError
 from roost_protocol.client import Json
 from roostd.cli.verbs import Invocation, option
+from roostd.companions.rosters import fold
 from roostd.fleet_view import tabs_in
 
 TAB = option("--tab", metavar="TAB", help="an id, a title or HOST:ID (default: $ROOST_TAB_ID)")
@@ -22,7 +23,8 @@ def resolve(run: Invocation, name: str) -> str:
     found = [tab for tab in tabs if name.casefold() == tab["ref"].casefold()] or [
         tab
         for tab in tabs
-        if name in _names(tab) or name in (f"{tab['host']}:{n}" for n in _names(tab))
+        if name in _spellings(tab, tab["title"])
+        or fold(name) in map(fold, _spellings(tab, tab.get("session_name")))
     ]
     if not found and name.rpartition(":")[2].isdecimal():
         return name  # It may have closed, or its host may be away. The daemon knows which.
@@ -35,8 +37,8 @@ def resolve(run: Invocation, name: str) -> str:
     return ref
 
 
-def _names(tab: Json) -> list[str]:
-    return [name for name in (tab["title"], tab.get("session_name")) if name]
+def _spellings(tab: Json, name: str | None) -> list[str]:
+    return [name, f"{tab['host']}:{name}"] if name else []
 
 
 def chosen_tab(run: Invocation, *, or_active: bool = False) -> str:

@@ -1,1 +1,119 @@
-"""Names."""
+"""Ops on session names and their rosters."""
+
+import os
+
+from roost_protocol import RoostError
+from roost_protocol.ops import names as ops
+from roost_protocol.ops.table import Empty
+from roost_protocol.text import one_line
+from roostd import config
+from roostd.companions.rosters import MAX_MEMBER_CHARS, fold
+from roostd.daemon.companions.names import Names
+from roostd.daemon.companions.names_library import Book, project_at
+from roostd.daemon.connection import Connection
+from roostd.daemon.ops.registry import DONE, handler
+
+
+def _current(connection: Connection) -> tuple[Names, config.Config]:
+    """Expiry has no timer, so whoever looks brings it up to date."""
+    connection.daemon.intake.drain()
+    names, settings = connection.daemon.desk.names, config.load()
+    names.sweep(settings)
+    return names, settings
+
+
+@handler
+def list_names(connection: Connection, params: ops.NamesList) -> ops.NamedSessions:
+    names, settings = _current(connection)
+    holdings = names.holdings.values() if params.benched else names.held()
+    return ops.NamedSessions(
+        settings.flag("names", False),
+        [names.describe(holding, settings) for holding in holdings],
+        sorted(names.sharing.elsewhere()),
+    )
+
+
+@handler
+def rosters(connection: Connection, params: ops.NamesRosters) -> ops.RosterList:
+    return ops.RosterList(connection.daemon.desk.names.library.describe_all())
+
+
+@handler
+def import_roster(connection: Connection, params: ops.NamesImport) -> ops.Roster:
+    names = connection.daemon.desk.names
+    names.library.add(params.roster, params.text)
+    names.sharing.push()
+    return names.library.describe(params.roster)
+
+
+@handler
+def remove(connection: Connection, params: ops.NamesRemove) -> Empty:
+    names = connection.daemon.desk.names
+    names.library.remove(params.roster)
+    names.sharing.push()
+    return DONE
+
+
+@handler
+def default(connection: Connection, params: ops.NamesDefault) -> ops.Roster:
+    names = connection.daemon.desk.names
+    names.library.set_default(params.roster)
+    names.sharing.push()
+    return names.library.describe(params.roster)
+
+
+@handler
+def link(connection: Connection, params: ops.NamesLink) -> ops.RosterLink:
+    names, directory = connection.daemon.desk.names, os.path.expanduser(params.cwd)
+    if not os.path.isdir(directory):
+        raise RoostError("not-found", f"{params.cwd} is not a directory")
+    project = project_at(directory)
+    names.library.link(project, params.roster)
+    names.sharing.push()
+    return ops.RosterLink(project, names.library.own.links.get(project))
+
+
+@handler
+def bench(connection: Connection, params: ops.NamesBench) -> ops.NamedSession:
+    names, settings = _current(connection)
+    for holding in names.held():
+        if fold(holding.name) == fold(params.name):
+            names.bench(holding)
+            return names.describe(holding, settings)
+    raise RoostError("not-found", f"no session here is {params.name!r}; see `roost names list`")
+
+
+@handler
+def task(connection: Connection, params: ops.NamesTask) -> ops.NamedSession:
+    names, settings = _current(connection)
+    if not params.task.strip():
+        raise RoostError("invalid-param", "the task is blank")
+    if given := params.session:
+        found = [holding for holding in names.holdings.values() if holding.session_id == given]
+        found += [holding for holding in names.held() if fold(holding.name) == fold(given)]
+    else:
+        found = [holding for holding in names.held() if holding.tab_id == params.tab_id]
+    if not found:
+        which = repr(given) if given else f"in tab {params.tab_id}"
+        raise RoostError("not-found", f"no named session is {which}; see `roost names list`")
+    names.set_task(found[0], params.task)
+    return names.describe(found[0], settings)
+
+
+@handler
+def stats(connection: Connection, params: ops.NamesStats) -> ops.NameStats:
+    names, settings = _current(connection)
+    latest_first = sorted(names.holdings.values(), key=lambda holding: -holding.seen_at)
+    return ops.NameStats(
+        sorted(names.tallies.values(), key=lambda tally: (-tally.drafts, tally.member)),
+        [names.describe(holding, settings) for holding in latest_first],
+    )
+
+
+@handler
+def share(connection: Connection, params: ops.NamesShare) -> Empty:
+    names = connection.daemon.desk.names
+    names.library.borrow(Book(params.rosters, params.default, params.links))
+    taken = [one_line(name, 2 * MAX_MEMBER_CHARS) for name in params.taken]
+    names.sharing.hear(params.client, taken)
+    return DONE
