@@ -82,7 +82,8 @@ class TabState(Struct, omit_defaults=True):
     resume_cwd: str = ""
     spawned: bool = False
     prompt_count: int = 0
-    # The turn that each recent `tab.prompt` began, or 0 if it was typed and none has.
+    # For each recent `tab.prompt`: 0 while its text is going in, then minus the turn that it is
+    # to begin, then that turn.
     prompt_tokens: dict[str, int] = {}
     generation: int = 0
     turn_count: int = 0

@@ -47,6 +47,7 @@ class Prompter:
         self._daemon, self._live, self._tab = daemon, live, live.tab
         self._lock = trio.StrictFIFOLock()
         self._screen, self._screen_since = "", 0.0
+        self._typing = ""  # The token of the prompt that is being delivered.
 
     @property
     def busy(self) -> bool:
@@ -57,11 +58,13 @@ class Prompter:
             raise RoostError(
                 "busy", f"{MAX_QUEUED_PROMPTS} prompts are already queued for this tab"
             )
+        if request.token in self._tab.prompt_tokens:
+            return self._result(await self._pick_up(request))
         deadline, obstacle = trio.current_time() + request.queue_seconds, "working"
         with trio.move_on_at(max(deadline, trio.current_time() + LOOK_SECONDS)) as queueing:
             async with self._lock:
                 if request.token in self._tab.prompt_tokens:
-                    return self._result(self._tab.prompt_tokens[request.token])
+                    return self._result(await self._pick_up(request))
                 while (found := self._obstacle(request)) is not None:
                     obstacle = found
                     if obstacle == "no-agent" or (obstacle in REFUSALS and not request.when_idle):
@@ -135,15 +138,35 @@ class Prompter:
                 "too-large", "that program reads by lines, which would cut this text short"
             )
         before = (tab.turn_count, tab.prompt_count)
-        self._remember(request.token, 0)
-        pump.write(data)
         # Until a turn takes it, the text is a draft that the next sender must not add to.
-        tab.has_draft, turn = True, 0
-        with trio.move_on_after(request.start_seconds):
-            await self._wait_for_echo()
-            turn = await self._press_enter(before, force=request.force)
-        self._remember(request.token, turn)
+        tab.has_draft, turn, self._typing = True, 0, request.token
+        try:
+            self._remember(request.token, 0)
+            unechoed = pump.sequence
+            pump.write(data)
+            with trio.move_on_after(request.start_seconds):
+                while pump.channel.unsent:
+                    await trio.sleep(LOOK_SECONDS)
+                self._remember(request.token, -(before[0] + 1))
+                await self._wait_for_echo(unechoed)
+                turn = await self._press_enter(before, force=request.force)
+                self._remember(request.token, turn)
+        finally:
+            self._typing = ""
         return turn
+
+    async def _pick_up(self, request: TabPrompt) -> int:
+        """Answer a repeated request. If a daemon died before its Enter, finish the job."""
+        while self._typing == request.token:
+            await trio.sleep(LOOK_SECONDS)
+        known = self._tab.prompt_tokens.get(request.token, 0)
+        if known >= 0:
+            return known
+        with trio.move_on_after(request.start_seconds):
+            return await self._press_enter(
+                (-known - 1, self._tab.prompt_count), force=False, pressed_on=""
+            )
+        return 0
 
     def _remember(self, token: str, turn: int) -> None:
         tokens = self._tab.prompt_tokens
@@ -154,19 +177,18 @@ class Prompter:
             self._daemon.workspace.save(self._tab)
             self._daemon.commit_and_save()
 
-    async def _wait_for_echo(self) -> None:
+    async def _wait_for_echo(self, unechoed: int) -> None:
         pump = self._live.pump
-        unechoed = pump.sequence
-        while pump.channel.unsent:
-            await trio.sleep(LOOK_SECONDS)
         with trio.move_on_after(MAX_ECHO_SECONDS):
             seen = None
             while pump.sequence == unechoed or pump.sequence != seen:
                 seen = pump.sequence
                 await trio.sleep(ECHO_QUIET_SECONDS)
 
-    async def _press_enter(self, before: tuple[int, int], *, force: bool) -> int:
-        tab, pause, due, pressed_on = self._tab, FIRST_REPEAT_SECONDS, 0.0, None
+    async def _press_enter(
+        self, before: tuple[int, int], *, force: bool, pressed_on: str | None = None
+    ) -> int:
+        tab, pause, due = self._tab, FIRST_REPEAT_SECONDS, 0.0
         while True:
             self._daemon.intake.drain()
             if tab.turn_count > before[0]:

@@ -44,7 +44,10 @@ def run_daemon() -> int:
         fix = "make it writable, or set ROOST_STATE_DIR"
         raise RoostError("failed", f"cannot use {state_dir} ({error.strerror}); {fix}") from None
     _start_logging(state_dir / "roostd.log")
-    trio.run(_serve, state_dir, run_dir, _raise_file_limit())
+    try:
+        trio.run(_serve, state_dir, run_dir, _raise_file_limit())
+    except* RoostError as refused:
+        raise refused.exceptions[0] from None
     logging.shutdown()
     # The keeper and the clients take the closing of our sockets to mean that the lock is free, and
     # a thread may still be waiting on a dead host. So leave now, with everything closing at once.

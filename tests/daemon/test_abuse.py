@@ -284,7 +284,7 @@ def test_another_user_can_neither_connect_nor_read(daemon):
 
 
 @as_root
-@pytest.mark.parametrize("name", [".", "run"])
+@pytest.mark.parametrize("name", [".", "run", "spool"])
 def test_a_directory_of_another_user_is_refused(machine, name):
     folder = machine.state / name
     folder.mkdir(parents=True)

@@ -1,3 +1,4 @@
+import base64
 import os
 import shutil
 import signal
@@ -253,3 +254,20 @@ def test_what_a_release_stored_still_opens(machine, release):
     assert machine.call("tab.turns", tab_id="2", reply_of=1)["turns"][0]["reply"] == "re: hello"
     assert machine.call("host.list")["hosts"][0]["label"] == "box"
     assert machine.json("roostctl", "agent", "status")["allowed"] == ["claude", "codex"]
+
+
+def test_a_crash_between_the_text_and_its_enter(daemon):
+    agent = scripted.start(daemon)
+    daemon.run("roost", "send", agent, "first", "--wait")
+    paused = psutil.Process(scripted.pid_of(daemon, agent))
+    paused.suspend()  # With no echo, the Enter is held back.
+    sender = daemon.popen("roost", "send", agent, "second", "--wait")
+    wait_for(
+        lambda: (
+            b"second"
+            in base64.b64decode(daemon.call("tab.capture_pty_input", tab_id=agent)["data"])
+        )
+    )
+    crash(daemon)
+    paused.resume()
+    assert sender.communicate()[0] == "re: second\n"
