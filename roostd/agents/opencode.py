@@ -20,6 +20,7 @@ MOMENTS = {
     "question.rejected": Moment.ACTIVITY,
     "session.idle": Moment.STOP,
     "session.error": Moment.FAILURE,
+    "tool.execute.after": Moment.REMARK,
     "dispose": Moment.END,
     # Version 2.
     "session.selected": Moment.START,

@@ -11,6 +11,7 @@ MOMENTS = {
     "agent_start": Moment.PROMPT,
     "ui_prompt_start": Moment.DIALOG,
     "ui_prompt_end": Moment.ACTIVITY,
+    "tool_result": Moment.REMARK,
     "agent_settled": Moment.STOP,
     "session_shutdown": Moment.END,
 }

@@ -5,6 +5,7 @@ const FORWARDED = new Set([
   "session.created", "session.idle", "session.error", "permission.asked", "permission.replied",
   "question.asked", "question.replied", "question.rejected",
 ]);
+const EDITING_TOOLS = new Set(["write", "edit", "multiedit", "patch", "apply_patch"]);
 const MAX_SUBAGENTS = 1000;
 // OpenCode may load this both from its config and from the tab's environment.
 const loaded = (globalThis[Symbol.for("roostd.opencode")] ??= new Set());
@@ -57,11 +58,11 @@ export const Roostd = async (input) => {
   let turn = { message: "", reply: "", rejected: "" };
 
   const rootOf = (id) => (parents.has(id) ? rootOf(parents.get(id)) : id);
-  const send = (type, properties) => {
+  const send = (type, properties, tool = {}) => {
     const root = rootOf(properties.sessionID ?? properties.info?.id ?? current);
     const reply = type === "session.idle" ? turn.reply.slice(0, MAX_REPLY_CHARS) : "";
     const roost = { root, rejected: turn.rejected, server_url: server.url, cwd: input.directory, reply };
-    return forward("opencode", { type, properties, roost });
+    return forward("opencode", { type, ...tool, properties, roost });
   };
 
   function track(type, { info, part, reply, sessionID }) {
@@ -87,6 +88,13 @@ export const Roostd = async (input) => {
       current = sessionID;
       turn = { message: "", reply: "", rejected: "" };
       send("chat.message", { sessionID, agent, model });
+    },
+    // Only the names of the files are sent. A subagent's edits count as its session's.
+    async "tool.execute.after"({ tool, sessionID, args }) {
+      if (!EDITING_TOOLS.has(tool)) return;
+      const patchText = String(args?.patchText ?? "").match(/^\*\*\* .*/gm)?.join("\n");
+      const toolArgs = { filePath: args?.filePath, patchText };
+      send("tool.execute.after", { sessionID: rootOf(sessionID) }, { toolName: tool, toolArgs });
     },
     async event({ event: { type, properties = {} } }) {
       track(type, properties);

@@ -54,6 +54,10 @@ export default function (pi) {
   on("message_end", ({ message }) => {
     if (message?.role === "assistant") last = message;
   });
+  on("tool_result", ({ toolName, input, isError }) => {
+    const edited = !isError && (toolName === "write" || toolName === "edit");
+    if (edited) send("tool_result", { toolName, toolArgs: { path: input?.path } });
+  });
   on("agent_end", () => {
     if (saysWhenSettled) return;
     const retries = last.stopReason === "error" && RETRYABLE.test(last.errorMessage ?? "");
