@@ -48,7 +48,7 @@ def install(run: Invocation) -> int:
             return int(bool(plan.problems))
         if run.args.dry_run:
             return int(bool(plan.problems))
-        if not _agrees(run):
+        if not agrees(run):
             return 1
     return report(run, engine.install(names))
 
@@ -62,7 +62,7 @@ def hooks(run: Invocation) -> None:
     _print_snippets(run, names, headed=False)
 
 
-def _agrees(run: Invocation) -> bool:
+def agrees(run: Invocation) -> bool:
     if run.json or not sys.stdin.isatty():
         run.warn("nothing was written: run this in a terminal to be asked, or add --yes")
         return False

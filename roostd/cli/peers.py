@@ -68,7 +68,7 @@ def uninstall(run: Invocation) -> int:
 
 def _register(run: Invocation, program: str | None) -> int:
     from roostd.agents import AGENTS
-    from roostd.cli.install import _agrees
+    from roostd.cli.install import agrees
     from roostd.wiring import edits, engine, files, key, mcp
     from roostd.wiring.jsontree import Malformed
 
@@ -96,7 +96,7 @@ def _register(run: Invocation, program: str | None) -> int:
         run.show(None, "\n".join(plan) or ("" if problems else "Nothing to change."))
     goes_ahead = bool(changes) and not run.args.dry_run
     # Taking our own entry out needs no consent.
-    declined = goes_ahead and program is not None and not (run.args.yes or _agrees(run))
+    declined = goes_ahead and program is not None and not (run.args.yes or agrees(run))
     for change in changes if goes_ahead and not declined else ():
         try:
             mcp.apply(change)
