@@ -25,7 +25,7 @@ Metadata keys|roost_protocol.limits.MAX_METADATA_KEYS|`invalid-param`
 A metadata value|roost_protocol.limits.MAX_METADATA_VALUE_CHARS|`invalid-param`
 A screen's columns|roost_protocol.limits.MAX_COLUMNS|`invalid-param`
 A screen's rows|roost_protocol.limits.MAX_ROWS|`invalid-param`
-Scrollback rows|roostd.terminal.screen.SCROLLBACK_ROWS|the oldest go, sooner if each cell has its own colour
+Scrollback rows|roostd.terminal.screen.SCROLLBACK_ROWS|the oldest go; sooner if very colourful
 An attach frame|roost_protocol.limits.MAX_ATTACH_FRAME_BYTES|an error frame, and the attach ends
 Tabs|roostd.core.limits.MAX_TABS|`busy`
 Projects|roostd.core.limits.MAX_PROJECTS|`busy`
@@ -42,7 +42,7 @@ Turns kept for a tab|roostd.core.limits.MAX_TURNS_PER_TAB|the oldest go
 Closed tabs whose turns are kept|roostd.core.limits.MAX_CLOSED_TABS_WITH_TURNS|the oldest go
 Sessions remembered|roostd.core.limits.MAX_SESSIONS|the oldest go
 Signals that `roost why` shows|roostd.core.limits.MAX_EVIDENCE_PER_TAB|the oldest go
-Nesting of processes above a hook|roostd.terminal.processes.MAX_ANCESTORS|the hook is placed by its tab id alone
+Nesting of processes|roostd.terminal.processes.MAX_ANCESTORS|a hook is placed by its tab id alone
 Nesting in an agent's JSON settings|roostd.wiring.jsontree.MAX_DEPTH|the file is left whole
 A hook's payload|roostd.limits.MAX_HOOK_PAYLOAD_BYTES|it is cut, and still counts as its event
 Hooks waiting for a daemon|roostd.limits.MAX_SPOOLED_HOOKS|dropped, and doctor says so
