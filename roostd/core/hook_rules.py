@@ -260,6 +260,8 @@ def _activity(status: Status, session: Session, hook: Hook) -> str | None:
     if not session.open_turn and not hook.turn_key and hook.moment is Moment.ACTIVITY:
         return "ignored: no turn is open"
     _ensure_turn(status, session, hook)
+    if hook.moment is Moment.TOOL_START:
+        session.held = False  # Its background work has woken it.
     clears = waiting or hook.moment is Moment.CONTINUE
     _show(status, session, hook, "working", attention="clear" if clears else "preserve")
     return None
@@ -343,6 +345,8 @@ def _remark(status: Status, session: Session, hook: Hook) -> None:
 
 
 def _end(status: Status, session: Session, hook: Hook) -> None:
+    if session.held:
+        status.end_turn(session, "done")  # It had answered, and chose to leave the rest.
     status.release(session)
 
 

@@ -1,6 +1,7 @@
 """The text of a prompt, and what a screen says of whether one may be typed."""
 
 import re
+from collections.abc import Collection, Sequence
 
 PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
 # Each control character becomes its picture, so that none can end the paste or press a key.
@@ -16,6 +17,14 @@ _DIALOG = re.compile(
 _LEAVES_NO_TEXT = re.compile(
     rb"(?:[\x03\r]|\x1b\[(?:[IO]|<[0-9;]+[Mm]|[0-9:;]+:3[u~A-Z]|(?:27|13)(?:;1)?u|99;5u)|\x1b\Z)*"
 )
+# Programs whose first arguments name what really runs. Those of `vim` or `ssh` do not.
+_LAUNCHER = re.compile(r"node(js)?|bunx?|deno|p?np[mx]|yarn|uvx?|python\d*|env|(ba|da|z)?sh")
+
+
+def runs_one_of(command: Sequence[str], programs: Collection[str]) -> bool:
+    names = [word.rpartition("/")[2].partition(".")[0] for word in command[:3]]
+    launches = bool(names and _LAUNCHER.fullmatch(names[0]))
+    return any(name in programs for name in (names if launches else names[:1]))
 
 
 def as_typed(text: str, *, bracketed: bool) -> bytes:

@@ -1,5 +1,6 @@
 """How the shell and the process table move a tab: prompts, exits and job control."""
 
+from roost_protocol.ops.agents import AgentReport
 from roostd.core import report as machine
 from roostd.core.model import Process, Session
 from roostd.core.status import Status
@@ -31,6 +32,7 @@ def take_mark(status: Status, body: str, foreground: int) -> None:
 
 def take_foreground(status: Status, foreground: int) -> None:
     """The terminal has changed hands, which any shell shows, with or without marks."""
+    _reclaim_for_resumed(status, foreground)
     session = status.session
     if session is None or session.job is None or session.exited:
         return
@@ -74,6 +76,20 @@ def take_tab_end(status: Status) -> None:
         if session.tab_id == status.wire.id:
             session.tab_name = status.wire.title if status.wire.user_titled else ""
             status.end_session(session)
+
+
+def _reclaim_for_resumed(status: Status, foreground: int) -> None:
+    """`fg` may bring back an agent that lost the tab to another while it was suspended."""
+    owner, shell = status.session, status.tab.child
+    if (owner and _holds_terminal(owner, foreground)) or (shell and shell.pid == foreground):
+        return
+    for session in status.workspace.sessions:
+        waits = session.tab_id == status.wire.id and session.id and not session.ended
+        if waits and _holds_terminal(session, foreground):
+            claim = AgentReport(status.wire.id, session.source, "claim", session.id, "inactive")
+            if not machine.refusal(status.wire, claim):
+                status.apply(claim)
+            return
 
 
 def _holds_terminal(session: Session, foreground: int) -> bool:

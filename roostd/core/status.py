@@ -202,7 +202,7 @@ class Status(Struct, gc=False):
         """The agent has left. Unless it had just said `done`, its open turn died with it."""
         session.stirred_at = None
         if session.open_turn:
-            self.end_turn(session, "done" if session.grace_until or session.held else "died")
+            self.end_turn(session, "done" if session.grace_until else "died")
 
     def keep_reply(self, session: Session, number: int, reply: str) -> None:
         if turn := self.workspace.turns.find(session.tab_id, number):

@@ -5,7 +5,6 @@ begins is that sender's. The text is typed once; only Enter, which agents swallo
 too soon, is ever repeated.
 """
 
-import os
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,7 @@ from roost_protocol import RoostError
 from roost_protocol.ops.turns import TabPrompt
 from roostd.agents import AGENTS
 from roostd.core import prompting
-from roostd.terminal import processes
+from roostd.terminal import environment, processes
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon
@@ -45,36 +44,43 @@ DELAYS = {"starting": "never became ready", "working": "is still working"}
 class Prompter:
     def __init__(self, daemon: "Daemon", live: "LiveTab") -> None:
         self._daemon, self._live, self._tab = daemon, live, live.tab
-        self._lock = trio.StrictFIFOLock()
+        # Forced prompts queue apart, so that they pass a sender that waits at a dialog.
+        self._queues = {force: trio.StrictFIFOLock() for force in (False, True)}
         self._screen, self._screen_since = "", 0.0
-        self._typing = ""  # The token of the prompt that is being delivered.
+        self._typing: str | None = None  # The token of the prompt that is being delivered.
 
     @property
     def busy(self) -> bool:
-        return self._lock.locked()
+        return any(queue.locked() for queue in self._queues.values())
 
     async def deliver(self, request: TabPrompt) -> int:
-        if self._lock.statistics().tasks_waiting >= MAX_QUEUED_PROMPTS:
+        queue = self._queues[request.force]
+        if queue.statistics().tasks_waiting >= MAX_QUEUED_PROMPTS:
             raise RoostError(
                 "busy", f"{MAX_QUEUED_PROMPTS} prompts are already queued for this tab"
             )
         if request.token in self._tab.prompt_tokens:
             return self._result(await self._pick_up(request))
+        if queue.locked():
+            self._refuse(request, self._obstacle(request))
         deadline, obstacle = trio.current_time() + request.queue_seconds, "working"
         with trio.move_on_at(max(deadline, trio.current_time() + LOOK_SECONDS)) as queueing:
-            async with self._lock:
+            async with queue:
                 if request.token in self._tab.prompt_tokens:
                     return self._result(await self._pick_up(request))
                 while (found := self._obstacle(request)) is not None:
                     obstacle = found
-                    if obstacle == "no-agent" or (obstacle in REFUSALS and not request.when_idle):
-                        raise RoostError(obstacle, f"tab {request.tab_id} {REFUSALS[obstacle]}")
+                    self._refuse(request, obstacle)
                     await trio.sleep(LOOK_SECONDS)
                 queueing.deadline = float("inf")
                 with trio.CancelScope(shield=True):  # Half a prompt is worse than all or none.
                     return self._result(await self._type(request))
         why = DELAYS.get(obstacle) or REFUSALS[obstacle].partition(";")[0]
         raise RoostError("queue-timeout", f"tab {request.tab_id} {why}; nothing was typed")
+
+    def _refuse(self, request: TabPrompt, obstacle: str | None) -> None:
+        if obstacle == "no-agent" or (obstacle in REFUSALS and not request.when_idle):
+            raise RoostError(obstacle, f"tab {request.tab_id} {REFUSALS[obstacle]}")
 
     def _result(self, turn: int) -> int:
         if not turn:
@@ -95,9 +101,11 @@ class Prompter:
         self._catch_up()
         session, lifecycle = self._daemon.status(self._tab).session, self._tab.wire.agent_lifecycle
         present = session if session and session.present else None
+        if self._typing is not None:
+            return "working"
         if request.force:
             return None
-        if self._live.shell_has_terminal() or not (present or self._may_be_starting()):
+        if self._live.shell_has_terminal() or not (present or self.may_be_starting()):
             return "no-agent"
         if lifecycle == "waiting":
             return "blocked"
@@ -114,11 +122,13 @@ class Prompter:
             return "blocked"
         return None if present or self._live.pump.screen.mode(BRACKETED_PASTE) else "starting"
 
-    def _may_be_starting(self) -> bool:
+    def may_be_starting(self) -> bool:
         """Some agents report nothing until their first prompt."""
         command = processes.command_of(self._live.pump.foreground())
-        names = {os.path.basename(word).partition(".")[0] for word in command[:3]}
-        return bool(names & AGENT_PROGRAMS) or (self._tab.spawned and not self._tab.session_key)
+        if environment.is_interactive_shell(command):
+            return False
+        is_agent = prompting.runs_one_of(command, AGENT_PROGRAMS)
+        return is_agent or (self._tab.spawned and not self._tab.session_key)
 
     def _look(self) -> str:
         screen = self._live.pump.screen
@@ -152,7 +162,7 @@ class Prompter:
                 turn = await self._press_enter(before, force=request.force)
                 self._remember(request.token, turn)
         finally:
-            self._typing = ""
+            self._typing = None
         return turn
 
     async def _pick_up(self, request: TabPrompt) -> int:

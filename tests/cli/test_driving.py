@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from tests.harness import scripted
+from tests.harness.live import Repeat
 from tests.harness.machine import program, wait_for
 from tests.harness.terminal import Terminal
 from tests.hosts.conftest import fleet, wait_link  # noqa: F401
@@ -81,6 +82,41 @@ def test_it_refuses_a_dialog_a_draft_and_a_shell(agent):
     agent.wait_text(tab, "Killed")
     assert roost(agent, "send", tab, "touch ran")[0] == 2
     assert "touch" not in agent.screen(tab)
+
+
+def test_neither_a_later_shell_nor_an_argument_passes_for_an_agent(daemon):
+    _, tab = roost(daemon, "spawn", "--", "sh", "-c", "PS1=ready exec sh")
+    daemon.wait_text(tab, "ready")
+    assert roost(daemon, "send", tab, "touch ran")[0] == 2
+
+    daemon.write("claude.md", "notes\n")
+    tab = daemon.open("tail", "-f", str(daemon.home / "claude.md"))
+    daemon.wait_text(tab, "notes")
+    assert roost(daemon, "send", tab, "hello", "--timeout", 3)[0] == 2
+
+
+def test_a_sender_that_waits_at_a_dialog_holds_up_no_refusal_and_no_force(agent):
+    roost(agent, "send", "a", "ask")
+    agent.wait_lifecycle("2", "waiting")
+    queued = agent.popen("roost", "send", "a", "queued", "--when-idle")
+    wait_for(lambda: psutil.Process(queued.pid).net_connections("unix"))
+    assert roost(agent, "send", "a", "no", "--timeout", 3)[0] == 3
+    forced = agent.popen("roost", "send", "a", "y", "--force")
+    agent.wait_text("2", "[200~y")
+    for sender in (queued, forced):
+        sender.kill()
+        sender.communicate()
+
+
+def test_a_wait_ends_when_the_agent_leaves_before_its_turn(daemon):
+    tab = scripted.start(daemon, program("dash"))
+    waiter = daemon.popen("roost", "wait-done", tab)
+    daemon.type(tab, "quit")
+    daemon.wait_text(tab, "quit")
+    press = Repeat(lambda: daemon.type(tab, "\r"))
+    wait_for(lambda: waiter.poll() is not None or press())
+    waiter.communicate()
+    assert waiter.returncode == 2
 
 
 def test_a_prompt_that_begins_no_turn_is_typed_once(daemon):

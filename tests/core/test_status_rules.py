@@ -232,3 +232,29 @@ class AnySignals(RuleBasedStateMachine):
 
 TestAnySignals = AnySignals.TestCase
 TestAnySignals.settings = settings(derandomize=True, deadline=None, max_examples=300, database=None)
+
+
+def test_fg_gives_the_tab_back_to_an_agent_that_lost_it(bench):
+    shell_rules.take_foreground(bench.status, SHELL.pid)
+    bench.claude("SessionStart", OTHER, session_id="other")
+    bench.claude("SessionEnd", OTHER, session_id="other")
+    shell_rules.take_foreground(bench.status, AGENT.pid)
+    assert bench.wire.agent_lifecycle == "working"
+    assert bench.claude("Stop", prompt_id="a") == "finished"
+    assert bench.outcomes() == ["done"]
+
+
+def test_an_agent_woken_by_its_background_task_can_be_interrupted(bench):
+    bench.claude("Stop", prompt_id="a", background_tasks=[{}])
+    bench.claude("PreToolUse", prompt_id="a")
+    bench.osc("state=idle")
+    assert bench.outcomes() == ["interrupted"]
+
+
+@pytest.mark.parametrize(("says_goodbye", "outcome"), [(True, "done"), (False, "died")])
+def test_leaving_with_background_tasks_running(bench, says_goodbye, outcome):
+    bench.claude("Stop", prompt_id="a", background_tasks=[{}])
+    if says_goodbye:
+        bench.claude("SessionEnd")
+    shell_rules.take_exit(bench.workspace, AGENT, bench.now)
+    assert bench.outcomes() == [outcome]

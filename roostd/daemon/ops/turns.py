@@ -19,6 +19,8 @@ from roostd.terminal.environment import LOGIN_SHELLS
 
 # For the brief states between a signal and its twin, which no event ends.
 SETTLE_SECONDS = 0.02
+# No event tells of the exit of an agent that has already released its tab.
+UNOWNED_SECONDS = 0.5
 
 _adding_worktree = trio.CapacityLimiter(1)
 
@@ -87,11 +89,15 @@ async def wait(connection: Connection, params: ops.TurnWait) -> ops.TurnResult:
                 "invalid-param", f"turn {params.turn} of tab {tab_id} is no longer kept"
             )
         session = daemon.status(tab).session if tab else None
-        if turn is None and (tab is None or (session and session.ended)):
+        unowned = turn is None and session is None
+        if turn is None and (
+            tab is None or (session.ended if session else _has_left(daemon, tab_id))
+        ):
             raise RoostError(
                 "no-agent", f"the agent in tab {tab_id} has gone, before turn {params.turn}"
             )
-        with trio.move_on_after(SETTLE_SECONDS if turn and turn.outcome else float("inf")):
+        patience = UNOWNED_SECONDS if unowned else float("inf")
+        with trio.move_on_after(SETTLE_SECONDS if turn and turn.outcome else patience):
             await daemon.wait_tab_changed(tab_id)
 
 
@@ -111,6 +117,13 @@ def _kept(daemon: Daemon, tab_id: str) -> list[Turn]:
     if not (kept := daemon.workspace.turns.of(tab_id)):
         daemon.workspace.tab(tab_id)
     return kept
+
+
+def _has_left(daemon: Daemon, tab_id: str) -> bool:
+    """Whether the tab's last agent has released it and exited, with no other on its way."""
+    past = [session for session in daemon.workspace.sessions if session.tab_id == tab_id]
+    live = daemon.tabs.running.get(tab_id)
+    return bool(past and past[-1].exited and not (live and live.prompter.may_be_starting()))
 
 
 def _may_go_on(daemon: Daemon, turn: Turn) -> bool:
