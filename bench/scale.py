@@ -16,8 +16,7 @@ FILL = "seq -f 'line %g of a full scrollback, as long as a line of prose' 3000; 
 
 
 def our_processes(machine):
-    keeper = next(p for p in machine.processes() if "keeper.py" in " ".join(p.cmdline()))
-    return [psutil.Process(machine.pid()), keeper]
+    return [psutil.Process(machine.pid()), machine.keeper()]
 
 
 def megabytes(processes):

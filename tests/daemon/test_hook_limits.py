@@ -22,7 +22,7 @@ def check_named(machine, name):
 def kill_for_good(machine):
     """The keeper would start another daemon, and the daemon another keeper."""
     daemon = psutil.Process(machine.pid())
-    (keeper,) = [p for p in machine.processes() if "keeper.py" in " ".join(p.cmdline())]
+    keeper = machine.keeper()
     daemon.suspend()
     for process in (keeper, daemon):
         process.kill()

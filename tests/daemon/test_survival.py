@@ -19,11 +19,6 @@ RELEASED = Path(__file__).parents[1] / "released"
 PRINTER = "import time\nwhile not time.sleep(0.02): print(time.time(), 'x' * 2000, flush=True)"
 
 
-def keeper_of(machine):
-    (keeper,) = [p for p in machine.processes() if "keeper.py" in " ".join(p.cmdline())]
-    return keeper
-
-
 def crash(machine):
     starts = machine.log().count("started")
     os.kill(machine.pid(), signal.SIGKILL)
@@ -51,10 +46,10 @@ def test_a_crash_under_20_busy_tabs(daemon):
     daemon.wait_tab("1", password_input=True)
     daemon.type("1", "\r")
     daemon.wait_tab("1", password_input=None, shell_state="at_prompt")
-    children, before = {p.pid for p in keeper_of(daemon).children()}, steady(daemon.tabs())
+    children, before = {p.pid for p in daemon.keeper().children()}, steady(daemon.tabs())
 
     crash(daemon)
-    assert children == {p.pid for p in keeper_of(daemon).children()} - {daemon.pid()}
+    assert children == {p.pid for p in daemon.keeper().children()} - {daemon.pid()}
     assert steady(daemon.tabs()) == before and "from2before" in daemon.screen("1")
     shown = daemon.screen(printers[0])
     wait_for(lambda: daemon.screen(printers[0]) != shown)
@@ -71,7 +66,7 @@ def test_what_happens_while_there_is_no_daemon(daemon):
     flood = daemon.open("sh", "-c", f"{gate}; seq 400000; touch flooded; cat")
     leaver = daemon.open("sh", "-c", gate)
     # A new daemon cannot start while this lock is held.
-    keeper = keeper_of(daemon)
+    keeper = daemon.keeper()
     keeper.suspend()
     pid = daemon.pid()
     os.kill(pid, signal.SIGKILL)
@@ -98,7 +93,7 @@ def test_what_happens_while_there_is_no_daemon(daemon):
 
 
 def test_a_new_keeper_takes_over_and_can_then_save_the_tabs_itself(daemon):
-    agent, old = scripted.start(daemon), keeper_of(daemon)
+    agent, old = scripted.start(daemon), daemon.keeper()
     pid = scripted.pid_of(daemon, agent)
     old.kill()
     wait_for(lambda: "the keeper has gone" in daemon.log())
@@ -123,7 +118,7 @@ def test_an_upgrade_keeps_pids_screens_and_scrollback(machine, tmp_path, new_scr
         dumps = [machine.call("tab.dump", tab_id=tab, scrollback=9999) for tab in ("1", full)]
         return dumps, machine.call("tab.dump_resolved", tab_id=full)
 
-    before, children = screens(), {p.pid for p in keeper_of(machine).children()}
+    before, children = screens(), {p.pid for p in machine.keeper().children()}
     with (tmp_path / "roostd/__init__.py").open("a") as package:
         package.write('__version__ = "9.0.0"\n')
     with (tmp_path / "roostd/terminal/ghostty.py").open("a") as library:
@@ -153,11 +148,11 @@ def test_a_reboot_that_hangs_the_children_up_first(daemon):
     wait_for(lambda: closed not in daemon.tabs())
     daemon.run("roostctl", "session", "restart")  # So that no key was pressed just before the end.
 
-    for child in keeper_of(daemon).children():
+    for child in daemon.keeper().children():
         if child.pid != daemon.pid():
             child.send_signal(signal.SIGHUP)
     wait_for(lambda: not daemon.tabs())
-    for process in [keeper_of(daemon), psutil.Process(daemon.pid())]:
+    for process in [daemon.keeper(), psutil.Process(daemon.pid())]:
         process.kill()
     wait_for(lambda: not daemon.processes())
     assert not any(b"hunter2" in path.read_bytes() for path in daemon.state.glob("state.db*"))

@@ -224,6 +224,18 @@ class Machine:
                     found.append(process)
         return found
 
+    def commands(self):
+        """Each process with its arguments, less any that ends as we look."""
+        found = {}
+        for process in self.processes():
+            with suppress(psutil.Error):
+                found[process] = process.cmdline()
+        return found
+
+    def keeper(self):
+        (keeper,) = [p for p, argv in self.commands().items() if "keeper.py" in " ".join(argv)]
+        return keeper
+
     def destroy(self):
         while self.cleanups:
             self.cleanups.pop()()

@@ -94,7 +94,7 @@ def test_proxy_command(user, new_machine):
     user.set(f"Host box\n  ProxyCommand {sys.executable} {proxy} %h {box.port}")
     user.connects()
     user.machine.run("roost", "host", "disconnect", "box")
-    wait_for(lambda: not [p for p in user.machine.processes() if str(proxy) in p.cmdline()])
+    wait_for(lambda: not any(str(proxy) in argv for argv in user.machine.commands().values()))
 
 
 @pytest.mark.parametrize("configured", [True, False])

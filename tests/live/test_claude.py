@@ -29,7 +29,7 @@ def test_a_turn_with_a_dialog_and_then_a_kill(machine):
 
     prompt(machine, tab, "MOCK_SLOW")
     machine.wait_lifecycle(tab, "working")
-    (claude,) = [p for p in machine.processes() if p.cmdline()[:1] == ["claude"]]
+    (claude,) = [p for p, argv in machine.commands().items() if argv[:1] == ["claude"]]
     claude.send_signal(signal.SIGKILL)
     cleared = machine.wait_tab(tab, agent_lifecycle="inactive", shell_state="at_prompt")
     assert cleared["state"] == "none"

@@ -103,9 +103,7 @@ def test_three_codex_tabs_with_one_prompt(machine, shared_server):
         config.write_text('tui.terminal_title = ["thread-id"]\n' + config.read_text())
     machine.run("roostctl", "agent", "set", "codex", "--local")
     first, *tabs = [start_agent(machine.start(), "codex") for _ in range(4)]
-    assert (
-        any("app-server" in process.cmdline() for process in machine.processes()) == shared_server
-    )
+    assert any("app-server" in argv for argv in machine.commands().values()) == shared_server
     machine.call("tab.close", tab_id=first)
 
     for tab in tabs:
