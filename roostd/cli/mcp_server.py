@@ -10,6 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from roost_protocol import Client, RoostError
 from roostd import __version__
+from roostd.directories import current_or_home
 
 INSTRUCTIONS = (
     "Other agents may be working in this repository. Call peers when you start, announce your "
@@ -26,7 +27,7 @@ def serve(connect: Callable[[], Client]) -> None:
     server: MCPServer[Any] = MCPServer(
         "roost", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
-    directory = os.getcwd()
+    directory = current_or_home()
 
     def ask(op: str, **params: Any) -> Answer:
         # A connection for each call, so that the daemon may restart between two.

@@ -65,7 +65,12 @@ class Invocation:
         """A directory as the daemon needs it, which knows nothing of where we are."""
         if self.host:
             return given if given.startswith(("/", "~")) or not given else f"~/{given}"
-        return given if not given or given.startswith("~") else os.path.abspath(given)
+        try:
+            return given if not given or given.startswith("~") else os.path.abspath(given)
+        except OSError:
+            raise usage_error(
+                f"the current directory is gone: give {given!r} as an absolute path"
+            ) from None
 
     def wait(self, op: str, /, **params: Any) -> Json:
         """Like `call`, for an op that may take any time."""

@@ -6,6 +6,7 @@ import signal
 import time
 from collections import deque
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import DecodeError, json
@@ -38,9 +39,17 @@ FRAME_SECONDS = 0.016
 ESCAPE_SECONDS, SEQUENCE_SECONDS = 0.01, 0.1
 TOAST_SECONDS = 8.0
 MAX_TOASTS = 4
+FIRST_LISTING_SECONDS = 2.0
 # How long a new tab may take to open, and then to appear in the listing.
-NEW_TAB_SECONDS = 2.0
+OPEN_SECONDS, NEW_TAB_SECONDS = 15.0, 5.0
 LEAVING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
+
+
+@dataclass
+class Opening:
+    """A tab that has been asked for. It has a ref once the daemon has answered."""
+
+    ref: str = ""
 
 
 class App:
@@ -75,6 +84,8 @@ class App:
         self._inputs: deque[keys.Input] = deque()
         self._holding = Timer(self.reactor, self._release_keys)
         self._is_holding = False
+        self._opening: Opening | None = None
+        self._opening_timer = Timer(self.reactor, self._give_up_on_tab)
         self._expected: dict[str, float] = {}
         self._has_keyboard: Pane | None = None
         self._saved = json.encode(self.arrangement)
@@ -121,7 +132,8 @@ class App:
         try:
             self.outer.post_guard()
             self.outer.enter()
-            self.hold_keys()
+            self._is_holding = True  # What is typed before the first listing waits for it.
+            self._holding.set(FIRST_LISTING_SECONDS)
             self._arrange()
             while self._running:
                 self.reactor.turn()
@@ -142,12 +154,23 @@ class App:
     def expect(self, ref: str) -> None:
         """Keep a pane for a tab that is too new to be listed."""
         self._expected = {ref: time.monotonic() + NEW_TAB_SECONDS}
-        self._holding.set(0)
 
-    def hold_keys(self) -> None:
-        """What is typed while a tab opens, or before the first listing, waits for it."""
-        self._is_holding = True
-        self._holding.set(NEW_TAB_SECONDS)
+    def hold_keys_for_tab(self) -> Opening:
+        """What is typed while a tab opens goes to that tab, once it is listed, or nowhere."""
+        self._opening = Opening()
+        self._opening_timer.set(OPEN_SECONDS)
+        return self._opening
+
+    def tab_opened(self, opening: Opening, ref: str) -> None:
+        if opening is self._opening:
+            opening.ref = ref
+            self._opening_timer.cancel()
+            self._opening_timer.set(NEW_TAB_SECONDS)
+            self._release_if_listed()
+
+    def tab_failed(self, opening: Opening) -> None:
+        if opening is self._opening:
+            self._give_up_on_tab()
 
     def open_dialog(self, dialog: Dialog) -> None:
         self.dialog = dialog
@@ -238,6 +261,7 @@ class App:
             self.show(next(iter(tabs)))
         self._order, self.listing = list(tabs), self.listing if self.listing in tabs else ""
         self._arrange()
+        self._release_if_listed()
 
     def on_event(self, event: Json) -> None:
         ref, data = ref_of(event) or "", event["data"]
@@ -285,7 +309,9 @@ class App:
                 ESCAPE_SECONDS if self._splitter.pending == b"\x1b" else SEQUENCE_SECONDS
             )
         self._next_frame = 0  # The echo of a key is drawn at once.
-        while self._inputs and not self._is_holding:
+        while self._inputs and not self._is_holding and not self._opening:
+            if isinstance(self._inputs[0], keys.Mouse):
+                self._arrange(redraw=False)  # A key just before it may have changed the layout.
             self.controls.take(self._inputs.popleft())
             if self.dialog and self.dialog.closed:
                 self.dialog = None
@@ -293,6 +319,31 @@ class App:
 
     def _release_keys(self) -> None:
         self._is_holding = False
+        self._take(b"")
+
+    def _release_if_listed(self) -> None:
+        if self._opening and self._opening.ref in self.fleet.tabs:
+            if self._opening.ref == self.arrangement.focus:
+                self._stop_opening()
+            else:
+                self._give_up_on_tab()
+
+    def _give_up_on_tab(self) -> None:
+        """The pane that has the keyboard may be at a dialog, which any key could answer."""
+        typed = any(
+            isinstance(held, keys.Paste) or (isinstance(held, keys.Key) and not held.released)
+            for held in self._inputs
+        )
+        self._inputs = deque(
+            held for held in self._inputs if isinstance(held, keys.Focus | keys.Answer)
+        )
+        if typed:
+            self.say("The new tab is not ready: what you typed was dropped.", "failed", seconds=4)
+        self._stop_opening()
+
+    def _stop_opening(self) -> None:
+        self._opening = None
+        self._opening_timer.cancel()
         self._take(b"")
 
     def _arrange(self, *, redraw: bool = True) -> None:

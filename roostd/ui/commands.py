@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from roost_protocol.client import Json
+from roostd.directories import current_or_home
 from roostd.ui import layout, model, onboarding
 from roostd.ui.dialogs import Choice, Confirm, Page, Picker, Prompt
 from roostd.wording import ago
@@ -39,7 +40,7 @@ def open_tab(
     tab = app.tab
     host = host or (tab["host"] if tab else "local")
     prefix, area = "" if host == "local" else f"{host}:", app.view.main_rect()
-    where: Json = {"project_id": f"{prefix}0", "cwd": "" if prefix else os.getcwd()}
+    where: Json = {"project_id": f"{prefix}0", "cwd": "" if prefix else current_or_home()}
     if tab and tab["host"] == host:
         where = {"project_id": prefix + tab["project_id"], "cwd_from_tab": tab["ref"]}
     size = (area.width, area.height - 1)
@@ -49,9 +50,11 @@ def open_tab(
         app.sizes[ref] = size
         app.expect(ref)
         (then or app.show)(ref)
+        app.tab_opened(opening, ref)
 
-    app.hold_keys()
-    app.link.call("tab.open", opened, cols=size[0], rows=size[1], activate=False, **where)
+    opening = app.hold_keys_for_tab()
+    failed = partial(app.tab_failed, opening)
+    app.link.call("tab.open", opened, failed, cols=size[0], rows=size[1], activate=False, **where)
 
 
 def new_tab_choices(app: "App", then: Callable[[str], None] | None = None) -> list[Choice]:
@@ -141,12 +144,13 @@ def new_project(app: "App") -> None:
         app.show(result["tab"]["id"])
 
     def create(path: str) -> None:
-        if os.path.isdir(cwd := os.path.abspath(os.path.expanduser(path))):
+        cwd = os.path.normpath(os.path.join(current_or_home(), os.path.expanduser(path)))
+        if os.path.isdir(cwd):
             app.link.call("project.ensure", created, name=os.path.basename(cwd) or cwd, cwd=cwd)
         else:
             app.say(f"{cwd} is not a directory on this machine.", "failed")
 
-    here = app.tab["cwd"] if app.tab and app.tab["host"] == "local" else os.getcwd()
+    here = app.tab["cwd"] if app.tab and app.tab["host"] == "local" else current_or_home()
     app.dialog = Prompt("New project in", here, create)
 
 

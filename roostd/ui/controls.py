@@ -122,7 +122,9 @@ class Controls:
         app = self._app
         if paste.first:
             self._pasting_into = None if app.dialog or app.listing else app.pane
-            app.scrollback, app.armed = None, False
+            app.armed = False
+            if not app.dialog:  # The search prompt needs the scrollback under it.
+                app.scrollback = None
         if pane := self._pasting_into:
             bracketed = 2004 in pane.modes().dec
             pane.type(
@@ -133,6 +135,8 @@ class Controls:
         elif isinstance(app.dialog, Prompt):
             for letter in filter(str.isprintable, paste.data[:1024].decode(errors="replace")):
                 app.dialog.press(letter)
+        if paste.last:
+            self._pasting_into = None
         app.request_draw()
 
     def _mouse(self, mouse: Mouse) -> None:

@@ -11,6 +11,9 @@ from roostd.ui.reactor import Reactor, Stream, Timer
 RECONNECT_SECONDS = 0.3
 # Events only say that the listing is out of date. It is fetched at most this often.
 REFRESH_SECONDS = 0.08
+RETRY_SECONDS = 1.0
+# Tells a listing's reply from the others on its connection, even when it is an error.
+LISTING_ID = "2"
 
 
 class Listener(Protocol):
@@ -35,24 +38,32 @@ class DaemonLink:
         self._listed_at = 0.0
         self._subscribe()
 
-    def call(self, op: str, then: Callable[[Json], object] | None = None, /, **params: Any) -> None:
+    def call(
+        self,
+        op: str,
+        then: Callable[[Json], object] | None = None,
+        failed: Callable[[], None] = lambda: None,
+        /,
+        **params: Any,
+    ) -> None:
         """Each call has its own connection, so that one to a slow host holds up no other."""
 
         def answered(reply: Json) -> None:
             stream.close()
             if not reply.get("ok"):
                 self._listener.say(reply["error"]["message"], "failed")
+                failed()
             elif then:
                 then(reply["result"])
 
-        stream = Stream(self._reactor, self.path, answered, lambda: None)
+        stream = Stream(self._reactor, self.path, answered, failed)
         stream.request(op, **params)
 
     def refresh(self, then: Callable[[], None] | None = None) -> None:
         if self._control:
             self._outdated = False
             self._after_listing.append(then or (lambda: None))
-            self._control.request("fleet.list")
+            self._control.request("fleet.list", LISTING_ID)
 
     def view(self, refs: list[str]) -> None:
         if refs != self._viewing and self._control:
@@ -86,6 +97,10 @@ class DaemonLink:
             self._listener.on_fleet()
             if self._outdated:
                 self._refresh.set(REFRESH_SECONDS)
+        elif reply.get("id") == LISTING_ID:
+            self._listener.say(reply["error"]["message"], "failed")
+            self._after_listing.pop(0)()
+            self._refresh.set(RETRY_SECONDS)
 
     def _on_lost(self) -> None:
         if self._control:

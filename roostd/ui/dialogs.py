@@ -70,7 +70,7 @@ class Prompt(Dialog):
             self._then(self.edit.edit_text)
         elif key == "ctrl u":
             self.edit.set_edit_text("")
-        elif len(key) > 1 or len(self.edit.edit_text) < MAX_NAME_CHARS:
+        elif key and (len(key) > 1 or len(self.edit.edit_text) < MAX_NAME_CHARS):
             self.edit.keypress((self.width,), key)
 
 

@@ -90,8 +90,8 @@ class Stream:
             self.close()
             reactor.call_later(0, on_lost)
 
-    def request(self, op: str, **params: Any) -> None:
-        self.send(json.encode({"id": "1", "op": op, "params": params}) + b"\n")
+    def request(self, op: str, request_id: str = "1", /, **params: Any) -> None:
+        self.send(json.encode({"id": request_id, "op": op, "params": params}) + b"\n")
 
     def send(self, data: bytes) -> None:
         if not self.closed and len(self._unsent) < MAX_UNSENT_BYTES:

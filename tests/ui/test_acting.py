@@ -133,3 +133,53 @@ def test_consent_can_wait_and_reopens_from_the_palette(machine):
     ui.wait_text("[x] codex")
     ui.type("n")
     wait_for(lambda: machine.json("roostctl", "agent", "status")["state"] == "off")
+
+
+def test_a_prompt_ignores_a_key_that_has_no_name(daemon, ui):
+    ui.command(",na\x1bOPme\r")
+    daemon.wait_tab("1", title="name")
+
+
+def test_a_tab_opens_after_the_start_directory_is_deleted(daemon):
+    start = daemon.home / "start"
+    start.mkdir()
+    ui = Ui(daemon, argv=("sh", "-c", "cd start && exec roost"))
+    ui.wait_focus("1")
+    start.rmdir()
+    ui.command("c")
+    ui.wait_focus("2")
+
+
+def test_a_click_in_the_same_read_as_a_layout_key(daemon, ui):
+    daemon.open("sh", "-c", "echo inside-alpha; cat", title="alpha", activate=False)
+    ui.wait_text("alpha")
+    ui.command("|alpha\r")
+    x, y = ui.where("inside-alpha")
+    ui.command("o\x02z")
+    ui.wait_gone("inside-alpha")
+    ui.command(f"z\x1b[<0;{x};{y}M\x1b[<0;{x};{y}mtyped")
+    daemon.wait_text("2", "typed")
+
+
+def test_commands_typed_ahead_act_on_the_new_tab(daemon, ui):
+    ui.command("c\x02,second\r")
+    ui.wait_focus("2")
+    daemon.wait_tab("2", title="second")
+
+
+def test_keys_for_a_tab_that_fails_to_open_are_dropped(daemon, ui):
+    daemon.call("project.create", name="other")
+    project = daemon.tab("1")["project_id"]
+    # Stopped, the UI reads the keys before it can list the fleet again.
+    ui.process.send_signal(signal.SIGSTOP)
+    daemon.call("project.delete", project_id=project)
+    ui.command("cahead")
+    ui.process.send_signal(signal.SIGCONT)
+    ui.wait_text("what you typed was dropped")
+
+
+def test_a_search_can_be_pasted(daemon, ui):
+    ui.type("seq -f 'line %g end' 500\r")
+    ui.wait_text("line 500")
+    ui.command("/\x1b[200~line 42 \x1b[201~\r")
+    ui.wait_text("line 42 end")
