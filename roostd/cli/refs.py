@@ -11,8 +11,12 @@ from roostd.fleet_view import tabs_in
 TAB = option("--tab", metavar="TAB", help="an id, a title or HOST:ID (default: $ROOST_TAB_ID)")
 
 
+def fleet_of(run: Invocation) -> Json:
+    return run.call("tab.list") | {"hosts": []} if run.host else run.call("fleet.list")
+
+
 def all_tabs(run: Invocation) -> list[Json]:
-    return tabs_in(run.call("tab.list") | {"hosts": []} if run.host else run.call("fleet.list"))
+    return tabs_in(fleet_of(run))
 
 
 def resolve(run: Invocation, name: str) -> str:

@@ -10,9 +10,9 @@ from roost_protocol import RoostError
 from roost_protocol.client import Json, hand_over
 from roost_protocol.framing import LineSplitter
 from roostd.cli import driving
-from roostd.cli.refs import TAB, all_tabs, chosen_tab
+from roostd.cli.refs import TAB, chosen_tab, fleet_of
 from roostd.cli.verbs import Invocation, option, seconds, switch, usage_error, verb
-from roostd.fleet_view import ref_of
+from roostd.fleet_view import ref_of, tabs_in
 
 STATES = ("none", "running", "needs_input", "idle")
 NO_TIMEOUT = switch("--no-timeout", help="wait for ever")
@@ -28,6 +28,7 @@ def wait_until(
     """Return the milliseconds until `met(states)`: the states that the tab has just been in.
 
     It looks whenever the tab has an event, and each `interval`. A closed tab is in no state.
+    While the tab's host is away nothing is known of it, so the wait goes on.
     """
     began = time.monotonic()
     while True:
@@ -36,10 +37,13 @@ def wait_until(
                 client.subscribe(all_hosts=":" in ref or None)
                 stream, unread = hand_over(client)
                 splitter = LineSplitter()
-                while not met(_states(run, ref, splitter.feed(unread))):
+                while (now := _states(run, ref, splitter.feed(unread))) is None or not met(now):
                     left = None if timeout is None else began + timeout - time.monotonic()
                     if left is not None and left <= 0:
-                        raise RoostError("timeout", f"tab {ref} is not there after {timeout:g} s")
+                        why = ": its host is not connected" if now is None else ""
+                        raise RoostError(
+                            "timeout", f"tab {ref} is not there after {timeout:g} s{why}"
+                        )
                     pause = min((s for s in (left, interval) if s is not None), default=None)
                     ready = select.select([stream], [], [], pause)[0]
                     if not (unread := stream.recv(65536) if ready else b"") and ready:
@@ -52,8 +56,24 @@ def wait_until(
             driving.persist(run, time.monotonic() + 5, "identify")
 
 
-def _states(run: Invocation, ref: str, lines: list[bytes | None]) -> set[str]:
-    states = {tab["state"] for tab in all_tabs(run) if tab["ref"] == ref}
+def _host_named(fleet: Json, name: str) -> Json:
+    entries: list[Json] = fleet["hosts"]
+    for entry in entries:
+        if name == entry["host"]["id"] or name.casefold() == entry["host"]["label"].casefold():
+            return entry
+    raise RoostError("not-found", f"there is no host {name!r}; see `roost host list`")
+
+
+def _states(run: Invocation, ref: str, lines: list[bytes | None]) -> set[str] | None:
+    """None while the tab's host is not connected."""
+    fleet = fleet_of(run)
+    name, _, tab_id = ref.rpartition(":")
+    if name:
+        entry = _host_named(fleet, name)
+        if entry["stale"]:
+            return None
+        ref = f"{entry['host']['label']}:{tab_id}"
+    states = {tab["state"] for tab in tabs_in(fleet) if tab["ref"] == ref}
     for line in lines if states else []:
         with suppress(ValueError):
             batch: Json = json.loads(line or b"{}")

@@ -213,3 +213,21 @@ def test_a_bad_host_loses_only_its_own_link(fleet, new_machine, behaviour, reaso
         json.loads(client.run("roostctl", "--host", "box", "rpc", "identify").stdout)["pid"]
         == fleet.host.pid()
     )
+
+
+def test_a_wait_concludes_nothing_about_a_host_that_is_away(fleet):
+    client = fleet.client
+
+    def wait(ref, *what):
+        return client.run("roostctl", "wait", "--tab", ref, "--timeout", "0", *what, check=False)
+
+    assert "not-found" in wait("nohost:3", "--gone").stderr
+    assert wait("box:99", "--gone").returncode == 0
+    ref = f"box:{fleet.host.open('cat')}"
+    state = wait_for(lambda: fleet_tabs(client).get(ref))["state"]
+    assert wait(ref, "--state", state).returncode == 0
+    fleet.host.stop()
+    wait_for(lambda: fleet_tabs(client)[ref]["stale"])
+    assert wait(ref, "--state", state).returncode == 4
+    client.call("host.disconnect", id="box")
+    assert wait(ref, "--gone").returncode == 4
