@@ -7,6 +7,7 @@ may restart without costing us the route, and so without another login.
 import logging
 import random
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NoReturn, Protocol, TypeVar
 
@@ -39,6 +40,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 REPLY_SECONDS = 15
+RESTART_POLL_SECONDS = 0.1
 # A daemon that crashed is back within seconds. After these tries, we log in again to start it.
 TRIES_OVER_ONE_ROUTE = 3
 # A link that lasts this long starts its backoff afresh.
@@ -70,6 +72,7 @@ class Link:
         self._route: Route | None = None
         self._attempt = 0
         self._stopped_on_purpose = False
+        self._just_installed = False
 
     @property
     def connected(self) -> bool:
@@ -90,6 +93,7 @@ class Link:
         self._attempt, self._stopped_on_purpose = 0, False
         while True:
             self.status.generation += 1
+            self._just_installed = login.reinstall
             try:
                 async with open_route(
                     self.host, login, start=not self._stopped_on_purpose
@@ -171,8 +175,23 @@ class Link:
                 return failure
             await self._back_off(failure)
 
+    async def _restart_outdated(self, old: SessionIdentity) -> SessionIdentity:
+        """Restart the host's daemon into the build just installed, and wait for the new one."""
+        await self.call("session.restart", object)
+        with trio.move_on_after(REPLY_SECONDS):
+            while True:
+                await trio.sleep(RESTART_POLL_SECONDS)
+                with suppress(LinkFailure, RoostError):
+                    identity = await self.call("session.identify", SessionIdentity)
+                    if identity.session_protocol != old.session_protocol:
+                        return identity
+        raise LinkFailure(Cause.NO_SESSION, "its daemon did not come back as the new build")
+
     async def _follow(self) -> NoReturn:
         identity = await self.call("session.identify", SessionIdentity)
+        just_installed, self._just_installed = self._just_installed, False
+        if just_installed and identity.session_protocol < SESSION_PROTOCOL:
+            identity = await self._restart_outdated(identity)
         self.status.app_version = identity.app_version
         if (theirs := identity.session_protocol) != SESSION_PROTOCOL:
             fix = f"run `roost host update {self.host.label}`"

@@ -1,5 +1,6 @@
 """Installing this build on a host that has no roostd."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import pytest
 from roost_remote import install
 from roost_remote.failures import LinkFailure
 from roost_remote.transport import Login
-from tests.harness.machine import REPOSITORY
+from tests.harness.machine import REPOSITORY, wait_for
 from tests.harness.sshd import Sshd
 from tests.harness.terminal import Terminal
+from tests.hosts.conftest import wait_link
 
 ADD = ("roost", "host", "add", "box", "box")
 
@@ -77,3 +79,19 @@ async def test_with_no_python_it_says_what_to_install():
 
     with pytest.raises(LinkFailure, match=r"no Python 3\.11 or later; install"):
         await install.ensure_roostd(BareShell(), "box", Login(reinstall=True))
+
+
+OLDER_DAEMON = """
+import runpy
+from roost_protocol import limits
+limits.SESSION_PROTOCOL -= 1
+runpy.run_module("roostd", run_name="__main__")
+"""
+
+
+def test_update_restarts_a_daemon_of_an_older_protocol(machine, host):
+    host.popen(sys.executable, "-c", OLDER_DAEMON, stderr=subprocess.DEVNULL)
+    wait_for(Path(host.socket).exists)
+    assert "roost host update box" in machine.run(*ADD, "--yes", check=False).stderr
+    machine.run("roost", "host", "update", "box")
+    wait_link(machine, state="connected")
