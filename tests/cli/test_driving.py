@@ -7,8 +7,7 @@ import psutil
 import pytest
 
 from tests.harness import scripted
-from tests.harness.live import Repeat
-from tests.harness.machine import program, wait_for
+from tests.harness.machine import Repeat, program, wait_for
 from tests.harness.terminal import Terminal
 from tests.hosts.conftest import fleet, wait_link  # noqa: F401
 from tests.ui.conftest import Ui

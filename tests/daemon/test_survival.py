@@ -152,7 +152,10 @@ def test_a_reboot_that_hangs_the_children_up_first(daemon):
         if child.pid != daemon.pid():
             child.send_signal(signal.SIGHUP)
     wait_for(lambda: not daemon.tabs())
-    for process in [daemon.keeper(), psutil.Process(daemon.pid())]:
+    both = [daemon.keeper(), psutil.Process(daemon.pid())]
+    for process in both:
+        process.suspend()  # Or the one that goes last may replace the other.
+    for process in both:
         process.kill()
     wait_for(lambda: not daemon.processes())
     assert not any(b"hunter2" in path.read_bytes() for path in daemon.state.glob("state.db*"))

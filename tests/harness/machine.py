@@ -36,13 +36,13 @@ def wait_for(condition, describe=None, seconds=PATIENCE_SECONDS):
 class Repeat:
     """Acts when called, but no faster than a person would try again."""
 
-    def __init__(self, action):
-        self.action, self.due = action, 0
+    def __init__(self, action, seconds=1.5):
+        self.action, self.seconds, self.due = action, seconds, 0
 
     def __call__(self):
         if time.monotonic() > self.due:
             self.action()
-            self.due = time.monotonic() + 1.5
+            self.due = time.monotonic() + self.seconds
 
 
 def program(name):

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.harness.live import READY, Network, answer, wired
-from tests.harness.machine import REPOSITORY
+from tests.harness.machine import REPOSITORY, wait_for
 from tests.harness.sshd import Sshd
 
 
@@ -62,7 +62,9 @@ def test_a_prompt_never_goes_into_claudes_trust_dialog(machine):
     spawn = machine.popen("roost", "spawn", "--cwd", "new", "--prompt", "hello", "--", "claude")
     tab = spawn.stdout.readline().strip()
     machine.wait_text(tab, "trust")
-    assert machine.refusal("tab.prompt", tab_id=tab, text="x", queue_seconds=3) == "queue-timeout"
+    wait_for(
+        lambda: machine.refusal("tab.prompt", tab_id=tab, text="x", queue_seconds=1) == "blocked"
+    )
     assert spawn.poll() is None and "trust" in machine.screen(tab)
     if re.search(r"❯ (\d\. )?No", machine.screen(tab)):
         machine.type(tab, "\x1b[B")

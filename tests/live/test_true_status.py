@@ -3,7 +3,7 @@
 import pytest
 
 from tests.harness.live import DIALOG, READY, Network, answer, prompt, start_agent, wired
-from tests.harness.machine import program, wait_for
+from tests.harness.machine import Repeat, program, wait_for
 from tests.harness.sshd import Sshd
 from tests.live.test_every_agent import turns
 
@@ -87,8 +87,11 @@ def test_nested_agents_leave_the_outer_one_its_tab(machine, name, shell):
     }
     assert dropped == {"claude claim", "codex claim"}
 
-    machine.type(tab, "\x1b[200~/clear\x1b[201~\r")
-    wait_for(lambda: "Tool finished." not in machine.screen(tab), lambda: machine.screen(tab))
+    # Codex refuses the command for a moment after its Stop hook.
+    clear = Repeat(lambda: machine.type(tab, "\x1b[200~/clear\x1b[201~\r"), seconds=10)
+    wait_for(
+        lambda: "Tool finished." not in machine.screen(tab) or clear(), lambda: machine.screen(tab)
+    )
     prompt(machine, tab, "hello")
     assert machine.wait_lifecycle(tab, "finished")["ownership"]["session_id"] not in ("", owner)
     assert len(turns(machine, tab)) == 2
