@@ -29,9 +29,8 @@ def test_the_generated_pages_are_current():
 
 
 def test_the_config_page_has_every_key_and_no_other():
-    read = set(
-        re.findall(r'(?:(?<!wanted\.)settings|load\(\))\.(?:flag|get)\(\s*"([a-z-]+)"', SOURCE)
-    )
+    read = set(re.findall(r'(?:settings|load\(\))\.(?:flag|get)\(\s*"([a-z-]+)"', SOURCE))
+    read -= {"action", "choices", "metavar"}  # These are an argument's settings, for argparse.
     listed = set(re.findall(r"^\| `([a-z-]+)`", (DOCS / "config.md").read_text(), re.M))
     assert read and read <= listed
     assert all(

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.harness.live import READY, Network, answer, wired
-from tests.harness.machine import REPOSITORY, wait_for
+from tests.harness.machine import REPOSITORY, Repeat, wait_for
 from tests.harness.sshd import Sshd
 
 
@@ -66,8 +66,11 @@ def test_a_prompt_never_goes_into_claudes_trust_dialog(machine):
         lambda: machine.refusal("tab.prompt", tab_id=tab, text="x", queue_seconds=1) == "blocked"
     )
     assert spawn.poll() is None and "trust" in machine.screen(tab)
-    if re.search(r"❯ (\d\. )?No", machine.screen(tab)):
-        machine.type(tab, "\x1b[B")
+    down = Repeat(lambda: machine.type(tab, "\x1b[B"), seconds=3)
+    wait_for(
+        lambda: re.search(r"❯ (\d\. )?Yes", machine.screen(tab)) or down(),
+        lambda: machine.screen(tab),
+    )
     answer(machine, tab, "trust this folder")
     assert spawn.wait() == 0
     assert machine.run("roost", "wait-done", tab).stdout == f"{tab} turn 1 done\n"
