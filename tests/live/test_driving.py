@@ -62,9 +62,10 @@ def test_a_prompt_never_goes_into_claudes_trust_dialog(machine):
     spawn = machine.popen("roost", "spawn", "--cwd", "new", "--prompt", "hello", "--", "claude")
     tab = spawn.stdout.readline().strip()
     machine.wait_text(tab, "trust")
-    wait_for(
-        lambda: machine.refusal("tab.prompt", tab_id=tab, text="x", queue_seconds=1) == "blocked"
-    )
+    # This also outlasts the dialog's first moments, in which it takes back a move of its pointer.
+    patient = {"tab_id": tab, "text": "x", "queue_seconds": 3}
+    assert machine.refusal("tab.prompt", **patient, when_idle=True) == "queue-timeout"
+    assert machine.refusal("tab.prompt", **patient) == "blocked"
     assert spawn.poll() is None and "trust" in machine.screen(tab)
     down = Repeat(lambda: machine.type(tab, "\x1b[B"), seconds=3)
     wait_for(
