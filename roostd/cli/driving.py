@@ -235,10 +235,12 @@ def wait_done(run: Invocation) -> int:
         if isinstance(result := arrivals.get(), RoostError):
             raise result
         results.append(result)
-        if not run.json:
-            run.show(None, describe(result)) if result["outcome"] == "done" else run.warn(
-                describe(result)
-            )
+        if run.json:
+            continue
+        if result["outcome"] == "done":
+            run.show(None, describe(result))
+        else:
+            run.warn(describe(result))
     run.show({"results": results})
     return min((EXIT_OF_OUTCOME[result["outcome"]] for result in results), key=WORST_FIRST.index)
 

@@ -3,6 +3,7 @@
 import time
 
 from roost_protocol.client import Json
+from roostd.cli.refs import fleet_of
 from roostd.cli.verbs import Invocation, table, verb
 from roostd.fleet_view import tabs_in
 from roostd.wording import ago
@@ -11,7 +12,7 @@ from roostd.wording import ago
 @verb("ls")
 def ls(run: Invocation) -> None:
     """List the tabs and what their agents are doing. `!` marks an alert that nobody has seen."""
-    fleet = run.call("tab.list") | {"hosts": []} if run.host else run.call("fleet.list")
+    fleet = fleet_of(run)
     tabs = tabs_in(fleet)
     header = ("TAB", "STATE", "FOR", "AGENT", "PROJECT", "TITLE", "NEEDS")
     run.show({"tabs": tabs}, "" if run.json else table(header, map(_row, tabs)))

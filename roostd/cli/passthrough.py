@@ -75,12 +75,11 @@ class Passthrough:
             return
         out = [(RESTORE + REPORT_FOCUS).decode()] if self._queries else []
         self._queries = None
-        cursor = self._screen.dump().cursor
-        assert cursor is not None
-        top = max(cursor.row - rows + 1, 0)
+        cursor_x, cursor_y, _, _ = self._screen.cursor()
+        top = max(cursor_y - rows + 1, 0)
         for y, row in enumerate(self._screen.cells(top, min(rows, self._screen.rows)), 1):
             out.append(f"\x1b[{y}H\x1b[K")
             paint_cells(crop(row.cells, cols), cols, out)
         paste = "h" if self._screen.mode(BRACKETED_PASTE) else "l"
-        out.append(f"\x1b[{cursor.row - top + 1};{cursor.col + 1}H\x1b[?{BRACKETED_PASTE}{paste}")
+        out.append(f"\x1b[{cursor_y - top + 1};{cursor_x + 1}H\x1b[?{BRACKETED_PASTE}{paste}")
         write("".join(out).encode())

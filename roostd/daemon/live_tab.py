@@ -193,7 +193,10 @@ class LiveTab:
         self._idle.cancel()
         self._idle.request()
         if self.tab.resume and not self.resuming and self.shell_has_terminal():
-            self.note_resume("", "") if self.just_typed_in() else self._lapse.request()
+            if self.just_typed_in():
+                self.note_resume("", "")
+            else:
+                self._lapse.request()
         if self.tab.session_key:
             self._follow_foreground()
             self._look_for_interrupt()

@@ -212,7 +212,7 @@ def _change(outcome: WiringOutcome, to_wire: Iterable[str]) -> Iterator[_Change]
             for name in key.in_order(to_wire)
             if edits.is_installed(AGENTS[name], home)
         }
-        with files.locked([config.config_path().parent, config.config_dir()]):
+        with files.config_locked():
             change = _Change(home, versions, outcome)
             yield change
             change.save_record()

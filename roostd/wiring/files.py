@@ -5,10 +5,11 @@ import stat
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from roost_protocol.paths import state_dir
+from roostd import config
 
 MAX_FILE_BYTES = 2 << 20
 BACKUPS_PER_FILE = 5
@@ -93,6 +94,11 @@ def make_private_dir(path: Path) -> None:
 def backup_dir(path: Path) -> Path:
     target = real(path)
     return Path(state_dir(), "backups", f"{target.name}-{zlib.crc32(bytes(target)):08x}")
+
+
+def config_locked() -> AbstractContextManager[None]:
+    """The lock for any change to the key or to an agent's files."""
+    return locked([config.config_path().parent, config.config_dir()])
 
 
 @contextmanager

@@ -88,7 +88,7 @@ def plan(agent: str, path: Path, program: str | None) -> Change:
 
 
 def apply(change: Change) -> None:
-    with files.locked([config.config_path().parent, config.config_dir()]):
+    with files.config_locked():
         files.replace(change.path, change.old, change.new)
 
 

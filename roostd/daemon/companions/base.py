@@ -26,6 +26,10 @@ class Occasion:
     settings: Config
     now: float
 
+    @property
+    def directory(self) -> str:
+        return self.hook.cwd or self.session.cwd or self.tab.wire.cwd
+
 
 class Companion:
     # Its kinds of record in the store. It saves one by putting it in `daemon.changes.unsaved`.

@@ -138,7 +138,7 @@ class Names(Companion):
 
     def _enrol(self, occasion: Occasion) -> Holding:
         session, prompt = occasion.session, occasion.hook.prompt
-        project = project_at(occasion.hook.cwd or session.cwd or occasion.tab.wire.cwd)
+        project = project_at(occasion.directory)
         holding = Holding(session.source, session.id, self.library.roster_for(project), project)
         if len(self.holdings) >= MAX_HOLDINGS:
             oldest = min(self.holdings.values(), key=lambda h: (not h.benched, h.seen_at))

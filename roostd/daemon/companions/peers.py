@@ -60,7 +60,7 @@ class Peers(Companion):
         beat_is_due = now // HEARTBEAT_SECONDS != peer.seen_at // HEARTBEAT_SECONDS
         peer.agent, peer.seen_at = session.source, now
         self.bind(peer, session.tab_id, session.process)
-        directory = hook.cwd or session.cwd or occasion.tab.wire.cwd
+        directory = occasion.directory
         if directory.startswith("/") and "\0" not in directory:
             self.move(peer, directory)
 

@@ -113,7 +113,7 @@ class Reminders(Companion):
 
     def _refresh(self, key: str, occasion: Occasion) -> None:
         counts, watch = self.counts[key], self._watches[key]
-        directory = occasion.hook.cwd or occasion.session.cwd or occasion.tab.wire.cwd
+        directory = occasion.directory
         watch.look_again = True
 
         async def look(done: trio.Event) -> None:
