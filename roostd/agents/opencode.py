@@ -69,7 +69,7 @@ def adapt(payload: Json, argument: str) -> Hook | None:
         "opencode",
         root_id,
         TITLE,
-        body=_body(fields),
+        body=_need(fields) if moment is Moment.DIALOG else _error(fields),
         detail=snake(text(fields, "error", "name") or event),
         metadata={key: value for key, value in metadata.items() if value},
         steers=True,
@@ -93,12 +93,16 @@ def _moment(event: str, fields: object, *, rejected: bool) -> Moment | None:
     return MOMENTS.get(event)
 
 
-def _body(fields: object) -> str:
+def _need(fields: object) -> str:
     if permission := text(fields, "permission"):
         return f"Needs permission: {permission}"
     questions = fields.get("questions") if isinstance(fields, dict) else None
     if isinstance(questions, list) and questions:
         return text(questions[0], "header") or text(questions[0], "question")
+    return "Needs your input"
+
+
+def _error(fields: object) -> str:
     message = text(fields, "error", "data", "message") or text(fields, "error", "message")
     return message or f"Stopped: {text(fields, 'error', 'name') or 'error'}"
 

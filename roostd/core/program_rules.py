@@ -19,6 +19,9 @@ from roostd.core.status import TURN_COMPLETE, Status
 FALSE_START_SECONDS = 0.4
 STOP_GRACE_SECONDS = 0.5
 LEAVING_SECONDS = 0.5
+# OpenCode 2 says `idle` however a turn ends, and does not wait for the hook that tells how.
+ENDS_TURNS_WITH_IDLE = frozenset({"opencode"})
+TRAILING_HOOK_SECONDS = 5.0
 UNNAMED_SOURCE = "program"
 NEEDS = {
     "permission": "Needs permission",
@@ -36,7 +39,9 @@ def take_program_status(status: Status, record: ProgramStatus, job: Process | No
     previous, session.program_state = session.program_state, state
     if state == previous:
         return
-    if session.grace_until and state != "error":
+    if session.grace_until and session.hooked and session.source in ENDS_TURNS_WITH_IDLE:
+        session.grace_until = None  # Its hooks will end the one turn and begin the next.
+    elif session.grace_until and state != "error":
         _finish(status, session)
     RULES[state](status, session, record, previous)
     status.workspace.sessions.save(session)
@@ -50,7 +55,7 @@ def wake(status: Status) -> None:
         status.release(session)
     elif session.grace_until and session.grace_until <= status.now:
         _finish(status, session)
-        status.note("timer", "no Stop hook followed `done`")
+        status.note("timer", f"no Stop hook followed `{session.program_state}`")
     elif session.stirred_at and not session.hooked:
         if session.stirred_at + FALSE_START_SECONDS <= status.now:
             status.begin_turn(session)
@@ -121,6 +126,7 @@ def _working(
 ) -> None:
     if not session.open_turn and not session.stirred_at:
         session.stirred_at, session.resting = status.now, status.wire.agent_lifecycle
+        session.program_dialogs = 0
         _wake_in(status, FALSE_START_SECONDS)
     elif status.wire.agent_lifecycle == "waiting" and previous != "blocked":
         return  # The hook has run ahead, to a dialog that the terminal has yet to report.
@@ -167,7 +173,10 @@ def _idle(
     status: Status, session: Session, record: ProgramStatus, previous: ProgramState | None
 ) -> None:
     session.ready = True
-    if session.open_turn and not session.held:
+    if session.open_turn and session.source in ENDS_TURNS_WITH_IDLE:
+        grace = TRAILING_HOOK_SECONDS if session.hooked else STOP_GRACE_SECONDS
+        session.grace_until = _wake_in(status, grace)
+    elif session.open_turn and not session.held:
         status.show(session, "finished", attention="clear")
         status.end_turn(session, "interrupted")
     elif session.stirred_at:

@@ -176,9 +176,11 @@ class Status(Struct, gc=False):
         started_at = session.stirred_at or self.now
         turn = Turn(self.wire.id, self.tab.turn_count, session.source, session.id, started_at)
         session.open_turn = session.last_turn = turn.number
+        if not session.stirred_at:  # Else the terminal has been counting this turn's dialogs.
+            session.program_dialogs = 0
         session.stirred_at = session.grace_until = None
         session.prompted = session.held = False
-        session.hook_dialogs = session.program_dialogs = 0
+        session.hook_dialogs = 0
         self.workspace.turns.add(turn)
         self._publish_turn(session, turn)
         return turn
