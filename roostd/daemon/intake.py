@@ -105,6 +105,8 @@ class Intake:
         if live is None:
             return
         live.pump.drain()  # Or a prompt mark from before the agent began would wipe its claim.
+        if hook.moment not in CLAIMING and entry.fresh:
+            live.follow_foreground()  # After `fg`, an agent may stop before it prints anything.
         live.hooked_in_gap = True
         status = daemon.status(live.tab)
         owner = status.session

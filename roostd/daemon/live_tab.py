@@ -44,6 +44,7 @@ class LiveTab:
         self.pump = Pump(daemon.loop, master, tab.cols, tab.rows, self, saved)
         self.typed_at: float | None = None
         self.resuming = False
+        self._foreground = 0
         # The OSC 7501 reports from while there was no daemon, until the spool has been applied.
         self._gap_reports: list[program_status.ProgramStatus] | None = None
         self.hooked_in_gap = False
@@ -118,8 +119,7 @@ class LiveTab:
         daemon = self._daemon
         if self._settle.pending is None:
             self._settle.request()
-        if self.tab.session_key:
-            self._follow_foreground()
+        self.follow_foreground()
         for body in sequences:
             self._take(body)
         if rang:
@@ -150,13 +150,15 @@ class LiveTab:
                 effect = events.TabEffect(tab.wire.id, "clipboard-write", data, target)
                 workspace.changes.emit(effect)
 
-    def _follow_foreground(self) -> None:
-        """A shell prints whenever it takes the terminal back, so this needs no polling."""
-        session = self._daemon.workspace.sessions.by_key.get(self.tab.session_key)
-        if session and session.job and not session.exited:
-            foreground = self.pump.foreground()
-            if (foreground == session.job.pid) != session.present:
-                shell_rules.take_foreground(self._daemon.status(self.tab), foreground)
+    def follow_foreground(self) -> None:
+        """A shell prints whenever the terminal changes hands, so this needs no polling."""
+        foreground = self.pump.foreground()
+        changed, self._foreground = foreground != self._foreground, foreground
+        owner = self._daemon.workspace.sessions.by_key.get(self.tab.session_key)
+        if owner and owner.job and not owner.exited:
+            changed |= (foreground == owner.job.pid) != owner.present
+        if changed:
+            shell_rules.take_foreground(self._daemon.status(self.tab), foreground)
 
     def _job(self) -> Process | None:
         foreground, child = self.pump.foreground(), self.tab.child
@@ -197,8 +199,8 @@ class LiveTab:
                 self.note_resume("", "")
             else:
                 self._lapse.request()
+        self.follow_foreground()
         if self.tab.session_key:
-            self._follow_foreground()
             self._look_for_interrupt()
             self._second_look.cancel()
             self._second_look.request()

@@ -121,3 +121,20 @@ def test_roost_state(daemon, machine):
         assert daemon.tab(tab)["agent_lifecycle"] == lifecycle
     assert (daemon.tab(tab)["notification"]["generation"], outcomes(daemon, tab)) == (2, ["done"])
     assert machine.run("roost", "state", "error").stderr == "" and not machine.state.exists()
+
+
+@pytest.mark.parametrize("shell", ["bash", "dash"])
+def test_fg_resumes_a_turn_after_another_agent_came_and_went(daemon, shell):
+    tab = scripted.start(daemon, program(shell))
+    scripted.prompt(daemon, tab, "hold")
+    daemon.wait_text(tab, "holding")
+    daemon.type(tab, "\x1a")
+    daemon.wait_lifecycle(tab, "inactive")
+    daemon.type(tab, "agent -p; echo second $?\n")
+    daemon.wait_text(tab, "second 0")
+    daemon.wait_tab(tab, hook_active=False)
+
+    daemon.type(tab, "fg\n")
+    daemon.wait_lifecycle(tab, "working")
+    daemon.type(tab, "\n")
+    assert daemon.run("roost", "wait-done", tab, "--turn", 1).stdout == f"{tab} turn 1 done\n"
