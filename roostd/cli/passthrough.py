@@ -8,9 +8,9 @@ import os
 
 from roostd.terminal.queries import QueryFilter
 from roostd.terminal.repaint import crop, paint_cells
-from roostd.terminal.screen import Screen
+from roostd.terminal.screen import BRACKETED_PASTE, Screen
 
-BRACKETED_PASTE, FOCUS_REPORTS = 2004, 1004
+FOCUS_REPORTS = 1004
 # Always on, so that a window in the background does not count as looking at the tab.
 REPORT_FOCUS = b"\x1b[?1004h"
 # Undoes whatever modes the tab's program had set.

@@ -13,6 +13,7 @@ _DIALOG = re.compile(
     r"|press enter to continue|permission required",
     re.IGNORECASE | re.MULTILINE,
 )
+_SHELL_PROMPT = re.compile(r"[$#%]$|@.*>$")
 # Esc, Ctrl-C and Enter leave nothing in an input box. Nor do a terminal's own reports.
 _LEAVES_NO_TEXT = re.compile(
     rb"(?:[\x03\r]|\x1b\[(?:[IO]|<[0-9;]+[Mm]|[0-9:;]+:3[u~A-Z]|(?:27|13)(?:;1)?u|99;5u)|\x1b\Z)*"
@@ -38,3 +39,9 @@ def looks_like_dialog(screen: str) -> bool:
 
 def could_be_draft(keys: bytes) -> bool:
     return _LEAVES_NO_TEXT.fullmatch(keys) is None
+
+
+def looks_like_shell_prompt(line: str, cursor_column: int) -> bool:
+    """The default prompts of sh, bash, zsh and fish. No known agent's input box ends like them."""
+    line = line.rstrip()
+    return cursor_column > len(line) and _SHELL_PROMPT.search(line) is not None

@@ -1,10 +1,13 @@
 """Type a prompt into one tab's agent, and learn which turn it became.
 
-Senders take turns under a lock, and each holds it until its turn has begun. So the turn that
+Senders take turns in a queue, and each stays at its head until its turn has begun. So the turn that
 begins is that sender's. The text is typed once; only Enter, which agents swallow when it comes
 too soon, is ever repeated.
 """
 
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -14,14 +17,15 @@ from roost_protocol import RoostError
 from roost_protocol.ops.turns import TabPrompt
 from roostd.agents import AGENTS
 from roostd.core import prompting
-from roostd.terminal import environment, processes
+from roostd.core.model import Session
+from roostd.terminal import environment, pacing, processes
+from roostd.terminal.screen import BRACKETED_PASTE
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon
     from roostd.daemon.live_tab import LiveTab
 
-BRACKETED_PASTE = 2004
-LOOK_SECONDS = 0.02
+LOOK_SECONDS, QUEUED_LOOK_SECONDS = 0.02, 0.25
 # An agent that never says it is ready is taken to be, once its screen has stood still this long.
 STILL_SECONDS = 1.0
 # Enter follows when the echo of the text has been quiet for the first, or at last after the second.
@@ -41,38 +45,56 @@ REFUSALS = {
 DELAYS = {"starting": "never became ready", "working": "is still working"}
 
 
+@contextmanager
+def _place_in(queue: deque[trio.Event]) -> Iterator[trio.Event]:
+    """The event is set when this place has come to the head."""
+    queue.append(place := trio.Event())
+    queue[0].set()
+    try:
+        yield place
+    finally:
+        queue.remove(place)
+        if queue:
+            queue[0].set()
+
+
 class Prompter:
     def __init__(self, daemon: "Daemon", live: "LiveTab") -> None:
         self._daemon, self._live, self._tab = daemon, live, live.tab
         # Forced prompts queue apart, so that they pass a sender that waits at a dialog.
-        self._queues = {force: trio.StrictFIFOLock() for force in (False, True)}
+        self._queues: dict[bool, deque[trio.Event]] = {False: deque(), True: deque()}
         self._screen, self._screen_since = "", 0.0
         self._typing: str | None = None  # The token of the prompt that is being delivered.
 
     @property
     def busy(self) -> bool:
-        return any(queue.locked() for queue in self._queues.values())
+        return any(self._queues.values())
 
     async def deliver(self, request: TabPrompt) -> int:
         queue = self._queues[request.force]
-        if queue.statistics().tasks_waiting >= MAX_QUEUED_PROMPTS:
+        if len(queue) > MAX_QUEUED_PROMPTS:
             raise RoostError(
                 "busy", f"{MAX_QUEUED_PROMPTS} prompts are already queued for this tab"
             )
         if request.token in self._tab.prompt_tokens:
             return self._result(await self._pick_up(request))
-        if queue.locked():
-            self._refuse(request, self._obstacle(request))
-        deadline, obstacle = trio.current_time() + request.queue_seconds, "working"
-        with trio.move_on_at(max(deadline, trio.current_time() + LOOK_SECONDS)) as queueing:
-            async with queue:
-                if request.token in self._tab.prompt_tokens:
-                    return self._result(await self._pick_up(request))
-                while (found := self._obstacle(request)) is not None:
-                    obstacle = found
-                    self._refuse(request, obstacle)
-                    await trio.sleep(LOOK_SECONDS)
-                queueing.deadline = float("inf")
+        obstacle = "working"
+        with _place_in(queue) as is_first:
+            with trio.move_on_after(max(request.queue_seconds, LOOK_SECONDS)) as queueing:
+                while request.token not in self._tab.prompt_tokens:
+                    found = self._obstacle(request)
+                    self._refuse(request, found)
+                    obstacle = found or obstacle
+                    if not is_first.is_set():
+                        with trio.move_on_after(QUEUED_LOOK_SECONDS):
+                            await is_first.wait()
+                    elif found:
+                        await trio.sleep(LOOK_SECONDS)
+                    else:
+                        break
+            if request.token in self._tab.prompt_tokens:
+                return self._result(await self._pick_up(request))
+            if not queueing.cancelled_caught:
                 with trio.CancelScope(shield=True):  # Half a prompt is worse than all or none.
                     return self._result(await self._type(request))
         why = DELAYS.get(obstacle) or REFUSALS[obstacle].partition(";")[0]
@@ -107,6 +129,10 @@ class Prompter:
             return None
         if self._live.shell_has_terminal() or not (present or self.may_be_starting()):
             return "no-agent"
+        if present and self._remote_shell_has_terminal(present):
+            return "no-agent"
+        if present and present.program_state == "clear":
+            return "starting"  # It is leaving, or only pausing: that shows in a moment.
         if lifecycle == "waiting":
             return "blocked"
         if present and not (present.held and not request.when_idle):
@@ -121,6 +147,17 @@ class Prompter:
         if prompting.looks_like_dialog(self._screen):
             return "blocked"
         return None if present or self._live.pump.screen.mode(BRACKETED_PASTE) else "starting"
+
+    def _remote_shell_has_terminal(self, session: Session) -> bool:
+        """An agent behind `ssh` has no process to watch, and says nothing when it is killed."""
+        if session.process or session.program_state is None:
+            return False
+        screen = self._live.pump.screen
+        column, row, _, _ = screen.cursor()
+        if not prompting.looks_like_shell_prompt(screen.text(row, 1)[0], column):
+            return False
+        command = processes.command_of(self._live.pump.foreground())
+        return not prompting.runs_one_of(command, AGENT_PROGRAMS)
 
     def may_be_starting(self) -> bool:
         """Some agents report nothing until their first prompt."""
@@ -152,18 +189,42 @@ class Prompter:
         tab.has_draft, turn, self._typing = True, 0, request.token
         try:
             self._remember(request.token, 0)
-            unechoed = pump.sequence
-            pump.write(data)
+            unechoed, untyped = pump.sequence, self._look()
+            await self._put_in(request, data)
             with trio.move_on_after(request.start_seconds):
                 while pump.channel.unsent:
                     await trio.sleep(LOOK_SECONDS)
                 self._remember(request.token, -(before[0] + 1))
                 await self._wait_for_echo(unechoed)
-                turn = await self._press_enter(before, force=request.force)
+                turn = await self._press_enter(before, force=request.force, untyped=untyped)
                 self._remember(request.token, turn)
         finally:
             self._typing = None
         return turn
+
+    async def _put_in(self, request: TabPrompt, data: bytes) -> None:
+        pump = self._live.pump
+        if request.force:
+            pump.write(data)
+            return
+        session, job = self._daemon.status(self._tab).session, pump.foreground()
+        process = session.process if session and session.present else None
+        ending = await pacing.type_lines(
+            pump,
+            data,
+            patience=request.start_seconds,
+            reader_is_there=lambda: (
+                pump.foreground() == job and (process is None or processes.is_alive(process))
+            ),
+            must_hurry=lambda: self._daemon.stopping,
+        )
+        if ending is pacing.Ending.READER_LEFT:
+            self._tab.has_draft = False
+            raise RoostError("no-agent", f"tab {request.tab_id} lost its agent as the text went in")
+        if ending is pacing.Ending.NOT_READING:
+            if data.startswith(prompting.PASTE_START.encode()):
+                pump.write(prompting.PASTE_END.encode())
+            raise RoostError("stalled", "the agent stopped reading, and has only part of the text")
 
     async def _pick_up(self, request: TabPrompt) -> int:
         """Answer a repeated request. If a daemon died before its Enter, finish the job."""
@@ -196,7 +257,12 @@ class Prompter:
                 await trio.sleep(ECHO_QUIET_SECONDS)
 
     async def _press_enter(
-        self, before: tuple[int, int], *, force: bool, pressed_on: str | None = None
+        self,
+        before: tuple[int, int],
+        *,
+        force: bool,
+        untyped: str | None = None,
+        pressed_on: str | None = None,
     ) -> int:
         tab, pause, due = self._tab, FIRST_REPEAT_SECONDS, 0.0
         while True:
@@ -207,22 +273,23 @@ class Prompter:
                 return tab.turn_count  # The agent added it to the turn under way.
             self._catch_up()
             if monotonic() > due and (
-                (force and pressed_on is None) or self._enter_is_safe(pressed_on)
+                (force and pressed_on is None) or self._enter_is_safe(untyped, pressed_on)
             ):
                 pressed_on = self._look()
                 self._live.pump.write(b"\r")
                 due, pause = monotonic() + pause, min(pause * 2, MAX_REPEAT_SECONDS)
             await trio.sleep(LOOK_SECONDS)
 
-    def _enter_is_safe(self, pressed_on: str | None) -> bool:
-        """Whether an Enter could do nothing but submit our text."""
+    def _enter_is_safe(self, untyped: str | None, pressed_on: str | None) -> bool:
+        """Whether an Enter could only submit our text, judging by two earlier screens."""
         session = self._daemon.status(self._tab).session
         if self._tab.wire.agent_lifecycle == "waiting" or self._live.shell_has_terminal():
             return False
+        screen = self._look()
         if pressed_on is None:
-            return True
+            # An input box shows a paste. A menu that the agent has not reported ignores it.
+            return screen != untyped or not prompting.looks_like_dialog(screen)
         if session and session.present and session.stirred_at:
             return False
-        screen = self._look()
         reports = session is not None and session.present
         return screen == pressed_on or (reports and not prompting.looks_like_dialog(screen))

@@ -2,7 +2,8 @@
 
 import os
 import termios
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Protocol
 
 from roost_protocol import RoostError
@@ -54,6 +55,7 @@ class Pump:
         self._listener = listener
         self._scanner = OscScanner()
         self._rang = False
+        self._held: bytearray | None = None
         self._background = DEFAULT_BACKGROUND
         self.channel.on_data = self.feed
         # Only the child's exit ends a tab: it may close its terminal and run on.
@@ -84,8 +86,24 @@ class Pump:
             budget -= count
 
     def write(self, data: bytes) -> None:
-        if len(self.channel.unsent) + len(data) > limits.MAX_UNREAD_INPUT_BYTES:
+        if self._unwritten() + len(data) > limits.MAX_UNREAD_INPUT_BYTES:
             raise RoostError("busy", "the tab's program is not reading its input")
+        if self._held is None:
+            self.write_ahead(data)
+        else:
+            self._held += data
+
+    @contextmanager
+    def holding_writes(self) -> Iterator[None]:
+        """Keep keys and answers out of the middle of what is given to `write_ahead`."""
+        self._held = held = bytearray()
+        try:
+            yield
+        finally:
+            self._held = None
+            self.write_ahead(bytes(held))
+
+    def write_ahead(self, data: bytes) -> None:
         if self.captured is not None:
             self.captured += data
             del self.captured[: -limits.MAX_UNREAD_INPUT_BYTES]
@@ -145,8 +163,11 @@ class Pump:
         self.screen.close()
         self.checkpoint.close()
 
+    def _unwritten(self) -> int:
+        return len(self.channel.unsent) + len(self._held or b"")
+
     def _answer(self, data: bytes) -> None:
-        if len(self.channel.unsent) < MAX_UNREAD_ANSWER_BYTES:
+        if self._unwritten() < MAX_UNREAD_ANSWER_BYTES:
             self.write(data)
 
     def _ring(self) -> None:

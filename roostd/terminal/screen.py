@@ -9,6 +9,7 @@ from roostd import __version__
 from roostd.terminal import ghostty
 from roostd.terminal.repaint import cursor_code, repaint
 
+BRACKETED_PASTE = 2004
 BUILD = ghostty.BUILD
 SCROLLBACK_ROWS = 2000
 DEFAULT_FOREGROUND = "#e5e5e5"

@@ -36,7 +36,8 @@ class TabPrompt(Params):
     """Deliver a prompt, once any running turn has ended, and answer when its own has begun.
 
     It is refused with `blocked`, `draft`, `no-agent` or `queue-timeout` before anything is typed,
-    and with `stalled` afterwards. A repeat of a `token` types nothing, and gets the same answer.
+    and with `stalled` afterwards, or `no-agent` if the agent left meanwhile. A repeat of a `token`
+    types nothing, and gets the same turn.
     """
 
     tab_id: Id
