@@ -12,6 +12,7 @@ from roost_protocol.ops.names import MAX_ROSTER_LINKS, MAX_ROSTERS, Roster
 from roostd.companions import names as rules
 from roostd.companions.rosters import BUILT_IN, DEFAULT, fold, members_in
 from roostd.core.changes import Changes
+from roostd.daemon.companions.checkouts import checkout_of
 
 ORIGIN_URL = re.compile(r'^\s*\[remote "origin"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
 
@@ -105,16 +106,11 @@ class Library:
 
 
 def project_at(directory: str) -> str:
-    """Reads git's files, since the first prompt's hook cannot wait for git itself."""
-    start = Path(os.path.realpath(directory))
-    for folder in (start, *start.parents):
-        with suppress(OSError, ValueError):
-            if (git := folder / ".git").is_file():  # A worktree or a submodule.
-                git = folder / git.read_text().removeprefix("gitdir:").strip()
-            if (git / "commondir").is_file():
-                git = (git / (git / "commondir").read_text().strip()).resolve()
-            if (git / "config").is_file():
-                origin = ORIGIN_URL.search((git / "config").read_text(errors="replace"))
-                main = git.parent if git.name == ".git" else git
-                return rules.project_of(origin[1].strip() if origin else "", main.name)
-    return rules.project_of("", start.name)
+    if not (repository := checkout_of(directory).repository):
+        return rules.project_of("", os.path.basename(os.path.realpath(directory)))
+    git, origin = Path(repository), None
+    with suppress(OSError):
+        if (git / "config").is_file():
+            origin = ORIGIN_URL.search((git / "config").read_text(errors="replace"))
+    main = git.parent if git.name == ".git" else git
+    return rules.project_of(origin[1].strip() if origin else "", main.name)

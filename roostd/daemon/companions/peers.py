@@ -17,7 +17,7 @@ from roostd.core.advice import SILENCE, Advice
 from roostd.core.hook import Moment
 from roostd.core.model import Process
 from roostd.daemon.companions.base import Companion, Occasion
-from roostd.daemon.companions.peers_places import checkout_of, spot_of
+from roostd.daemon.companions.checkouts import checkout_of, spot_of
 from roostd.daemon.store import Records
 from roostd.terminal import processes
 

@@ -11,9 +11,9 @@ from roost_protocol.ops import peers as ops
 from roost_protocol.text import one_line
 from roostd.companions import peers as rules
 from roostd.companions.peers import Peer, Spot
+from roostd.daemon.companions.checkouts import spot_of
 from roostd.daemon.companions.peers import Peers
 from roostd.daemon.companions.peers_callers import session_of
-from roostd.daemon.companions.peers_places import spot_of
 from roostd.daemon.connection import Connection
 from roostd.daemon.ops.registry import handler
 
