@@ -190,7 +190,7 @@ class Prompter:
         try:
             self._remember(request.token, 0)
             unechoed, untyped = pump.sequence, self._look()
-            await self._put_in(request, data)
+            await self._put_in(request, data, turn=before[0] + 1)
             with trio.move_on_after(request.start_seconds):
                 while pump.channel.unsent:
                     await trio.sleep(LOOK_SECONDS)
@@ -202,13 +202,13 @@ class Prompter:
             self._typing = None
         return turn
 
-    async def _put_in(self, request: TabPrompt, data: bytes) -> None:
+    async def _put_in(self, request: TabPrompt, data: bytes, *, turn: int) -> None:
         pump = self._live.pump
-        if request.force:
-            pump.write(data)
-            return
         session, job = self._daemon.status(self._tab).session, pump.foreground()
         process = session.process if session and session.present else None
+        if request.force or (process and process == self._tab.child):
+            pump.write(data)  # A shell is meant to get it, or there is none behind the agent.
+            return
         ending = await pacing.type_lines(
             pump,
             data,
@@ -217,14 +217,17 @@ class Prompter:
                 pump.foreground() == job and (process is None or processes.is_alive(process))
             ),
             must_hurry=lambda: self._daemon.stopping,
+            on_all_written=lambda: self._remember(request.token, -turn),
         )
+        if ending is not pacing.Ending.READ:
+            self._remember(request.token, 0)
         if ending is pacing.Ending.READER_LEFT:
             self._tab.has_draft = False
             raise RoostError("no-agent", f"tab {request.tab_id} lost its agent as the text went in")
         if ending is pacing.Ending.NOT_READING:
             if data.startswith(prompting.PASTE_START.encode()):
                 pump.write(prompting.PASTE_END.encode())
-            raise RoostError("stalled", "the agent stopped reading, and has only part of the text")
+            raise RoostError("stalled", "the agent stopped reading, and may have part of the text")
 
     async def _pick_up(self, request: TabPrompt) -> int:
         """Answer a repeated request. If a daemon died before its Enter, finish the job."""

@@ -37,6 +37,7 @@ async def type_lines(
     patience: float,
     reader_is_there: Callable[[], bool],
     must_hurry: Callable[[], bool],
+    on_all_written: Callable[[], None],
 ) -> Ending:
     """`patience` is the seconds that one line may lie unread. In a hurry, the rest goes at once."""
     with pump.holding_writes(), _program_side(pump.channel.fd) as terminal:
@@ -45,6 +46,8 @@ async def type_lines(
                 pump.write_ahead(data[line.start() :])
                 break
             pump.write_ahead(line[0])
+            if line.end() == len(data) and not pump.channel.unsent:
+                on_all_written()
             began = monotonic()
             while _is_unread(pump, terminal) and reader_is_there():
                 if (waited := monotonic() - began) > patience:

@@ -254,8 +254,10 @@ def test_what_a_release_stored_still_opens(machine, release):
     assert machine.json("roostctl", "agent", "status")["allowed"] == ["claude", "codex"]
 
 
-def test_a_crash_between_the_text_and_its_enter(daemon):
-    agent = scripted.start(daemon)
+@pytest.mark.parametrize("shell", [[], ["sh", "-c", "agent; true"]], ids=["alone", "wrapped"])
+def test_a_crash_between_the_text_and_its_enter(daemon, shell):
+    agent = scripted.install(daemon).open(*(shell or ["agent"]))
+    daemon.wait_text(agent, " ready")
     daemon.run("roost", "send", agent, "first", "--wait")
     paused = psutil.Process(scripted.pid_of(daemon, agent))
     paused.suspend()  # With no echo, the Enter is held back.
