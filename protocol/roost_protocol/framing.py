@@ -1,5 +1,7 @@
 """Split a byte stream into lines, without I/O."""
 
+from typing import cast
+
 from roost_protocol.limits import MAX_LINE_BYTES
 
 
@@ -24,7 +26,9 @@ class LineSplitter:
             complete[0] = bytes(self._partial) + complete[0]
             self._partial.clear()
         limit = self._limit
-        lines = [line if len(line) <= limit else None for line in complete]
+        lines = cast("list[bytes | None]", complete)
+        if complete and max(len(data), len(complete[0])) > limit:
+            lines = [line if len(line) <= limit else None for line in complete]
         if rest and not self._skipping:
             self._partial += rest
             if len(self._partial) > limit:

@@ -4,6 +4,7 @@ import logging
 import os
 from collections import deque
 from collections.abc import Callable
+from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import trio
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MAX_MESSAGE_CHARS = 2000
+# A client whose requests follow its replies this closely is likely to send another.
+BUSY_CLIENT_SECONDS = 0.001
 UNREADABLE = (DecodeError, UnicodeDecodeError, RecursionError)
 
 encode = json.Encoder().encode
@@ -71,6 +74,7 @@ class Connection:
         self._lines: deque[bytes | None] = deque()
         self._waiting: trio.CancelScope | None = None
         self._usual: Handler | None = None
+        self._answered_at = 0.0
         self._first = True
         self._at_eof = False
         self.channel = Channel(daemon.loop, fd)
@@ -144,6 +148,7 @@ class Connection:
         """The fast path: take the next lines while they repeat the last op. Say if any did."""
         daemon, lines, replies = self.daemon, self._lines, bytearray()
         run, decode, routed = handler.run, handler.decode_request, handler.routed
+        changes, began = daemon.changes, monotonic()
         while lines and len(replies) < READ_BYTES and not daemon.stopping:
             try:
                 request = decode(lines[0])
@@ -158,10 +163,14 @@ class Connection:
             except Exception as error:
                 del replies[replies.rfind(b"\n") + 1 :]
                 replies += self._failure(request.id, error)
-            daemon.commit()
+            if changes.events or changes.effects:
+                daemon.commit()
             if self.takeover:
                 break
         if replies:
+            daemon.commit()
+            daemon.loop.expects_more |= began - self._answered_at < BUSY_CLIENT_SECONDS
+            self._answered_at = monotonic()
             self.channel.write(replies)
         return bool(replies)
 

@@ -3,8 +3,9 @@
 import os
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +87,13 @@ class Daemon:
     def commit(self) -> None:
         """Give what the core has done a revision, and carry out its effects."""
         changes = self.changes
+        if sealed := changes.sealed:
+            changes.sealed = []
+            if self.fleet.merged.subscribers:
+                self.fleet.merged.publish_sealed(sealed, LOCAL)
+            self.bus.publish_sealed(sealed)
+            if self._tab_watchers:
+                self._wake_watchers(chain.from_iterable(sealed))
         if batch := changes.events:
             changes.events = []
             if self.fleet.merged.subscribers:
@@ -105,7 +113,7 @@ class Daemon:
     async def wait_tab_changed(self, tab_id: str) -> None:
         await self._tab_watchers.setdefault(tab_id, trio.Event()).wait()
 
-    def _wake_watchers(self, batch: list[events.Event]) -> None:
+    def _wake_watchers(self, batch: Iterable[events.Event]) -> None:
         for event in batch:
             about = getattr(getattr(event.data, "turn", event.data), "tab_id", "")
             if (changed := self._tab_watchers.pop(about, None)) is not None:

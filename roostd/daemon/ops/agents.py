@@ -10,6 +10,7 @@ from roost_protocol.ops import agents as ops
 from roost_protocol.ops.table import Empty
 from roost_protocol.shapes import Lifecycle, WiringOutcome
 from roostd import config
+from roostd.core import plain_report
 from roostd.core.status import Status
 from roostd.daemon import checks
 from roostd.daemon.connection import Connection
@@ -30,6 +31,8 @@ def agent_report(connection: Connection, params: ops.AgentReport) -> ops.Reporte
     daemon = connection.daemon
     workspace = daemon.workspace
     tab = workspace.tabs.get(params.tab_id) or workspace.tab(params.tab_id)
+    if plain_report.take(workspace, tab, params, time()):
+        return ops.Reported(True, tab.wire)
     if params.ownership_action == "claim":
         daemon.tabs.live(params.tab_id).pump.drain()  # Or a late prompt mark would wipe it.
     return ops.Reported(Status(workspace, tab, tab.wire, time()).take_report(params), tab.wire)

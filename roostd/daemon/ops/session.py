@@ -78,11 +78,12 @@ def subscribe(connection: Connection, params: ops.EventsSubscribe) -> ops.Subscr
     if params.session_id not in (None, daemon.session_id):
         raise RoostError("session-mismatch", "the daemon has restarted: subscribe afresh")
     revision = bus.revision if params.from_revision is None else params.from_revision
-    bus.since(revision)
+    missed = bus.since(revision)
+    caught_up_to = bus.revision
 
     def stream(unread: bytes) -> None:
         channel.on_data = lambda _: None
-        channel.write(bus.since(revision))
+        channel.write(missed + bus.since(caught_up_to))
         if not channel.closed:
             bus.subscribe(channel)
             connection.cleanups["events"] = lambda: bus.unsubscribe(channel)
