@@ -177,6 +177,7 @@ class Connector:
         agent = self._agent(config.value("IdentityAgent", "SSH_AUTH_SOCK"))
         if isinstance(forwarded := config.get("ForwardAgent"), str):
             chosen["agent_forwarding"] = self._agent(forwarded)
+        chosen.setdefault("agent_forwarding", bool(forwarded) and agent)
         agent_keys = await self._agent_keys(agent, config)
 
         return await asyncssh.connect(
@@ -195,7 +196,7 @@ class Connector:
             # The caller keeps the time, since it stops the clock for a question.
             connect_timeout=0,
             login_timeout=0,
-            **{"agent_forwarding": bool(forwarded) and agent} | chosen,
+            **chosen,
         )
 
     def _agent(self, setting: str | None) -> str:
