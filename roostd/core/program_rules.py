@@ -40,7 +40,8 @@ def take_program_status(status: Status, record: ProgramStatus, job: Process | No
     if state == previous:
         return
     if session.grace_until and session.hooked and session.source in ENDS_TURNS_WITH_IDLE:
-        session.grace_until = None  # Its hooks will end the one turn and begin the next.
+        if state != "clear":
+            session.grace_until = None  # Its hooks will end the one turn and begin the next.
     elif session.grace_until and state != "error":
         _finish(status, session)
     RULES[state](status, session, record, previous)

@@ -1,4 +1,4 @@
-"""OpenCode 2 ends every turn with OSC 7501 `idle`, and its hooks can trail by any amount."""
+"""OpenCode 2 ends every turn with OSC 7501 `idle`, and its hooks can trail by a whole turn."""
 
 from itertools import combinations
 
@@ -66,3 +66,8 @@ def test_with_no_word_of_how_it_ended_a_turn_is_done(hooks):
     feed(bench, "idle")
     bench.advance_to(1010)
     assert (bench.outcomes(), bench.alerts) == (["done"], ["Turn complete"])
+
+
+def test_quitting_just_after_a_turn_is_no_death():
+    bench = after("session.selected", "working", "session.execution.started", "idle", "clear")
+    assert bench.outcomes() == ["done"]
