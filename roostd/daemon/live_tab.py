@@ -62,7 +62,9 @@ class LiveTab:
     def type(self, data: bytes) -> None:
         # Keys for a dialog, or for the shell, leave nothing in an agent's input box.
         if self.tab.wire.agent_lifecycle != "waiting" and prompting.could_be_draft(data):
-            self.tab.has_draft = not self.shell_has_terminal()
+            owner = self._daemon.workspace.sessions.by_key.get(self.tab.session_key)
+            suspended = owner is not None and owner.job is not None and not owner.exited
+            self.tab.has_draft = not self.shell_has_terminal() or (suspended and self.tab.has_draft)
         self.pump.write(data)
         self.typed_at = time.monotonic()
         self.tab.wire.last_active = int(time.time())

@@ -17,7 +17,7 @@ from roost_protocol import RoostError
 from roost_protocol.ops.turns import TabPrompt
 from roostd.agents import AGENTS
 from roostd.core import prompting
-from roostd.core.model import Session
+from roostd.core.model import Process, Session
 from roostd.terminal import environment, pacing, processes
 from roostd.terminal.screen import BRACKETED_PASTE
 
@@ -31,6 +31,8 @@ STILL_SECONDS = 1.0
 # Enter follows when the echo of the text has been quiet for the first, or at last after the second.
 ECHO_QUIET_SECONDS, MAX_ECHO_SECONDS = 0.06, 1.0
 FIRST_REPEAT_SECONDS, MAX_REPEAT_SECONDS = 0.4, 3.0
+SHELL_RETURN_SECONDS = 1.0
+CTRL_C = b"\x03"
 MAX_QUEUED_PROMPTS = 100
 MAX_TOKENS = 32
 # The kernel's limit for a line that a program reads without raw mode, on macOS.
@@ -69,6 +71,10 @@ class Prompter:
     @property
     def busy(self) -> bool:
         return any(self._queues.values())
+
+    @property
+    def is_typing(self) -> bool:
+        return self._typing is not None
 
     async def deliver(self, request: TabPrompt) -> int:
         queue = self._queues[request.force]
@@ -123,11 +129,11 @@ class Prompter:
         self._catch_up()
         session, lifecycle = self._daemon.status(self._tab).session, self._tab.wire.agent_lifecycle
         present = session if session and session.present else None
-        if self._typing is not None:
+        if self.is_typing:
             return "working"
         if request.force:
             return None
-        if self._live.shell_has_terminal() or not (present or self.may_be_starting()):
+        if self._a_shell_reads() or not (present or self.may_be_starting()):
             return "no-agent"
         if present and self._remote_shell_has_terminal(present):
             return "no-agent"
@@ -184,6 +190,8 @@ class Prompter:
             raise RoostError(
                 "too-large", "that program reads by lines, which would cut this text short"
             )
+        if pump.edits_lines() and b"\n" in data and self._is_paced(request):
+            raise RoostError("invalid-param", "that program reads by lines: send it one at a time")
         before = (tab.turn_count, tab.prompt_count)
         # Until a turn takes it, the text is a draft that the next sender must not add to.
         tab.has_draft, turn, self._typing = True, 0, request.token
@@ -193,6 +201,7 @@ class Prompter:
             await self._put_in(request, data, turn=before[0] + 1)
             with trio.move_on_after(request.start_seconds):
                 while pump.channel.unsent:
+                    self._catch_up()
                     await trio.sleep(LOOK_SECONDS)
                 self._remember(request.token, -(before[0] + 1))
                 await self._wait_for_echo(unechoed)
@@ -203,31 +212,49 @@ class Prompter:
         return turn
 
     async def _put_in(self, request: TabPrompt, data: bytes, *, turn: int) -> None:
-        pump = self._live.pump
-        session, job = self._daemon.status(self._tab).session, pump.foreground()
-        process = session.process if session and session.present else None
-        if request.force or (process and process == self._tab.child):
-            pump.write(data)  # A shell is meant to get it, or there is none behind the agent.
+        pump, process = self._live.pump, self._agent_process()
+        if not self._is_paced(request):
+            pump.write(data)
             return
+        job = pump.foreground()
         ending = await pacing.type_lines(
             pump,
             data,
             patience=request.start_seconds,
             reader_is_there=lambda: (
-                pump.foreground() == job and (process is None or processes.is_alive(process))
+                pump.foreground() == job
+                and (processes.is_alive(process) if process else not self._a_shell_reads())
             ),
-            must_hurry=lambda: self._daemon.stopping,
+            is_called_off=lambda: self._daemon.stopping,
             on_all_written=lambda: self._remember(request.token, -turn),
         )
-        if ending is not pacing.Ending.READ:
-            self._remember(request.token, 0)
+        if ending is pacing.Ending.READ:
+            return
+        self._remember(request.token, 0)
         if ending is pacing.Ending.READER_LEFT:
-            self._tab.has_draft = False
+            await self._clear_command_line()
             raise RoostError("no-agent", f"tab {request.tab_id} lost its agent as the text went in")
-        if ending is pacing.Ending.NOT_READING:
-            if data.startswith(prompting.PASTE_START.encode()):
-                pump.write(prompting.PASTE_END.encode())
-            raise RoostError("stalled", "the agent stopped reading, and may have part of the text")
+        raise RoostError("stalled", f"{ending.value}, so the agent may have part of the text")
+
+    def _agent_process(self) -> Process | None:
+        session = self._daemon.status(self._tab).session
+        return session.process if session and session.present else None
+
+    def _is_paced(self, request: TabPrompt) -> bool:
+        """Not if a shell may be meant to get it, nor if there is none behind the agent."""
+        process = self._agent_process()
+        return not request.force and (process is None or process != self._tab.child)
+
+    def _a_shell_reads(self) -> bool:
+        """Any shell: the tab's own, a nested one, or one that a wrapper script has become."""
+        return environment.is_interactive_shell(processes.command_of(self._live.pump.foreground()))
+
+    async def _clear_command_line(self) -> None:
+        """The shell may have read part of a line, which the user's next Enter would run."""
+        with trio.move_on_after(SHELL_RETURN_SECONDS):
+            while not self._a_shell_reads():
+                await trio.sleep(LOOK_SECONDS)
+            self._live.pump.write(CTRL_C)
 
     async def _pick_up(self, request: TabPrompt) -> int:
         """Answer a repeated request. If a daemon died before its Enter, finish the job."""
@@ -286,7 +313,7 @@ class Prompter:
     def _enter_is_safe(self, untyped: str | None, pressed_on: str | None) -> bool:
         """Whether an Enter could only submit our text, judging by two earlier screens."""
         session = self._daemon.status(self._tab).session
-        if self._tab.wire.agent_lifecycle == "waiting" or self._live.shell_has_terminal():
+        if self._tab.wire.agent_lifecycle == "waiting" or self._a_shell_reads():
             return False
         screen = self._look()
         if pressed_on is None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 IN_FLIGHT_SECONDS = 2.0
+TYPING_SECONDS = 5.0
 HANG_UP_SECONDS = 2.0
 KILL_SECONDS = 1.0
 LAST_REPLY_SECONDS = 0.02
@@ -48,6 +49,9 @@ async def restart(daemon: "Daemon", asker: "Connection", python: str | None) -> 
     """Exit, and leave the tabs to the keeper, which starts the next daemon."""
     python = python or sys.executable
     build = await _check_installation(python)
+    with trio.move_on_after(TYPING_SECONDS):  # The next daemon cannot take up half a paste.
+        while _is_typing(daemon):
+            await trio.sleep(POLL_SECONDS)
     daemon.tabs.restart_with(python)
     await _wind_down(daemon, SessionStopping("restart"), asker)
     daemon.tabs.hand_over(portable=build != BUILD)
@@ -89,8 +93,14 @@ async def _wind_down(
             not channel.closed for channel in daemon.bus.ending + daemon.fleet.merged.ending
         ):
             await trio.sleep(POLL_SECONDS)
+        while _is_typing(daemon):
+            await trio.sleep(POLL_SECONDS)
     daemon.tabs.note_directories()
     daemon.saver.close()
+
+
+def _is_typing(daemon: "Daemon") -> bool:
+    return any(live.prompter.is_typing for live in daemon.tabs.running.values())
 
 
 def _finish(daemon: "Daemon") -> None:

@@ -9,25 +9,30 @@ import ctypes
 import os
 import re
 import select
+import termios
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from enum import Enum, auto
+from contextlib import contextmanager, suppress
+from enum import Enum
 from time import monotonic
 
 import trio
 
+from roostd.core.prompting import PASTE_END
 from roostd.terminal.pump import Pump
 
 # No portable event says that input was read. Most programs read within the first of these.
 EAGER_SECONDS, LOOK_SECONDS = 0.002, 0.002
-KILL_LINE = b"\x15"
+MAX_PASTE_SECONDS = 120
 _LINE = re.compile(rb"\n+[^\n]*|[^\n]+")
+# Ctrl-C, Ctrl-Z and Ctrl-backslash, also as the kitty keyboard protocol writes them.
+_SIGNAL_KEY = re.compile(rb"[\x03\x1a\x1c]|\x1b\[(?:99|122|92);5(?::1)?u")
 
 
 class Ending(Enum):
-    READ = auto()
-    READER_LEFT = auto()
-    NOT_READING = auto()
+    READ = "all was read"
+    READER_LEFT = "the reader left"
+    TOO_SLOW = "it was read too slowly"
+    CALLED_OFF = "it was interrupted"
 
 
 async def type_lines(
@@ -36,29 +41,45 @@ async def type_lines(
     *,
     patience: float,
     reader_is_there: Callable[[], bool],
-    must_hurry: Callable[[], bool],
+    is_called_off: Callable[[], bool],
     on_all_written: Callable[[], None],
 ) -> Ending:
-    """`patience` is the seconds that one line may lie unread. In a hurry, the rest goes at once."""
-    with pump.holding_writes(), _program_side(pump.channel.fd) as terminal:
+    """`patience` is the seconds that one line may lie unread."""
+    deadline, eager_seconds = monotonic() + MAX_PASTE_SECONDS, EAGER_SECONDS
+    with pump.holding_writes() as held, _program_side(pump.channel.fd) as terminal:
+
+        def reason_to_stop(line_began: float) -> Ending | None:
+            if not reader_is_there():
+                return Ending.READER_LEFT
+            if is_called_off() or _SIGNAL_KEY.search(held):
+                return Ending.CALLED_OFF
+            return Ending.TOO_SLOW if monotonic() > min(line_began + patience, deadline) else None
+
+        ending = reason_to_stop(monotonic())
         for line in _LINE.finditer(data):
-            if must_hurry():
-                pump.write_ahead(data[line.start() :])
+            if ending:
                 break
             pump.write_ahead(line[0])
             if line.end() == len(data) and not pump.channel.unsent:
                 on_all_written()
-            began = monotonic()
-            while _is_unread(pump, terminal) and reader_is_there():
-                if (waited := monotonic() - began) > patience:
-                    return Ending.NOT_READING
-                await trio.sleep(0 if waited < EAGER_SECONDS else LOOK_SECONDS)
-            if not reader_is_there():
-                pump.channel.unsent.clear()
-                pump.write_ahead(KILL_LINE)
-                return Ending.READER_LEFT
-            await trio.lowlevel.checkpoint()
-    return Ending.READ
+            began, unread = monotonic(), True
+            while unread and not ending:
+                await trio.sleep(0 if monotonic() - began < eager_seconds else LOOK_SECONDS)
+                # In this order: only a reader that is still there afterwards can have read it.
+                unread, ending = _is_unread(pump, terminal), reason_to_stop(began)
+            eager_seconds = EAGER_SECONDS if monotonic() - began < 2 * EAGER_SECONDS else 0
+        if ending:
+            _take_back(pump, terminal)
+            if ending is not Ending.READER_LEFT and data.endswith(PASTE_END.encode()):
+                pump.write_ahead(PASTE_END.encode())
+    return ending or Ending.READ
+
+
+def _take_back(pump: Pump, terminal: int | None) -> None:
+    pump.channel.unsent.clear()
+    if terminal is not None:
+        with suppress(termios.error):
+            termios.tcflush(terminal, termios.TCIFLUSH)
 
 
 def _is_unread(pump: Pump, terminal: int | None) -> bool:

@@ -94,11 +94,11 @@ class Pump:
             self._held += data
 
     @contextmanager
-    def holding_writes(self) -> Iterator[None]:
+    def holding_writes(self) -> Iterator[bytearray]:
         """Keep keys and answers out of the middle of what is given to `write_ahead`."""
         self._held = held = bytearray()
         try:
-            yield
+            yield held
         finally:
             self._held = None
             self.write_ahead(bytes(held))
