@@ -31,7 +31,7 @@ STILL_SECONDS = 1.0
 # Enter follows when the echo of the text has been quiet for the first, or at last after the second.
 ECHO_QUIET_SECONDS, MAX_ECHO_SECONDS = 0.06, 1.0
 FIRST_REPEAT_SECONDS, MAX_REPEAT_SECONDS = 0.4, 3.0
-SHELL_RETURN_SECONDS = 1.0
+SHELL_RETURN_SECONDS = 2.0
 CTRL_C = b"\x03"
 MAX_QUEUED_PROMPTS = 100
 MAX_TOKENS = 32
@@ -251,10 +251,12 @@ class Prompter:
 
     async def _clear_command_line(self) -> None:
         """The shell may have read part of a line, which the user's next Enter would run."""
+        pump = self._live.pump
         with trio.move_on_after(SHELL_RETURN_SECONDS):
-            while not self._a_shell_reads():
+            # A shell that is still starting has no signal handlers, and would die of it.
+            while not (self._a_shell_reads() and processes.is_asleep(pump.foreground())):
                 await trio.sleep(LOOK_SECONDS)
-            self._live.pump.write(CTRL_C)
+            pump.write(CTRL_C)
 
     async def _pick_up(self, request: TabPrompt) -> int:
         """Answer a repeated request. If a daemon died before its Enter, finish the job."""

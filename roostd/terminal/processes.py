@@ -35,6 +35,13 @@ def is_alive(process: Process) -> bool:
     return identify(process.pid) == process
 
 
+def is_asleep(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_SLEEPING
+    except (psutil.Error, ValueError):
+        return False
+
+
 def lineage(pid: int) -> list[psutil.Process]:
     """The process and its ancestors, nearest first."""
     chain: list[psutil.Process] = []
