@@ -8,7 +8,7 @@ from roost_protocol import RoostError, events
 from roost_protocol.limits import MAX_TITLE_CHARS
 from roostd.agents import AGENTS
 from roostd.core import hook_rules, program_rules, program_status, prompting, report, shell_rules
-from roostd.core.model import Process, TabState
+from roostd.core.model import Process, Session, TabState
 from roostd.daemon import reboot
 from roostd.daemon.prompter import Prompter
 from roostd.daemon.transcripts import TranscriptWatch
@@ -62,9 +62,8 @@ class LiveTab:
     def type(self, data: bytes) -> None:
         # Keys for a dialog, or for the shell, leave nothing in an agent's input box.
         if self.tab.wire.agent_lifecycle != "waiting" and prompting.could_be_draft(data):
-            owner = self._daemon.workspace.sessions.by_key.get(self.tab.session_key)
-            suspended = owner is not None and owner.job is not None and not owner.exited
-            self.tab.has_draft = not self.shell_has_terminal() or (suspended and self.tab.has_draft)
+            outlasts_ctrl_z = self.tab.has_draft and self._owner_with_job() is not None
+            self.tab.has_draft = outlasts_ctrl_z or not self.shell_has_terminal()
         self.pump.write(data)
         self.typed_at = time.monotonic()
         self.tab.wire.last_active = int(time.time())
@@ -74,8 +73,14 @@ class LiveTab:
         child = self.tab.child
         if not self.tab.runs_shell or child is None or self.pump.foreground() != child.pid:
             return False
-        # Unless it has become something else, by `exec`.
-        return environment.is_interactive_shell(processes.command_of(child.pid))
+        return self.a_shell_reads()  # Unless it has become something else, by `exec`.
+
+    def a_shell_reads(self) -> bool:
+        """Any shell: the tab's own, a nested one, or one that a wrapper script has become."""
+        return environment.is_interactive_shell(self.foreground_command())
+
+    def foreground_command(self) -> list[str]:
+        return processes.command_of(self.pump.foreground())
 
     def resize(self, cols: int, rows: int) -> None:
         self.pump.resize(cols, rows)
@@ -156,11 +161,15 @@ class LiveTab:
         """A shell prints whenever the terminal changes hands, so this needs no polling."""
         foreground = self.pump.foreground()
         changed, self._foreground = foreground != self._foreground, foreground
-        owner = self._daemon.workspace.sessions.by_key.get(self.tab.session_key)
-        if owner and owner.job and not owner.exited:
+        if (owner := self._owner_with_job()) and owner.job:
             changed |= (foreground == owner.job.pid) != owner.present
         if changed:
             shell_rules.take_foreground(self._daemon.status(self.tab), foreground)
+
+    def _owner_with_job(self) -> Session | None:
+        """The owner, if it runs or is suspended in a job that we can follow."""
+        owner = self._daemon.workspace.sessions.by_key.get(self.tab.session_key)
+        return owner if owner and owner.job and not owner.exited else None
 
     def _job(self) -> Process | None:
         foreground, child = self.pump.foreground(), self.tab.child

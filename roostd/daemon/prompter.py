@@ -133,7 +133,7 @@ class Prompter:
             return "working"
         if request.force:
             return None
-        if self._a_shell_reads() or not (present or self.may_be_starting()):
+        if self._live.a_shell_reads() or not (present or self.may_be_starting()):
             return "no-agent"
         if present and self._remote_shell_has_terminal(present):
             return "no-agent"
@@ -162,12 +162,12 @@ class Prompter:
         column, row, _, _ = screen.cursor()
         if not prompting.looks_like_shell_prompt(screen.text(row, 1)[0], column):
             return False
-        command = processes.command_of(self._live.pump.foreground())
+        command = self._live.foreground_command()
         return not prompting.runs_one_of(command, AGENT_PROGRAMS)
 
     def may_be_starting(self) -> bool:
         """Some agents report nothing until their first prompt."""
-        command = processes.command_of(self._live.pump.foreground())
+        command = self._live.foreground_command()
         if environment.is_interactive_shell(command):
             return False
         is_agent = prompting.runs_one_of(command, AGENT_PROGRAMS)
@@ -223,7 +223,7 @@ class Prompter:
             patience=request.start_seconds,
             reader_is_there=lambda: (
                 pump.foreground() == job
-                and (processes.is_alive(process) if process else not self._a_shell_reads())
+                and (processes.is_alive(process) if process else not self._live.a_shell_reads())
             ),
             is_called_off=lambda: self._daemon.stopping,
             on_all_written=lambda: self._remember(request.token, -turn),
@@ -245,16 +245,12 @@ class Prompter:
         process = self._agent_process()
         return not request.force and (process is None or process != self._tab.child)
 
-    def _a_shell_reads(self) -> bool:
-        """Any shell: the tab's own, a nested one, or one that a wrapper script has become."""
-        return environment.is_interactive_shell(processes.command_of(self._live.pump.foreground()))
-
     async def _clear_command_line(self) -> None:
         """The shell may have read part of a line, which the user's next Enter would run."""
         pump = self._live.pump
         with trio.move_on_after(SHELL_RETURN_SECONDS):
             # A shell that is still starting has no signal handlers, and would die of it.
-            while not (self._a_shell_reads() and processes.is_asleep(pump.foreground())):
+            while not (self._live.a_shell_reads() and processes.is_asleep(pump.foreground())):
                 await trio.sleep(LOOK_SECONDS)
             pump.write(CTRL_C)
 
@@ -315,7 +311,7 @@ class Prompter:
     def _enter_is_safe(self, untyped: str | None, pressed_on: str | None) -> bool:
         """Whether an Enter could only submit our text, judging by two earlier screens."""
         session = self._daemon.status(self._tab).session
-        if self._tab.wire.agent_lifecycle == "waiting" or self._a_shell_reads():
+        if self._tab.wire.agent_lifecycle == "waiting" or self._live.a_shell_reads():
             return False
         screen = self._look()
         if pressed_on is None:

@@ -20,15 +20,13 @@ class Replay:
         blocks.append((lines, block))
         self._lines += lines
         self._bytes += len(block)
-        while (
+        while blocks and (
             self._bytes > limits.MAX_REPLAY_BYTES
             or self._lines - blocks[0][0] >= limits.MAX_REPLAY_COMMITS
         ):
             lines, block = blocks.popleft()
             self._lines -= lines
             self._bytes -= len(block)
-            if not blocks:
-                break
 
     def newest(self, lines: int) -> bytes:
         if not lines:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from roostd.terminal.screen import BRACKETED_PASTE
 from roostd.ui import commands, keys
 from roostd.ui.dialogs import Prompt
 from roostd.ui.keys import Answer, Focus, Input, Key, Mouse, Paste
@@ -126,7 +127,7 @@ class Controls:
             if not app.dialog:  # The search prompt needs the scrollback under it.
                 app.scrollback = None
         if pane := self._pasting_into:
-            bracketed = 2004 in pane.modes().dec
+            bracketed = BRACKETED_PASTE in pane.modes().dec
             pane.type(
                 keys.PASTE_START * (paste.first and bracketed)
                 + paste.data
