@@ -32,6 +32,7 @@ Projects|roostd.core.limits.MAX_PROJECTS|`busy`
 Hosts|roostd.limits.MAX_HOSTS|`busy`
 Connections|roostd.limits.MAX_CONNECTIONS|`busy`
 Prompts queued for a tab|roostd.daemon.prompter.MAX_QUEUED_PROMPTS|`busy`
+Seconds that a prompt takes to go in|roostd.terminal.pacing.MAX_PASTE_SECONDS|`stalled`
 Input that a tab has not read|roostd.limits.MAX_UNREAD_INPUT_BYTES|`busy`
 Replies that a client has not read|roostd.limits.MAX_UNREAD_REPLY_BYTES|its requests wait
 Events or output that a client has not read|roostd.limits.MAX_UNREAD_STREAM_BYTES|it is disconnected
