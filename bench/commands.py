@@ -10,7 +10,7 @@ from itertools import cycle
 
 from bench.common import compare, running_machine
 from bench.reports import subscribe
-from roostd.agents.base import hook_command
+from roostd.brands.base import hook_command
 
 RUNS = 25
 

@@ -14,42 +14,42 @@ from roostd.cli.verbs import VERBS
 DOCS = Path(__file__).parent
 MARK = "<!-- Generated from here on by `python -m docs.generate`. -->\n"
 
-# What is limited, the constant, and what happens past it.
+# What is limited, the file and name of its constant, and what happens past it.
 LIMITS = """
-A request's line|roost_protocol.limits.MAX_LINE_BYTES|`frame-too-large`; the connection goes on
-A title or detail|roost_protocol.limits.MAX_TITLE_CHARS|`invalid-param`; a program's title is cut
-A name, source or session id|roost_protocol.limits.MAX_NAME_CHARS|`invalid-param`
-A notification's body|roost_protocol.limits.MAX_BODY_CHARS|`invalid-param`
-A prompt|roost_protocol.limits.MAX_BODY_CHARS|`invalid-param`
-Metadata keys|roost_protocol.limits.MAX_METADATA_KEYS|`invalid-param`
-A metadata value|roost_protocol.limits.MAX_METADATA_VALUE_CHARS|`invalid-param`
-A screen's columns|roost_protocol.limits.MAX_COLUMNS|`invalid-param`
-A screen's rows|roost_protocol.limits.MAX_ROWS|`invalid-param`
-Scrollback rows|roostd.terminal.screen.SCROLLBACK_ROWS|the oldest go; sooner if very colourful
-An attach frame|roost_protocol.limits.MAX_ATTACH_FRAME_BYTES|an error frame, and the attach ends
-Tabs|roostd.core.limits.MAX_TABS|`busy`
-Projects|roostd.core.limits.MAX_PROJECTS|`busy`
-Hosts|roostd.limits.MAX_HOSTS|`busy`
-Connections|roostd.limits.MAX_CONNECTIONS|`busy`
-Prompts queued for a tab|roostd.daemon.prompter.MAX_QUEUED_PROMPTS|`busy`
-Seconds that a prompt takes to go in|roostd.terminal.pacing.MAX_PASTE_SECONDS|`stalled`
-Input that a tab has not read|roostd.limits.MAX_UNREAD_INPUT_BYTES|`busy`
-Replies that a client has not read|roostd.limits.MAX_UNREAD_REPLY_BYTES|its requests wait
-Events or output that a client has not read|roostd.limits.MAX_UNREAD_STREAM_BYTES|it is disconnected
-All clients' buffers|roostd.limits.MAX_BUFFERED_CLIENT_BYTES|the heaviest is disconnected
-Commits that a stream can resume over|roostd.limits.MAX_REPLAY_COMMITS|`replay-expired`
-A reply|roostd.core.limits.MAX_REPLY_CHARS|it is cut
-Turns kept for a tab|roostd.core.limits.MAX_TURNS_PER_TAB|the oldest go
-Closed tabs whose turns are kept|roostd.core.limits.MAX_CLOSED_TABS_WITH_TURNS|the oldest go
-Sessions remembered|roostd.core.limits.MAX_SESSIONS|the oldest go
-Signals that `roost why` shows|roostd.core.limits.MAX_EVIDENCE_PER_TAB|the oldest go
-Nesting of processes|roostd.terminal.processes.MAX_ANCESTORS|a hook is placed by its tab id alone
-Nesting in an agent's JSON settings|roostd.wiring.jsontree.MAX_DEPTH|the file is left whole
-A hook's payload|roostd.limits.MAX_HOOK_PAYLOAD_BYTES|it is cut, and still counts as its event
-Hooks waiting for a daemon|roostd.limits.MAX_SPOOLED_HOOKS|dropped, and doctor says so
-Tool hooks waiting for a daemon|roostd.limits.MAX_SPOOLED_TOOL_HOOKS|dropped, and doctor says so
-A tab's output while there is no daemon|roostd.terminal.keeper.MAX_GAP_BYTES|the oldest goes
-A log file|roostd.limits.MAX_LOG_BYTES|it rotates; three are kept
+A request's line|limits.MAX_LINE_BYTES|`frame-too-large`; the connection goes on
+A title or detail|limits.MAX_TITLE_CHARS|`invalid-param`; a program's title is cut
+A name, source or session id|limits.MAX_NAME_CHARS|`invalid-param`
+A notification's body|limits.MAX_BODY_CHARS|`invalid-param`
+A prompt|limits.MAX_BODY_CHARS|`invalid-param`
+Metadata keys|limits.MAX_METADATA_KEYS|`invalid-param`
+A metadata value|limits.MAX_METADATA_VALUE_CHARS|`invalid-param`
+A screen's columns|limits.MAX_COLUMNS|`invalid-param`
+A screen's rows|limits.MAX_ROWS|`invalid-param`
+Scrollback rows|screen.SCROLLBACK_ROWS|the oldest go; sooner if very colourful
+An attach frame|limits.MAX_ATTACH_FRAME_BYTES|an error frame, and the attach ends
+Tabs|limits.MAX_TABS|`busy`
+Projects|limits.MAX_PROJECTS|`busy`
+Hosts|limits.MAX_HOSTS|`busy`
+Connections|limits.MAX_CONNECTIONS|`busy`
+Prompts queued for a tab|prompter.MAX_QUEUED_PROMPTS|`busy`
+Seconds that a prompt takes to go in|pacing.MAX_PASTE_SECONDS|`stalled`
+Input that a tab has not read|limits.MAX_UNREAD_INPUT_BYTES|`busy`
+Replies that a client has not read|limits.MAX_UNREAD_REPLY_BYTES|its requests wait
+Events or output that a client has not read|limits.MAX_UNREAD_STREAM_BYTES|it is disconnected
+All clients' buffers|limits.MAX_BUFFERED_CLIENT_BYTES|the heaviest is disconnected
+Commits that a stream can resume over|limits.MAX_REPLAY_COMMITS|`replay-expired`
+A reply|limits.MAX_REPLY_CHARS|it is cut
+Turns kept for a tab|limits.MAX_TURNS_PER_TAB|the oldest go
+Closed tabs whose turns are kept|limits.MAX_CLOSED_TABS_WITH_TURNS|the oldest go
+Sessions remembered|limits.MAX_SESSIONS|the oldest go
+Signals that `roost why` shows|limits.MAX_EVIDENCE_PER_TAB|the oldest go
+Nesting of processes|processes.MAX_ANCESTORS|a hook is placed by its tab id alone
+Nesting in an agent's JSON settings|jsontree.MAX_DEPTH|the file is left whole
+A hook's payload|limits.MAX_HOOK_PAYLOAD_BYTES|it is cut, and still counts as its event
+Hooks waiting for a daemon|limits.MAX_SPOOLED_HOOKS|dropped, and doctor says so
+Tool hooks waiting for a daemon|limits.MAX_SPOOLED_TOOL_HOOKS|dropped, and doctor says so
+A tab's output while there is no daemon|keeper.MAX_GAP_BYTES|the oldest goes
+A log file|limits.MAX_LOG_BYTES|it rotates; three are kept
 """
 
 
@@ -61,7 +61,13 @@ def table(header, rows):
 
 
 def amount(constant):
-    module, _, name = constant.rpartition(".")
+    stem, _, name = constant.partition(".")
+    (module,) = [
+        ".".join(path.relative_to(root).with_suffix("").parts)
+        for root, package in ((DOCS.parent, "roostd"), (DOCS.parent / "protocol", "roost_protocol"))
+        for path in (root / package).rglob(f"{stem}.py")
+        if f"\n{name} = " in path.read_text()
+    ]
     value = getattr(import_module(module), name)
     if name.endswith("_BYTES"):
         return f"{value / 1024**2:g} MiB"

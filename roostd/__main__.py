@@ -22,7 +22,7 @@ def main() -> int:
     args = parser.parse_args()
     try:
         if args.command:
-            from roostd.bridge import run_bridge
+            from roostd.daemon.hosts.bridge import run_bridge
 
             return run_bridge(start=args.start, mux=args.mux)
         from roostd.daemon.startup import run_daemon

@@ -14,12 +14,12 @@ from roost_protocol import RoostError, attach
 from roost_protocol.framing import LineSplitter
 from roost_protocol.limits import MAX_NAME_CHARS
 from roost_protocol.text import one_line, plain
-from roostd import config
-from roostd.agents import AGENTS, payload
+from roostd.brands import BRANDS, payload
 from roostd.core import program_status
+from roostd.system import config
 from roostd.terminal import osc
 from roostd.wiring import jsonedit, jsontree
-from tests.agents.test_adapters import RECORDINGS, lines
+from tests.brands.test_adapters import RECORDINGS, lines
 from tests.core.bench import Bench
 
 EXAMPLES = os.environ.get("ROOST_FUZZ_EXAMPLES")
@@ -235,7 +235,7 @@ def assert_sound(bench):
         assert len(owner.session_id) <= MAX_NAME_CHARS
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", BRANDS)
 @fuzz
 @given(INDEX, MUTATIONS)
 def test_mutated_recordings_leave_the_core_sound(agent, which, mutations):

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 MAX_ERROR_CHARS = 400
-CHECK = "import roostd.bridge, roostd.daemon.startup, roost_remote.builtin_ssh"
+CHECK = "import roostd.daemon.hosts.bridge, roostd.daemon.startup, roost_remote.builtin_ssh"
 # A #! line can hold neither a space nor a long path, so sh starts Python.
 LAUNCHER = """\
 #!/bin/sh

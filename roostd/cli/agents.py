@@ -7,15 +7,15 @@ from msgspec import convert
 from roost_protocol import NotRunning, RoostError
 from roost_protocol.shapes import WiringOutcome
 from roost_protocol.text import one_line
-from roostd.agents import AGENTS
+from roostd.brands import BRANDS
 from roostd.cli.verbs import MAX_CELL_CHARS, Invocation, option, switch, table, usage_error, verb
-from roostd.config import config_path
+from roostd.system.config import config_path
+from roostd.system.user import client_name
 from roostd.wiring import engine, key, legacy
 from roostd.wiring.status import AgentStatus, Status
-from roostd.wording import client_name
 
 WHICH = (
-    option("name", nargs="?", metavar="NAME", help=f"one of: {', '.join(AGENTS)}"),
+    option("name", nargs="?", metavar="NAME", help=f"one of: {', '.join(BRANDS)}"),
     switch("--all", help="every agent"),
 )
 LOWERS = "this could lower the host's agent-hooks, which no client may do"
@@ -53,7 +53,7 @@ def ensure(run: Invocation) -> int:
 
 @verb(
     "agent set",
-    option("agents", metavar="LIST|off", help=f"off, or a comma list of: {', '.join(AGENTS)}"),
+    option("agents", metavar="LIST|off", help=f"off, or a comma list of: {', '.join(BRANDS)}"),
     switch("--local", help="change only this machine; needs no daemon"),
 )
 def set_hooks(run: Invocation) -> int:
@@ -124,15 +124,15 @@ def _raise_there(run: Invocation, names: list[str]) -> int:
 
 def _chosen(run: Invocation) -> list[str]:
     if (run.args.name is not None) == run.args.all:
-        raise usage_error(f"give either one agent ({', '.join(AGENTS)}) or --all")
-    return list(AGENTS) if run.args.all else known(key.split(run.args.name))
+        raise usage_error(f"give either one agent ({', '.join(BRANDS)}) or --all")
+    return list(BRANDS) if run.args.all else known(key.split(run.args.name))
 
 
 def known(names: list[str]) -> list[str]:
     if not names:
-        raise usage_error(f"name at least one agent ({', '.join(AGENTS)})")
+        raise usage_error(f"name at least one agent ({', '.join(BRANDS)})")
     for name in names:
-        if name not in AGENTS:
+        if name not in BRANDS:
             raise usage_error(f"{key.no_such_agent(name)}; nothing was changed")
     return list(key.in_order(names))
 
@@ -192,7 +192,7 @@ def _key_line(found: Status) -> str:
     if found.state == "unanswered":
         return (
             f"{key.NAME} is unanswered in {found.config_path}.\n"
-            f"To allow hooks: roostctl agent set {','.join(AGENTS)} --local"
+            f"To allow hooks: roostctl agent set {','.join(BRANDS)} --local"
         )
     return f"{key.NAME} = {', '.join(found.allowed) or 'off'}  ({found.config_path})"
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from roostd.agents import AGENTS
+from roostd.brands import BRANDS
 from roostd.cli.agents import known, report
 from roostd.cli.verbs import Invocation, option, switch, usage_error, verb
 from roostd.wiring import edits, engine, key, preview
@@ -11,7 +11,7 @@ from roostd.wiring import edits, engine, key, preview
 OPTIONS = (
     switch("--yes", "-y", help="do not ask"),
     switch("--dry-run", help="show the plan, and write nothing"),
-    option("--only", metavar="NAME[,NAME]", help=f"just these of: {', '.join(AGENTS)}"),
+    option("--only", metavar="NAME[,NAME]", help=f"just these of: {', '.join(BRANDS)}"),
     switch("--print-only", help="print what to paste, and write nothing"),
 )
 
@@ -21,12 +21,12 @@ OPTIONS = (
 def install(run: Invocation) -> int:
     """Wire the hooks of the installed agents, after showing the changes."""
     home, only = engine.user_home(), run.args.only
-    asked = list(AGENTS) if only is None else known(key.split(only))
-    names = [name for name in asked if edits.is_installed(AGENTS[name], home)]
+    asked = list(BRANDS) if only is None else known(key.split(only))
+    names = [name for name in asked if edits.is_installed(BRANDS[name], home)]
     if only is not None or not names:
         for name in asked:
             if name not in names:
-                run.warn(f"{name} is not installed: no {edits.config_dir(AGENTS[name], home)}")
+                run.warn(f"{name} is not installed: no {edits.config_dir(BRANDS[name], home)}")
     if not names:
         run.warn("nothing to wire; start an agent once, then run this again")
         run.show(preview.Plan())
@@ -74,7 +74,7 @@ def agrees(run: Invocation) -> bool:
 
 
 def _print_snippets(run: Invocation, names: Sequence[str], *, headed: bool) -> None:
-    found = [it for name in names for it in preview.snippets(AGENTS[name], engine.user_home())]
+    found = [it for name in names for it in preview.snippets(BRANDS[name], engine.user_home())]
     if run.json:
         run.show(found)
         return

@@ -3,10 +3,10 @@
 import time
 
 from roost_protocol.client import Json
+from roost_protocol.times import ago
 from roostd.cli.refs import fleet_of
 from roostd.cli.verbs import Invocation, table, verb
 from roostd.fleet_view import tabs_in
-from roostd.wording import ago
 
 
 @verb("ls")

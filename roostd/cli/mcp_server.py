@@ -10,7 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from roost_protocol import Client, RoostError
 from roostd import __version__
-from roostd.directories import current_or_home
+from roostd.system.user import current_or_home
 
 INSTRUCTIONS = (
     "Other agents may be working in this repository. Call peers when you start, announce your "

@@ -67,7 +67,7 @@ def uninstall(run: Invocation) -> int:
 
 
 def _register(run: Invocation, program: str | None) -> int:
-    from roostd.agents import AGENTS
+    from roostd.brands import BRANDS
     from roostd.cli.install import agrees
     from roostd.wiring import edits, engine, files, key, mcp
     from roostd.wiring.jsontree import Malformed
@@ -80,7 +80,7 @@ def _register(run: Invocation, program: str | None) -> int:
     for name in dict.fromkeys(names):
         path = mcp.settings_file(name, home)
         try:
-            if program and not edits.is_installed(AGENTS[name], home):
+            if program and not edits.is_installed(BRANDS[name], home):
                 problems += [f"{name} is not installed"] if run.args.only else []
             elif (change := mcp.plan(name, path, program)).new != change.old:
                 changes.append(change)

@@ -4,8 +4,8 @@ import os
 
 from roost_protocol import RoostError
 from roost_protocol.client import Json
+from roost_protocol.text import fold
 from roostd.cli.verbs import Invocation, option
-from roostd.companions.rosters import fold
 from roostd.fleet_view import tabs_in
 
 TAB = option("--tab", metavar="TAB", help="an id, a title or HOST:ID (default: $ROOST_TAB_ID)")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from roost_protocol import Client, NotRunning, RoostError, paths
 from roost_protocol.client import hand_over
-from roostd import launch
 from roostd.cli.hosts import log_in
 from roostd.cli.verbs import Invocation, verb
+from roostd.system import launch
 
 
 @verb("session start")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from roostd.agents import AGENTS
+from roostd.brands import BRANDS
 from roostd.cli.verbs import Invocation, option, switch, usage_error, verb
 from roostd.wiring import edits, engine
 
@@ -12,7 +12,7 @@ SKILL = Path(__file__).with_name("skill.md")
 @verb(
     "skill",
     switch("--install", help="write it into each installed agent's skills folder"),
-    option("--only", choices=AGENTS, help="for this agent alone"),
+    option("--only", choices=BRANDS, help="for this agent alone"),
     switch("--force", help="replace a different file of that name"),
 )
 def skill(run: Invocation) -> int:
@@ -23,7 +23,7 @@ def skill(run: Invocation) -> int:
         return 0
     agents = [
         a
-        for a in AGENTS.values()
+        for a in BRANDS.values()
         if run.args.only in (None, a.name) and edits.is_installed(a, home)
     ]
     if not agents:

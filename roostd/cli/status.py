@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from roost_protocol import Client, RoostError
 from roost_protocol.reporter import REPORT_TIMEOUT_SECONDS, current_tab
+from roost_protocol.times import ago
 from roostd.cli.refs import chosen_tab
 from roostd.cli.verbs import Invocation, option, table, verb
-from roostd.wording import ago
 
 TURNS_SHOWN = 5
 # The lifecycle, and what its alert says.

@@ -52,7 +52,7 @@ class Invocation:
         except NotRunning:
             if self.program != "roost" or self.socket != own_socket():
                 raise
-        from roostd.launch import start_daemon
+        from roostd.system.launch import start_daemon
 
         start_daemon()
         return Client(self.socket)

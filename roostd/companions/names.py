@@ -7,8 +7,7 @@ from math import isfinite
 
 from msgspec import Struct
 
-from roost_protocol.text import one_line
-from roostd.companions.rosters import fold
+from roost_protocol.text import fold, one_line
 
 REST_MINUTES = 15
 EXPIRY_HOURS = 24

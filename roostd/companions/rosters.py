@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from roost_protocol import RoostError
+from roost_protocol.text import fold
 
 MAX_MEMBERS = 1000
 MAX_MEMBER_CHARS = 40
@@ -22,12 +23,6 @@ _BUILT_IN = {
     "Hickory Juniper Larch Laurel Linden Magnolia Maple Poplar Rowan Sequoia Spruce Walnut Willow",
 }
 BUILT_IN = {roster: members.split() for roster, members in _BUILT_IN.items()}
-
-
-def fold(name: str) -> str:
-    """The form in which names are compared: without case or accents."""
-    letters = unicodedata.normalize("NFKD", name.casefold())
-    return " ".join("".join(c for c in letters if not unicodedata.combining(c)).split())
 
 
 def members_in(lines: Iterable[str]) -> list[str]:

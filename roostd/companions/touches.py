@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from roost_protocol.limits import MAX_PATH_CHARS
-from roostd.agents.base import Json, squash, text
+from roostd.brands.base import Json, squash, text
 
 MAX_PATHS_PER_CALL = 50
 

@@ -9,10 +9,10 @@ from roost_protocol import RoostError, attach
 from roost_protocol.limits import MAX_COLUMNS, MAX_ROWS, SESSION_PROTOCOL
 from roost_protocol.ops.tabs import AttachReply, AttachRequest
 from roost_protocol.shapes import Error
-from roostd import limits
 from roostd.daemon import routing
 from roostd.daemon.connection import Connection, encode
 from roostd.daemon.live_tab import LiveTab
+from roostd.system import limits
 
 # Past this, a viewer that can take a second snapshot skips output until it has caught up.
 SKIP_OUTPUT_BYTES = 128 * 1024

@@ -9,10 +9,10 @@ from msgspec import json
 
 from roost_protocol import RoostError
 from roost_protocol.events import TRANSIENT, Batch, Event, SessionStopping
-from roostd import limits
 from roostd.core import plain_report
 from roostd.daemon.replay import Replay
-from roostd.loop import Channel
+from roostd.system import limits
+from roostd.system.loop import Channel
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from roost_protocol.shapes import Check, Tab
-from roostd import launch
-from roostd.agents import AGENTS
-from roostd.wording import ago
+from roost_protocol.times import ago
+from roostd.brands import BRANDS
+from roostd.system import launch
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon
@@ -73,7 +73,7 @@ def _health(daemon: "Daemon") -> Iterator[Check]:
 
 
 def _agents(daemon: "Daemon") -> Iterator[Check]:
-    for name in AGENTS:
+    for name in BRANDS:
         owned = [
             tab.wire
             for tab in daemon.workspace.tabs.values()

@@ -16,10 +16,10 @@ from roost_protocol.limits import MAX_LINE_BYTES
 from roost_protocol.ops.table import Op, Request
 from roost_protocol.shapes import Error, Reply
 from roost_protocol.text import one_line
-from roostd import limits
 from roostd.daemon import routing
 from roostd.daemon.login import LoginSession
-from roostd.loop import READ_BYTES, Channel
+from roostd.system import limits
+from roostd.system.loop import READ_BYTES, Channel
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon

@@ -13,7 +13,7 @@ import trio
 from msgspec import json
 
 from roost_protocol import events
-from roostd.agents import AGENTS
+from roostd.brands import BRANDS
 from roostd.core import program_rules, restore, shell_rules
 from roostd.core.changes import Effect, WatchProcess
 from roostd.core.model import Process, TabState
@@ -30,7 +30,7 @@ from roostd.daemon.server import Server
 from roostd.daemon.store import Store
 from roostd.daemon.tabs import TAB_RECORDS, Tabs
 from roostd.daemon.wiring import StartupWiring
-from roostd.loop import Loop
+from roostd.system.loop import Loop
 from roostd.terminal import processes
 
 RECORD_TYPES = (
@@ -63,7 +63,7 @@ class Daemon:
         store = Store(state_dir / "state.db", decoders)
         self.workspace = restore.restore(store.records)
         self.changes = self.workspace.changes
-        self.workspace.agent_titles = {name: agent.title for name, agent in AGENTS.items()}
+        self.workspace.agent_titles = {name: agent.title for name, agent in BRANDS.items()}
         self.bus = Bus()
         self.notifier = Notifier(self)
         self.saver = Saver(loop, store, self.changes, self._on_store_fault)

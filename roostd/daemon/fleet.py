@@ -17,11 +17,11 @@ from roost_remote.link import Link
 from roost_remote.mirror import Mirror
 from roost_remote.targets import parse_target
 from roost_remote.transport import Login
-from roostd import limits
 from roostd.daemon.bus import Bus
 from roostd.daemon.store import Records
+from roostd.system import limits
+from roostd.system.user import client_name
 from roostd.wiring import engine
-from roostd.wording import client_name
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon

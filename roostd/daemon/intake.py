@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from roost_protocol.ops.agents import AgentReport
-from roostd import limits
-from roostd.agents import AGENTS, payload
+from roostd.brands import BRANDS, payload
 from roostd.core import hook_rules, shell_rules
 from roostd.core.hook import Hook, Moment, Origin
 from roostd.core.model import Session
@@ -19,6 +18,7 @@ from roostd.daemon.live_tab import LiveTab
 from roostd.daemon.spool import Spool, Spooled
 from roostd.daemon.store import Records
 from roostd.daemon.transcripts import LateReplies
+from roostd.system import limits
 from roostd.terminal import origin
 from roostd.wiring.tab_wiring import TAB_ROUTE
 
@@ -92,7 +92,7 @@ class Intake:
 
     def _take(self, entry: Spooled) -> None:
         daemon = self._daemon
-        agent = AGENTS.get(entry.agent)
+        agent = BRANDS.get(entry.agent)
         was_cut = len(entry.payload) >= limits.MAX_HOOK_PAYLOAD_BYTES - 1024
         fields = payload.decode(entry.payload, was_cut=was_cut)
         hook = payload.read_hook(agent, fields, entry.argument) if agent and fields else None

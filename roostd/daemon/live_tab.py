@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from roost_protocol import RoostError, events
 from roost_protocol.limits import MAX_TITLE_CHARS
-from roostd.agents import AGENTS
+from roostd.brands import BRANDS
 from roostd.core import hook_rules, program_rules, program_status, prompting, report, shell_rules
 from roostd.core.model import Process, Session, TabState
 from roostd.daemon import reboot
 from roostd.daemon.prompter import Prompter
 from roostd.daemon.transcripts import TranscriptWatch
-from roostd.loop import Debounce
+from roostd.system.loop import Debounce
 from roostd.terminal import environment, osc, processes
 from roostd.terminal.pump import Pump
 
@@ -180,7 +180,7 @@ class LiveTab:
         session = status.session
         if not session or not session.present or session.program_state or not session.open_turn:
             return
-        agent = AGENTS.get(session.source)
+        agent = BRANDS.get(session.source)
         turn = status.workspace.turns.find(session.tab_id, session.open_turn)
         if agent and agent.interrupted_in and turn:
             if agent.interrupted_in(

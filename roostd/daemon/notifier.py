@@ -15,8 +15,8 @@ from msgspec import json
 
 from roost_protocol import events
 from roost_protocol.shapes import Tab
-from roostd import config
 from roostd.core.workspace import summary
+from roostd.system import config
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon

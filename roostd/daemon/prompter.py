@@ -15,7 +15,7 @@ import trio
 
 from roost_protocol import RoostError
 from roost_protocol.ops.turns import TabPrompt
-from roostd.agents import AGENTS
+from roostd.brands import BRANDS
 from roostd.core import prompting
 from roostd.core.model import Process, Session
 from roostd.terminal import environment, pacing, processes
@@ -37,7 +37,7 @@ MAX_QUEUED_PROMPTS = 100
 MAX_TOKENS = 32
 # The kernel's limit for a line that a program reads without raw mode, on macOS.
 MAX_CANONICAL_LINE_BYTES = 1023
-AGENT_PROGRAMS = {*AGENTS, "gx", "cursor-agent", "opencode2"}
+AGENT_PROGRAMS = {*BRANDS, "gx", "cursor-agent", "opencode2"}
 
 REFUSALS = {
     "blocked": "is at a dialog; answer it, or use --when-idle",

@@ -14,9 +14,9 @@ import trio
 from msgspec import Struct, structs
 
 from roost_protocol.shapes import Project
-from roostd import config
 from roostd.core.model import TabState
 from roostd.daemon.store import Records
+from roostd.system import config
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon

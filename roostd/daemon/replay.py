@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from roostd import limits
+from roostd.system import limits
 
 
 class Replay:

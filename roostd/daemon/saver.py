@@ -13,7 +13,7 @@ import trio
 
 from roostd.core.changes import Changes
 from roostd.daemon.store import Store
-from roostd.loop import Debounce, Loop
+from roostd.system.loop import Debounce, Loop
 
 log = logging.getLogger(__name__)
 

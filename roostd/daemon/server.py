@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from roost_protocol import RoostError
-from roostd import limits
 from roostd.daemon.connection import Connection, Handler, error_line
-from roostd.loop import Debounce
+from roostd.system import limits
+from roostd.system.loop import Debounce
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from roostd import limits, state_files
+from roostd.system import limits, state_files
 
 log = logging.getLogger(__name__)
 

@@ -13,10 +13,11 @@ import portalocker
 import trio
 
 from roost_protocol import RoostError
-from roostd import __version__, launch, limits, state_files
+from roostd import __version__
 from roostd.daemon import ops, shutdown
 from roostd.daemon.daemon import Daemon
-from roostd.loop import Loop
+from roostd.system import launch, limits, state_files
+from roostd.system.loop import Loop
 
 log = logging.getLogger(__name__)
 

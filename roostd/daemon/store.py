@@ -13,7 +13,7 @@ from typing import Any
 
 from msgspec import DecodeError, json
 
-from roostd import state_files
+from roostd.system import state_files
 
 Records = dict[str, dict[str, Any]]
 

@@ -17,12 +17,12 @@ from roost_protocol.ops.session import Colors
 from roost_protocol.ops.tabs import TabOpen
 from roost_protocol.shapes import Project
 from roost_protocol.text import plain
-from roostd import launch
 from roostd.core import restore, shell_rules
 from roostd.core.model import Process, TabState
 from roostd.daemon import reboot
 from roostd.daemon.live_tab import LiveTab
 from roostd.daemon.store import Records
+from roostd.system import launch
 from roostd.terminal import checkpoint, environment, processes, shell
 from roostd.terminal.keeper_link import KeeperLink, KeeperLost
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from roostd.agents import payload
-from roostd.agents.base import Json
+from roostd.brands import payload
+from roostd.brands.base import Json
 from roostd.core import limits
 from roostd.core.model import Session
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 
 from roostd.core.model import Process
-from roostd.loop import Loop
+from roostd.system.loop import Loop
 
 MAX_ANCESTORS = 64
 # Only where the kernel cannot tell us of an exit: Linux before 5.3.

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from typing import Protocol
 
 from roost_protocol import RoostError
-from roostd import limits
-from roostd.loop import Channel, Loop
+from roostd.system import limits
+from roostd.system.loop import Channel, Loop
 from roostd.terminal import keeper
 from roostd.terminal.checkpoint import Checkpoint
 from roostd.terminal.osc import OscScanner

@@ -6,7 +6,7 @@ import sys
 from time import monotonic
 
 from roost_protocol.client import Json
-from roostd.config import Config
+from roostd.system.config import Config
 from roostd.ui.outer import Outer
 
 SECONDS_BETWEEN_ALERTS = 1.0

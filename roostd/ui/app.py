@@ -14,8 +14,8 @@ from msgspec import DecodeError, json
 from roost_protocol import paths
 from roost_protocol.client import Json
 from roost_protocol.text import one_line
-from roostd import config, state_files
 from roostd.fleet_view import ref_of
+from roostd.system import config, state_files
 from roostd.terminal import osc
 from roostd.terminal.screen import InputModes, Screen
 from roostd.ui import keys, model, onboarding

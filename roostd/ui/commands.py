@@ -7,10 +7,10 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from roost_protocol.client import Json
-from roostd.directories import current_or_home
+from roost_protocol.times import ago
+from roostd.system.user import current_or_home
 from roostd.ui import layout, model, onboarding
 from roostd.ui.dialogs import Choice, Confirm, Page, Picker, Prompt
-from roostd.wording import ago
 
 if TYPE_CHECKING:
     from roostd.ui.app import App

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from roost_protocol.client import Json
+from roost_protocol.times import ago
 from roostd.ui import model
 from roostd.ui.model import Fleet
 from roostd.ui.theme import Theme, row
-from roostd.wording import ago
 
 Parts = tuple[tuple[str, str], ...]
 

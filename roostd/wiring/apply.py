@@ -5,7 +5,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 
-from roostd.agents.base import Agent, Plugin, Version
+from roostd.brands.base import Brand, Plugin, Version
 from roostd.wiring import edits, files
 from roostd.wiring.edits import Edit, LeftWhole, explained
 from roostd.wiring.record import Record
@@ -17,7 +17,7 @@ class Change(Enum):
     REFRESHED = auto()
 
 
-def wire(agent: Agent, home: Path, version: Version | None, record: Record) -> tuple[Change, bool]:
+def wire(agent: Brand, home: Path, version: Version | None, record: Record) -> tuple[Change, bool]:
     """Return what became of the agent, and whether a plugin edited by hand was passed over."""
     planned = list(edits.to_wire(agent, home, version, record))
     _commit(planned, agent, record)
@@ -31,7 +31,7 @@ def wire(agent: Agent, home: Path, version: Version | None, record: Record) -> t
     return Change.REFRESHED if was_wired else Change.WIRED, passed_over
 
 
-def unwire(agent: Agent, home: Path, record: Record) -> tuple[bool, bool]:
+def unwire(agent: Brand, home: Path, record: Record) -> tuple[bool, bool]:
     """Return whether anything was removed, and whether entries edited by hand remain."""
     planned = list(edits.to_unwire(agent, home, record))
     _commit(planned, agent, record)
@@ -39,7 +39,7 @@ def unwire(agent: Agent, home: Path, record: Record) -> tuple[bool, bool]:
     return any(edit.changes for edit in planned), any(edit.found.modified for edit in planned)
 
 
-def _commit(planned: list[Edit], agent: Agent, record: Record) -> None:
+def _commit(planned: list[Edit], agent: Brand, record: Record) -> None:
     done: list[Edit] = []
     try:
         for edit in planned:
@@ -60,7 +60,7 @@ def _commit(planned: list[Edit], agent: Agent, record: Record) -> None:
                 folder.rmdir()  # Only if it is empty.
 
 
-def _make_folders(path: Path, agent: Agent, record: Record) -> None:
+def _make_folders(path: Path, agent: Brand, record: Record) -> None:
     files.check_writable(path)
     for folder in reversed(path.parents):
         if not os.path.lexists(folder):

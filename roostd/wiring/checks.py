@@ -6,9 +6,9 @@ from typing import Literal
 
 from roost_protocol import RoostError
 from roost_protocol.shapes import Check
-from roostd import config
-from roostd.agents import AGENTS
-from roostd.agents.base import CodexTrust
+from roostd.brands import BRANDS
+from roostd.brands.base import CodexTrust
+from roostd.system import config
 from roostd.wiring import edits, engine, files, key, legacy, plan, tomledit, trust
 from roostd.wiring.jsontree import Malformed, find
 from roostd.wiring.status import AgentStatus, Status
@@ -98,7 +98,7 @@ def _trust(codex: AgentStatus, home: Path) -> Check:
     if not codex.wired:
         return _check(TRUST_CHECK, "skipped", "not wired" if codex.installed else "not installed")
     install = "run `roostctl agent install codex`"
-    targets = edits.targets(AGENTS["codex"], home, None)
+    targets = edits.targets(BRANDS["codex"], home, None)
     path, hooks = next((at, it.hooks) for at, it in targets if isinstance(it, CodexTrust))
     hooks_path = path.with_name(hooks.file)
     try:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from roostd.agents.base import Agent, CodexTrust, Plugin, SharedHooks, Version, Wiring
+from roostd.brands.base import Brand, CodexTrust, Plugin, SharedHooks, Version, Wiring
 from roostd.wiring import files, plan, plugins, trust
 from roostd.wiring.jsontree import Malformed
 from roostd.wiring.plugins import Origin
@@ -46,15 +46,15 @@ def explained(path: Path, remedy: str) -> Iterator[None]:
         raise LeftWhole(f"{files.real(path)} was left as it is: {cause}. {remedy}") from cause
 
 
-def config_dir(agent: Agent, home: Path) -> Path:
+def config_dir(agent: Brand, home: Path) -> Path:
     return agent.config_dir(os.environ, home).absolute()
 
 
-def is_installed(agent: Agent, home: Path) -> bool:
+def is_installed(agent: Brand, home: Path) -> bool:
     return os.path.isdir(config_dir(agent, home))
 
 
-def targets(agent: Agent, home: Path, version: Version | None) -> list[tuple[Path, Wiring]]:
+def targets(agent: Brand, home: Path, version: Version | None) -> list[tuple[Path, Wiring]]:
     found = [(config_dir(agent, home) / it.file, it) for it in agent.wiring(version)]
     if version is None and any(not is_wanted(it) and os.path.exists(at) for at, it in found):
         # A program that fails to answer once is no reason to swap one plugin for another.
@@ -69,7 +69,7 @@ def is_wanted(wiring: Wiring) -> bool:
     return not isinstance(wiring, Plugin) or wiring.wanted
 
 
-def to_wire(agent: Agent, home: Path, version: Version | None, record: Record) -> Iterator[Edit]:
+def to_wire(agent: Brand, home: Path, version: Version | None, record: Record) -> Iterator[Edit]:
     retry = f"run `roostctl agent install {agent.name}`"
     earlier: dict[str, Edit] = {}
     for path, wiring in targets(agent, home, version):
@@ -89,7 +89,7 @@ def to_wire(agent: Agent, home: Path, version: Version | None, record: Record) -
         yield edit
 
 
-def to_unwire(agent: Agent, home: Path, record: Record) -> Iterator[Edit]:
+def to_unwire(agent: Brand, home: Path, record: Record) -> Iterator[Edit]:
     created = record.paths(agent.name, "created")
     remedy = f"Fix it and run this again, or delete our entries by hand (they name {OUR_VARIABLE})"
     earlier: dict[Path, Edit] = {}
@@ -139,7 +139,7 @@ def _plugin(path: Path, plugin: Plugin, remedy: str) -> Edit:
 
 
 def _trust(
-    path: Path, wiring: CodexTrust, hooks: Edit, record: Record, agent: Agent, retry: str
+    path: Path, wiring: CodexTrust, hooks: Edit, record: Record, agent: Brand, retry: str
 ) -> Edit:
     # A hooks file with nothing of ours may not even parse.
     texts = [
@@ -163,7 +163,7 @@ def _trust(
     return Edit(path, wiring, old, old if new == (old or "") else new, remedy)
 
 
-def _past_targets(agent: Agent, home: Path, record: Record) -> list[tuple[Path, Wiring]]:
+def _past_targets(agent: Brand, home: Path, record: Record) -> list[tuple[Path, Wiring]]:
     """The config directory may have moved since we wired it, so add the recorded files."""
     recorded = record.paths(agent.name, "files")
     found = {

@@ -18,9 +18,9 @@ from roost_protocol import RoostError
 from roost_protocol.limits import MAX_NAME_CHARS
 from roost_protocol.shapes import Skipped, WiringError, WiringOutcome
 from roost_protocol.text import one_line
-from roostd import config
-from roostd.agents import AGENTS
-from roostd.agents.base import Version
+from roostd.brands import BRANDS
+from roostd.brands.base import Version
+from roostd.system import config
 from roostd.wiring import apply, edits, files, key
 from roostd.wiring.key import Key
 from roostd.wiring.record import LOCAL, Record
@@ -116,7 +116,7 @@ def status() -> Status:
         str(config.config_path()),
         current.state,
         list(current.known),
-        [inspect(AGENTS[name], home, record, allowed=name in current.known) for name in AGENTS],
+        [inspect(BRANDS[name], home, record, allowed=name in current.known) for name in BRANDS],
         [*settings.warnings, *current.warnings, *record.warnings],
     )
 
@@ -149,7 +149,7 @@ class _Change:
     def reconcile(self, *, remove: bool) -> list[str]:
         """Return the agents that are wired now."""
         working = []
-        for name in AGENTS:
+        for name in BRANDS:
             if name in self.key.known:
                 if self.wire(name):
                     working.append(name)
@@ -159,12 +159,12 @@ class _Change:
 
     def wire(self, name: str) -> bool:
         """Return whether the agent is wired now."""
-        if not edits.is_installed(AGENTS[name], self.home):
+        if not edits.is_installed(BRANDS[name], self.home):
             self.skip(name, NOT_INSTALLED)
             return False
         with self.reporting(name):
             version = self.versions.get(name)
-            change, modified = apply.wire(AGENTS[name], self.home, version, self.record)
+            change, modified = apply.wire(BRANDS[name], self.home, version, self.record)
             if modified:
                 self.skip(name, MODIFIED)
             if change is apply.Change.WIRED:
@@ -177,7 +177,7 @@ class _Change:
     def unwire(self, name: str) -> bool:
         """Return whether there was anything to report."""
         with self.reporting(name):
-            removed, modified = apply.unwire(AGENTS[name], self.home, self.record)
+            removed, modified = apply.unwire(BRANDS[name], self.home, self.record)
             if removed:
                 self.outcome.removed.append(name)
             if modified:
@@ -208,9 +208,9 @@ def _change(outcome: WiringOutcome, to_wire: Iterable[str]) -> Iterator[_Change]
     try:
         # Before the lock, since an agent can take seconds to answer.
         versions = {
-            name: installed_version(AGENTS[name], home)
+            name: installed_version(BRANDS[name], home)
             for name in key.in_order(to_wire)
-            if edits.is_installed(AGENTS[name], home)
+            if edits.is_installed(BRANDS[name], home)
         }
         with files.config_locked():
             change = _Change(home, versions, outcome)
@@ -233,10 +233,10 @@ def user_home() -> Path:
 def _unannounced(record: Record) -> list[str]:
     return [
         name
-        for name in AGENTS
+        for name in BRANDS
         if record.paths(name, "files")
         and not record.noticed(name)
-        and inspect(AGENTS[name], user_home(), record, allowed=False).wired
+        and inspect(BRANDS[name], user_home(), record, allowed=False).wired
     ]
 
 
@@ -249,7 +249,7 @@ def _sort_out(agents: Iterable[str]) -> tuple[tuple[str, ...], WiringOutcome]:
     names = key.normalise(agents)
     if not names or "" in names:
         raise RoostError("invalid-param", "agents must name at least one agent, and none be blank")
-    unknown = [Skipped(name, UNKNOWN) for name in names if name not in AGENTS]
+    unknown = [Skipped(name, UNKNOWN) for name in names if name not in BRANDS]
     return key.in_order(names), WiringOutcome(skipped=unknown)
 
 

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path
 
 from roost_protocol.paths import state_dir
-from roostd import config
+from roostd.system import config
 
 MAX_FILE_BYTES = 2 << 20
 BACKUPS_PER_FILE = 5

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from roostd.agents import AGENTS
+from roostd.brands import BRANDS
 
 NAME = "agent-hooks"
 OFF_WORDS = frozenset({"off", "false", "no"})
@@ -35,7 +35,7 @@ class Key:
 
     def narrowed(self, names: Iterable[str]) -> "Key":
         dropped = set(names)
-        if self.state == "unanswered" and not dropped.issuperset(AGENTS):
+        if self.state == "unanswered" and not dropped.issuperset(BRANDS):
             return self  # Refusing one agent says nothing about the others.
         left = in_order(set(self.known) - dropped)
         return Key(left, self.unknown, off=not left and not self.unknown)
@@ -48,7 +48,7 @@ def parse(value: str) -> Key:
     if not (OFF_WORDS | RETIRED_WORDS).isdisjoint(words):
         warning = f"`{NAME} = {value}` counts as unanswered: give a list of agents, or `off` alone"
         return Key(warnings=(warning,))
-    unknown = tuple(word for word in words if word not in AGENTS)
+    unknown = tuple(word for word in words if word not in BRANDS)
     warnings = tuple(f"{NAME}: {no_such_agent(word)}" for word in unknown)
     return Key(in_order(words), unknown, warnings=warnings)
 
@@ -64,8 +64,8 @@ def normalise(names: Iterable[str]) -> list[str]:
 def in_order(names: Iterable[str]) -> tuple[str, ...]:
     """The known agents among `names`."""
     wanted = set(names)
-    return tuple(name for name in AGENTS if name in wanted)
+    return tuple(name for name in BRANDS if name in wanted)
 
 
 def no_such_agent(name: str) -> str:
-    return f"there is no agent {name!r} (known: {', '.join(AGENTS)})"
+    return f"there is no agent {name!r} (known: {', '.join(BRANDS)})"

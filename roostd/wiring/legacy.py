@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from roostd.config import config_dir
+from roostd.system.config import config_dir
 from roostd.wiring import files
 
 FILE_NAME = "claude-settings.json"

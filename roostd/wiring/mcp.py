@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from roostd import config
-from roostd.agents import AGENTS
-from roostd.agents.base import Json
+from roostd.brands import BRANDS
+from roostd.brands.base import Json
+from roostd.system import config
 from roostd.wiring import edits, files, jsonedit, jsontree
 from roostd.wiring.jsontree import Malformed
 
@@ -44,7 +44,7 @@ class Change:
 def settings_file(agent: str, home: Path) -> Path:
     if agent == "claude" and not os.environ.get("CLAUDE_CONFIG_DIR"):
         return home / FILES[agent]
-    path = edits.config_dir(AGENTS[agent], home) / FILES[agent]
+    path = edits.config_dir(BRANDS[agent], home) / FILES[agent]
     commented = path.with_suffix(".jsonc")
     return commented if agent == "opencode" and commented.exists() and not path.exists() else path
 

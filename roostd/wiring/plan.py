@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from roostd.agents.base import Json, SharedHooks
+from roostd.brands.base import Json, SharedHooks
 from roostd.wiring import jsonedit
 from roostd.wiring.jsontree import JsonPath, find, parse
 

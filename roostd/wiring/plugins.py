@@ -3,7 +3,7 @@
 import hashlib
 from enum import Enum, auto
 
-from roostd.agents.base import PLUGINS_DIR
+from roostd.brands.base import PLUGINS_DIR
 
 _HEADER = "// Written by roostd, which leaves it alone once edited. sha256:"
 

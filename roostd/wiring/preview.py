@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from roostd import config
-from roostd.agents import AGENTS
-from roostd.agents.base import Agent, CodexTrust, Plugin, SharedHooks
+from roostd.brands import BRANDS
+from roostd.brands.base import Brand, CodexTrust, Plugin, SharedHooks
+from roostd.system import config
 from roostd.wiring import edits, files, jsonedit, key, plan, plugins, trust
 from roostd.wiring.jsontree import Malformed
 from roostd.wiring.record import Record
@@ -36,16 +36,16 @@ def plan_install(names: Sequence[str], home: Path) -> Plan:
     except edits.LeftWhole as error:
         return Plan(problems=[str(error)])  # No agent is wired without consent on disk.
     for name in names:
-        version = installed_version(AGENTS[name], home, remember=False)
+        version = installed_version(BRANDS[name], home, remember=False)
         try:
-            planned = list(edits.to_wire(AGENTS[name], home, version, record))
+            planned = list(edits.to_wire(BRANDS[name], home, version, record))
             found.changes += [_describe(edit) for edit in planned if edit.changes]
         except edits.LeftWhole as error:
             found.problems.append(f"{name}: {error}")
     return found
 
 
-def snippets(agent: Agent, home: Path) -> list[Snippet]:
+def snippets(agent: Brand, home: Path) -> list[Snippet]:
     found = []
     for path, wiring in edits.targets(agent, home, installed_version(agent, home, remember=False)):
         match wiring:

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from roostd.config import config_dir
+from roostd.system.config import config_dir
 from roostd.wiring import files
 
 INTEGRATION_VERSION = 3

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from roostd.agents.base import Agent
+from roostd.brands.base import Brand
 from roostd.wiring import edits, files
 from roostd.wiring.key import State
 from roostd.wiring.record import INTEGRATION_VERSION, Record
@@ -39,7 +39,7 @@ class Status(Struct):
     warnings: list[str]
 
 
-def inspect(agent: Agent, home: Path, record: Record, *, allowed: bool) -> AgentStatus:
+def inspect(agent: Brand, home: Path, record: Record, *, allowed: bool) -> AgentStatus:
     name = agent.name
     status = AgentStatus(
         name,

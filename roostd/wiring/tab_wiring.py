@@ -10,9 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from roost_protocol import RoostError
-from roostd import __version__, config, state_files
-from roostd.agents import AGENTS, claude, opencode
-from roostd.agents.base import Version
+from roostd import __version__
+from roostd.brands import BRANDS, claude, opencode
+from roostd.brands.base import Version
+from roostd.system import config, state_files
 from roostd.wiring import edits, key, plan
 from roostd.wiring.plugins import plugin_text
 from roostd.wiring.versions import installed_version
@@ -85,7 +86,7 @@ class TabWiring:
 
 
 def _version_of(name: str) -> Version | None:
-    agent, home = AGENTS[name], Path.home()
+    agent, home = BRANDS[name], Path.home()
     return installed_version(agent, home) if edits.is_installed(agent, home) else None
 
 

@@ -14,8 +14,8 @@ from functools import lru_cache
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from roostd.agents.base import Json
-from roostd.config import BOM
+from roostd.brands.base import Json
+from roostd.system.config import BOM
 from roostd.wiring.jsontree import Malformed
 
 HASH = "trusted_hash"

@@ -9,7 +9,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from roostd.agents.base import Json, SharedHooks, snake, text
+from roostd.brands.base import Json, SharedHooks, snake, text
 from roostd.wiring import plan, tomledit
 
 # Added to the key of an entry that a deleted hook left where ours goes, until we leave again.

@@ -17,7 +17,7 @@ from pathlib import Path
 import msgspec
 
 from roost_protocol.paths import state_dir
-from roostd.agents.base import Agent, Version
+from roostd.brands.base import Brand, Version
 from roostd.wiring import files
 
 TIMEOUT_SECONDS = 5.0
@@ -48,7 +48,7 @@ class _Cached(msgspec.Struct):
     version: Version
 
 
-def installed_version(agent: Agent, home: Path, *, remember: bool = True) -> Version | None:
+def installed_version(agent: Brand, home: Path, *, remember: bool = True) -> Version | None:
     """None if none of the agent's programs is found, or answers in time."""
     search_path = _search_path(home)
     for name in agent.programs:

@@ -1,6 +1,6 @@
 """A workspace with one tab, for testing the core with no daemon."""
 
-from roostd.agents import AGENTS, payload
+from roostd.brands import BRANDS, payload
 from roostd.core import hook_rules, program_rules, program_status
 from roostd.core.changes import WakeAt
 from roostd.core.hook import Origin
@@ -45,7 +45,7 @@ class Bench:
         return [turn.outcome for turn in self.turns()]
 
     def hook(self, agent, fields, argument="", origin=UNKNOWN):
-        if hook := payload.read_hook(AGENTS[agent], fields, argument):
+        if hook := payload.read_hook(BRANDS[agent], fields, argument):
             hook_rules.take_hook(self.status, hook, origin)
         return self.wire.agent_lifecycle
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.agents.test_adapters import RECORDINGS, lines
+from tests.brands.test_adapters import RECORDINGS, lines
 from tests.core.bench import Bench
 
 OUTCOMES = ["done", "done", *["interrupted"] * 4, "failed"]

@@ -13,8 +13,8 @@ import pytest
 
 from roost_protocol import RoostError
 from roost_protocol.limits import MAX_LINE_BYTES
-from roostd import limits
-from roostd.limits import MIB
+from roostd.system import limits
+from roostd.system.limits import MIB
 from tests.harness import scripted
 from tests.harness.machine import PATIENCE_SECONDS, wait_for
 

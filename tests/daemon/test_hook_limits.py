@@ -8,8 +8,8 @@ import socket
 import psutil
 import pytest
 
-from roostd import limits
-from roostd.agents.base import hook_command
+from roostd.brands.base import hook_command
+from roostd.system import limits
 from tests.harness.machine import is_running, wait_for
 
 FIVE_MEGABYTES = "x" * 5_000_000

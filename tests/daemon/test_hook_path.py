@@ -1,6 +1,6 @@
 import json
 
-from roostd.agents.base import hook_command
+from roostd.brands.base import hook_command
 
 
 def test_hooks_move_the_tab(daemon):

@@ -6,8 +6,8 @@ from itertools import cycle, islice
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roostd import limits
 from roostd.daemon.replay import Replay
+from roostd.system import limits
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=40)

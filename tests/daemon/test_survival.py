@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from roostd.agents import AGENTS
+from roostd.brands import BRANDS
 from tests.harness import scripted
 from tests.harness.machine import REPOSITORY, is_running, program, wait_for
 from tests.harness.terminal import Terminal
@@ -197,7 +197,7 @@ def test_a_reboot_that_hangs_the_children_up_first(daemon):
     ],
 )
 def test_the_resume_command(agent, session, argv, line):
-    assert AGENTS[agent].resume.line(session, argv.split()) == line
+    assert BRANDS[agent].resume.line(session, argv.split()) == line
 
 
 def test_a_full_disk_is_shown_and_loses_nothing_once_there_is_room(daemon):

@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from roost_protocol import Client, RoostError
-from roostd.agents.base import hook_command
+from roostd.brands.base import hook_command
 
 REPOSITORY = Path(__file__).parents[2]
 SCRIPTS = Path(sysconfig.get_path("scripts"))

@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from roostd.agents.base import hook_command
+from roostd.brands.base import hook_command
 from tests.harness.live import prompt
 
 __all__ = ["install", "pid_of", "prompt", "start"]

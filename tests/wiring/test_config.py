@@ -1,6 +1,6 @@
 import pytest
 
-from roostd import config
+from roostd.system import config
 from roostd.wiring import key
 
 

@@ -7,18 +7,18 @@ import pytest
 
 from roost_protocol import RoostError
 from roost_protocol.shapes import Skipped, WiringOutcome
-from roostd.agents import AGENTS, claude
-from roostd.agents.base import directory
+from roostd.brands import BRANDS, claude
+from roostd.brands.base import directory
 from roostd.wiring import engine, files, plan, versions
 
 ORIGINAL = b'\xef\xbb\xbf{\r\n\t"model": "opus" // mine\r\n}'
-OTHERS = [Skipped(name, "not allowed") for name in AGENTS if name != "claude"]
+OTHERS = [Skipped(name, "not allowed") for name in BRANDS if name != "claude"]
 
 
 @pytest.fixture
 def second_agent(machine, monkeypatch):
     other = replace(claude.AGENT, name="other", config_dir=directory("OTHER_DIR", ".other"))
-    monkeypatch.setitem(AGENTS, "other", other)
+    monkeypatch.setitem(BRANDS, "other", other)
     (machine.home / ".other").mkdir()
 
 

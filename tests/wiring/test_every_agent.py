@@ -4,7 +4,7 @@ import json
 import pytest
 
 from roost_protocol.shapes import Skipped
-from roostd.agents import AGENTS
+from roostd.brands import BRANDS
 from roostd.cli.main import run
 from roostd.wiring import edits, engine, plugins
 from roostd.wiring.checks import file_checks
@@ -14,7 +14,7 @@ LEGACY = {"type": "command", "command": "/opt/roost/roostctl claude-hook stop"}
 
 @pytest.fixture
 def home(machine):
-    for agent in AGENTS.values():
+    for agent in BRANDS.values():
         edits.config_dir(agent, machine.home).mkdir(parents=True, exist_ok=True)
     return machine.home
 
@@ -37,10 +37,10 @@ def test_every_agent_comes_and_goes_without_a_trace(machine, home):
     (home / ".cursor/hooks.json").write_text('{"hooks":{"stop":[{"command":"mine"}]}}')
     before = agents_files(machine)
     assert run("roost", ["install", "--yes"]) == 0
-    assert engine.allowed() == list(AGENTS)
+    assert engine.allowed() == list(BRANDS)
     assert {check.status for check in checks().values()} == {"ok"}
     assert engine.ensure(startup=True).refreshed == []
-    assert engine.set_hooks("off").removed == list(AGENTS)
+    assert engine.set_hooks("off").removed == list(BRANDS)
     assert agents_files(machine) == before
 
 
@@ -100,7 +100,7 @@ def test_install_shows_its_plan_and_asks(home, capsys, monkeypatch, answer, wire
     assert [it.agent for it in engine.status().agents if it.wired] == wired
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", BRANDS)
 def test_what_hooks_prints_is_what_install_writes(home, capsys, name):
     assert run("roost", ["hooks", name]) == 0
     out, err = capsys.readouterr()
@@ -153,7 +153,7 @@ def test_a_tab_stands_in_for_claudes_files(machine, text, status):
     ],
 )
 def test_doctor_names_what_stops_a_hook(home, file, old, new, check, said):
-    engine.install(AGENTS)
+    engine.install(BRANDS)
     (home / file).write_text((home / file).read_text().replace(old, new, 1))
     found = checks()[f"agent.{check}"]
     assert found.status in ("warn", "fail")

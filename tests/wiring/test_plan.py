@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from roostd.agents.base import SharedHooks, handler, hook_command
+from roostd.brands.base import SharedHooks, handler, hook_command
 from roostd.wiring import jsonedit, jsontree, plan
 
 OURS = handler(hook_command("claude"))

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from roostd.agents.base import handler
+from roostd.brands.base import handler
 from roostd.wiring import tomledit
 from tests.harness.live import TOOLS, Network
 from tests.harness.machine import PATIENCE_SECONDS

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roostd.agents.base import SharedHooks, handler, hook_command
+from roostd.brands.base import SharedHooks, handler, hook_command
 from roostd.wiring import engine, plan, tomledit, trust
 from tests.wiring.test_plan import only_adds, quickly
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from roostd.agents.base import Json
-from roostd.config import Config
+from roostd.brands.base import Json
 from roostd.core.advice import SILENCE, Advice, Hearing
 from roostd.core.hook import Hook
 from roostd.core.model import Session, TabState
 from roostd.daemon.store import Records
+from roostd.system.config import Config
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon

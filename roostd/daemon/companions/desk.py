@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import psutil
 import trio
 
-from roostd import config
-from roostd.agents.base import Agent, Json, text
+from roostd.brands.base import Brand, Json, text
 from roostd.core.advice import DEAF, Advice, merge
 from roostd.core.hook import Hook
 from roostd.core.model import Session, TabState
@@ -18,6 +17,7 @@ from roostd.daemon.companions.peers import Peers
 from roostd.daemon.companions.reminders import Reminders
 from roostd.daemon.spool import Spooled
 from roostd.daemon.store import Records
+from roostd.system import config
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon
@@ -50,7 +50,7 @@ class Desk:
     def consult(
         self,
         entry: Spooled,
-        agent: Agent,
+        agent: Brand,
         hook: Hook,
         payload: Json,
         tab: TabState,

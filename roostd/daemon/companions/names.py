@@ -11,11 +11,10 @@ import trio
 
 from roost_protocol import events
 from roost_protocol.ops.names import NamedSession, NameTally
-from roostd import config
-from roostd.agents.base import text
+from roost_protocol.text import fold
+from roostd.brands.base import text
 from roostd.companions import names as rules
 from roostd.companions.names import Holding
-from roostd.companions.rosters import fold
 from roostd.core.advice import SILENCE, Advice
 from roostd.core.hook import Moment
 from roostd.core.model import Process, Session
@@ -24,7 +23,8 @@ from roostd.daemon.companions.base import Companion, Occasion
 from roostd.daemon.companions.names_library import Book, Library, project_at
 from roostd.daemon.companions.names_sharing import Sharing
 from roostd.daemon.store import Records
-from roostd.loop import Debounce
+from roostd.system import config
+from roostd.system.loop import Debounce
 from roostd.terminal.processes import watch_exit
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from roost_protocol import RoostError
 from roost_protocol.ops.names import MAX_ROSTER_LINKS, MAX_ROSTERS, Roster
+from roost_protocol.text import fold
 from roostd.companions import names as rules
-from roostd.companions.rosters import BUILT_IN, DEFAULT, fold, members_in
+from roostd.companions.rosters import BUILT_IN, DEFAULT, members_in
 from roostd.core.changes import Changes
 from roostd.daemon.companions.checkouts import checkout_of
 

@@ -8,8 +8,8 @@ from roost_protocol import RoostError
 from roost_protocol.ops.names import MAX_SHARED_NAMES
 from roost_remote.failures import LinkFailure
 from roost_remote.link import Link
-from roostd import config
 from roostd.companions.names import EXPIRY_HOURS
+from roostd.system import config
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon

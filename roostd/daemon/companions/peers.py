@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 
 from roost_protocol import events
 from roost_protocol.text import one_line
-from roostd.agents import AGENTS
+from roostd.brands import BRANDS
 from roostd.companions import peers as rules
 from roostd.companions.peers import Peer, Spot
 from roostd.companions.touches import edited_paths, went_wrong
-from roostd.config import Config
 from roostd.core.advice import SILENCE, Advice
 from roostd.core.hook import Moment
 from roostd.core.model import Process
 from roostd.daemon.companions.base import Companion, Occasion
 from roostd.daemon.companions.checkouts import checkout_of, spot_of
 from roostd.daemon.store import Records
+from roostd.system.config import Config
 from roostd.terminal import processes
 
 if TYPE_CHECKING:
@@ -148,7 +148,7 @@ class Peers(Companion):
         self._sharing_tabs = {
             peer.tab_id
             for peer, own in zip(live, repositories, strict=True)
-            if peer.tab_id and AGENTS[peer.agent].answers.context
+            if peer.tab_id and BRANDS[peer.agent].answers.context
             if any(sessions_in[repository] > 1 for repository in own)
         }
         self._show_overlaps(now)

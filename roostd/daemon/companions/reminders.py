@@ -11,16 +11,16 @@ import psutil
 import trio
 
 from roost_protocol.ops.reminders import ReminderCounts
-from roostd.agents import AGENTS
-from roostd.agents.base import SharedHooks, text
+from roostd.brands import BRANDS
+from roostd.brands.base import SharedHooks, text
 from roostd.companions import reminders as rules
-from roostd.config import Config
 from roostd.core.advice import SILENCE, Advice
 from roostd.core.hook import Moment
 from roostd.core.model import Session
 from roostd.daemon.companions import reviews
 from roostd.daemon.companions.base import Companion, Occasion
 from roostd.daemon.store import Records
+from roostd.system.config import Config
 
 if TYPE_CHECKING:
     from roostd.daemon.daemon import Daemon
@@ -162,7 +162,7 @@ def _survey(
 
 
 def _has_roborevs_hook(source: str, env: dict[str, str]) -> bool:
-    agent = AGENTS[source]
+    agent = BRANDS[source]
     for hooks in agent.wiring(None):
         with suppress(OSError):
             settings = (agent.config_dir(env, Path.home()) / hooks.file).read_bytes()

@@ -9,12 +9,12 @@ from roost_protocol import RoostError
 from roost_protocol.ops import agents as ops
 from roost_protocol.ops.table import Empty
 from roost_protocol.shapes import Lifecycle, WiringOutcome
-from roostd import config
 from roostd.core import plain_report
 from roostd.core.status import Status
 from roostd.daemon import checks
 from roostd.daemon.connection import Connection
 from roostd.daemon.ops.registry import DONE, handler
+from roostd.system import config
 from roostd.wiring import engine
 from roostd.wiring.checks import file_checks
 

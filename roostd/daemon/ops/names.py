@@ -5,13 +5,13 @@ import os
 from roost_protocol import RoostError
 from roost_protocol.ops import names as ops
 from roost_protocol.ops.table import Empty
-from roost_protocol.text import one_line
-from roostd import config
-from roostd.companions.rosters import MAX_MEMBER_CHARS, fold
+from roost_protocol.text import fold, one_line
+from roostd.companions.rosters import MAX_MEMBER_CHARS
 from roostd.daemon.companions.names import Names
 from roostd.daemon.companions.names_library import Book, project_at
 from roostd.daemon.connection import Connection
 from roostd.daemon.ops.registry import DONE, handler
+from roostd.system import config
 
 
 def _current(connection: Connection) -> tuple[Names, config.Config]:

@@ -2,9 +2,9 @@
 
 from roost_protocol import RoostError
 from roost_protocol.ops import reminders as ops
-from roostd import config
 from roostd.daemon.connection import Connection
 from roostd.daemon.ops.registry import handler
+from roostd.system import config
 
 
 @handler

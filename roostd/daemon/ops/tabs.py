@@ -9,7 +9,7 @@ from roost_protocol.ops.table import Empty
 from roostd.daemon.connection import Connection
 from roostd.daemon.fleet import LOCAL
 from roostd.daemon.ops.registry import DONE, handler
-from roostd.loop import READ_BYTES
+from roostd.system.loop import READ_BYTES
 
 MAX_RESOLVED_CELLS = 100_000
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from roostd.agents import AGENTS, copilot, payload
+from roostd.brands import BRANDS, copilot, payload
 from roostd.core.hook import Moment
 from tests.core.bench import Bench
 from tests.harness.machine import upstream
@@ -39,11 +39,11 @@ def replay(name, path):
     return bench
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", BRANDS)
 def test_no_other_adapter_hears_an_agent(name):
     recorded = [entry for path in files_of(name) for entry in payloads(path)]
     assert recorded
-    for other in AGENTS.values():
+    for other in BRANDS.values():
         arguments = copilot.MOMENTS if other.name == "copilot" else [""]
         for fields, _ in recorded if other.name != name else []:
             for argument in arguments:
@@ -116,13 +116,13 @@ def test_groks_cancels_are_interrupts(file):
 )
 def test_only_a_bare_loopback_url_is_passed_on(url):
     fields = {"hookEventName": "stop", "sessionId": "s", "gxRemote": url}
-    assert payload.read_hook(AGENTS["grok"], fields, "").metadata == {}
+    assert payload.read_hook(BRANDS["grok"], fields, "").metadata == {}
 
 
 def test_an_opencode_subagent_is_silent_but_for_its_dialogs():
     def moment(kind):
         fields = {"type": kind, "properties": {"sessionID": "child"}, "roost": {"root": "root"}}
-        hook = payload.read_hook(AGENTS["opencode"], fields, "")
+        hook = payload.read_hook(BRANDS["opencode"], fields, "")
         return hook and (hook.moment, hook.session_id)
 
     assert [moment("session.idle"), moment("permission.asked")] == [None, (Moment.DIALOG, "root")]

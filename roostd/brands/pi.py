@@ -1,7 +1,7 @@
 """pi. `plugins/pi.ts` settles its retries, and sends what is left."""
 
-from roostd.agents.base import Agent, Json, Plugin, Version, Wiring, directory, text, texts
-from roostd.agents.resume import Resume
+from roostd.brands.base import Brand, Json, Plugin, Version, Wiring, directory, text, texts
+from roostd.brands.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "pi"
@@ -46,4 +46,4 @@ def adapt(payload: Json, argument: str) -> Hook | None:
 RESUME = Resume(
     "pi --session", valued="--provider --model --thinking --tools", switches="--no-tools"
 )
-AGENT = Agent("pi", TITLE, (), directory("PI_CODING_AGENT_DIR", ".pi/agent"), wiring, adapt, RESUME)
+BRAND = Brand("pi", TITLE, (), directory("PI_CODING_AGENT_DIR", ".pi/agent"), wiring, adapt, RESUME)

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from roostd.agents import claude
-from roostd.agents.base import (
-    Agent,
+from roostd.brands import claude
+from roostd.brands.base import (
+    Brand,
     Json,
     SharedHooks,
     Version,
@@ -17,7 +17,7 @@ from roostd.agents.base import (
     text,
     texts,
 )
-from roostd.agents.resume import Resume
+from roostd.brands.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "Grok"
@@ -82,4 +82,4 @@ def _stop(hook: Hook, payload: Json) -> Hook:
 
 
 RESUME = Resume("grok --resume", valued="-m --model --permission-mode", one_off="-p")
-AGENT = Agent("grok", TITLE, (), directory("GROK_HOME", ".grok"), wiring, adapt, RESUME)
+BRAND = Brand("grok", TITLE, (), directory("GROK_HOME", ".grok"), wiring, adapt, RESUME)

@@ -10,7 +10,7 @@ from msgspec import json
 from roost_protocol import paths
 from roost_remote.host_shell import BRIDGE_READY
 from roost_remote.mux import STREAM_ERRORS, Mux, MuxStream, splice
-from roostd import launch, state_files
+from roostd.system import launch, state_files
 from roostd.terminal.environment import LOGIN_SHELLS
 
 MARK_REMOTE = {"id": "0", "op": "client.mark_remote", "params": {"python": sys.executable}}

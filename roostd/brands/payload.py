@@ -9,7 +9,7 @@ import msgspec
 
 from roost_protocol import limits
 from roost_protocol.text import one_line, plain
-from roostd.agents.base import Agent, Json
+from roostd.brands.base import Brand, Json
 from roostd.core.hook import Hook
 
 # Only the ends of a cut payload are searched: agents put their own fields around the bulk.
@@ -27,7 +27,7 @@ def decode(raw: bytes, *, was_cut: bool = False) -> Json | None:
     return payload if isinstance(payload, dict) else None
 
 
-def read_hook(agent: Agent, payload: Json, argument: str) -> Hook | None:
+def read_hook(agent: Brand, payload: Json, argument: str) -> Hook | None:
     hook = agent.adapt(payload, argument)
     if hook is None or not hook.session_id or len(hook.session_id) > limits.MAX_NAME_CHARS:
         return None

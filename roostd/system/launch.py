@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from roost_protocol import Client, RoostError, paths
-from roostd import state_files
+from roostd.system import state_files
 
 START_TIMEOUT_SECONDS = 30
 POLL_SECONDS = 0.02

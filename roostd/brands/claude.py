@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import PurePath
 
-from roostd.agents.answers import Answers
-from roostd.agents.base import (
-    Agent,
+from roostd.brands.answers import Answers
+from roostd.brands.base import (
+    Brand,
     Json,
     SharedHooks,
     Version,
@@ -19,7 +19,7 @@ from roostd.agents.base import (
     text,
     texts,
 )
-from roostd.agents.resume import Resume
+from roostd.brands.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "Claude Code"
@@ -186,7 +186,7 @@ ANSWERS = Answers(
     title=("SessionStart", "UserPromptSubmit"),
     keep_going=("Stop",),
 )
-AGENT = Agent(
+BRAND = Brand(
     "claude",
     TITLE,
     ("claude",),

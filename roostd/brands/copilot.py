@@ -1,8 +1,8 @@
 """GitHub Copilot CLI, through plain hooks: its extensions need a flag, and approval per folder."""
 
-from roostd.agents.base import (
+from roostd.brands.base import (
     HOOK_TIMEOUT_SECONDS,
-    Agent,
+    Brand,
     Json,
     SharedHooks,
     Version,
@@ -12,7 +12,7 @@ from roostd.agents.base import (
     snake,
     text,
 )
-from roostd.agents.resume import Resume
+from roostd.brands.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "Copilot"
@@ -92,6 +92,6 @@ RESUME = Resume(
     switches="--allow-all --allow-all-tools --allow-all-paths --yolo",
     one_off="-p --prompt",
 )
-AGENT = Agent(
+BRAND = Brand(
     "copilot", TITLE, (), directory("COPILOT_HOME", ".copilot"), wiring, adapt, RESUME, reply_in
 )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 MAX_CONFIG_BYTES = 1 << 20
 BOM = "\ufeff"
 
-_FLAGS = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
+FLAGS = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
 _SETTING = re.compile(r"(?:^|(?<=\r))\ufeff?[ \t]*([^\s#=\ufeff]+)[ \t]*=([^\r\n]*)", re.MULTILINE)
 _QUOTED = r""""(?:\\.|[^"\\])*"|'[^']*'"""
 # Quoted and escaped text is matched only so that a `#` inside it is passed over.
@@ -25,7 +25,7 @@ class Config(NamedTuple):
 
     def flag(self, key: str, default: bool) -> bool:
         """Read on/off, true/false or yes/no. Anything else gives `default`."""
-        return _FLAGS.get(self.get(key).lower(), default)
+        return FLAGS.get(self.get(key).lower(), default)
 
 
 class _Setting(NamedTuple):

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from roostd.agents import claude
-from roostd.agents.answers import Answers
-from roostd.agents.base import (
-    Agent,
+from roostd.brands import claude
+from roostd.brands.answers import Answers
+from roostd.brands.base import (
+    Brand,
     CodexTrust,
     Json,
     SharedHooks,
@@ -18,7 +18,7 @@ from roostd.agents.base import (
     text,
     texts,
 )
-from roostd.agents.resume import Resume
+from roostd.brands.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "Codex"
@@ -66,7 +66,7 @@ RESUME = Resume(
     one_off="exec e review",
 )
 ANSWERS = Answers(context=claude.ANSWERS.context, keep_going=("Stop",))
-AGENT = Agent(
+BRAND = Brand(
     "codex",
     TITLE,
     ("codex",),

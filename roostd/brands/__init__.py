@@ -1,10 +1,10 @@
 """One module for each agent: what to wire, and what its payloads mean. Pure."""
 
-from roostd.agents import claude, codex, copilot, cursor, gemini, grok, opencode, pi
-from roostd.agents.base import Agent
+from roostd.brands import claude, codex, copilot, cursor, gemini, grok, opencode, pi
+from roostd.brands.base import Brand
 
 # In the order of the `agent-hooks` key.
-AGENTS: dict[str, Agent] = {
-    module.AGENT.name: module.AGENT
+BRANDS: dict[str, Brand] = {
+    module.BRAND.name: module.BRAND
     for module in (claude, codex, grok, cursor, opencode, copilot, pi, gemini)
 }

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from roostd.agents.answers import Answers
-from roostd.agents.base import (
+from roostd.brands.answers import Answers
+from roostd.brands.base import (
     HOOK_TIMEOUT_SECONDS,
-    Agent,
+    Brand,
     Json,
     SharedHooks,
     Version,
@@ -15,7 +15,7 @@ from roostd.agents.base import (
     snake,
     text,
 )
-from roostd.agents.resume import Resume
+from roostd.brands.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "Gemini"
@@ -81,4 +81,4 @@ RESUME = Resume(
     one_off="-p --prompt",
 )
 ANSWERS = Answers(context=("SessionStart", "BeforeAgent", "AfterTool"))
-AGENT = Agent("gemini", TITLE, (), config_dir, wiring, adapt, RESUME, reply_in, answers=ANSWERS)
+BRAND = Brand("gemini", TITLE, (), config_dir, wiring, adapt, RESUME, reply_in, answers=ANSWERS)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from roostd.agents.answers import NO_ANSWERS, Answers
-from roostd.agents.resume import Resume
+from roostd.brands.answers import NO_ANSWERS, Answers
+from roostd.brands.resume import Resume
 from roostd.core.hook import Hook
 
 Json = dict[str, Any]
@@ -61,7 +61,7 @@ Wiring = SharedHooks | Plugin | CodexTrust
 
 
 @dataclass(frozen=True)
-class Agent:
+class Brand:
     name: str
     title: str
     # Programs to ask for `--version`.

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from roostd.agents.base import Agent, Json, Plugin, Version, Wiring, loopback_url, snake, text
-from roostd.agents.resume import Resume
+from roostd.brands.base import Brand, Json, Plugin, Version, Wiring, loopback_url, snake, text
+from roostd.brands.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "OpenCode"
@@ -108,4 +108,4 @@ def _error(fields: object) -> str:
 
 
 RESUME = Resume("opencode --session", valued="-m --model --agent", one_off="run serve web")
-AGENT = Agent("opencode", TITLE, ("opencode",), config_dir, wiring, adapt, RESUME)
+BRAND = Brand("opencode", TITLE, ("opencode",), config_dir, wiring, adapt, RESUME)

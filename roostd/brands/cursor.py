@@ -1,7 +1,7 @@
 """Cursor's agent. No event marks its approval dialog, so it never shows as waiting."""
 
-from roostd.agents.base import (
-    Agent,
+from roostd.brands.base import (
+    Brand,
     Json,
     SharedHooks,
     Version,
@@ -13,7 +13,7 @@ from roostd.agents.base import (
     text,
     texts,
 )
-from roostd.agents.resume import Resume
+from roostd.brands.resume import Resume
 from roostd.core.hook import Hook, Moment
 
 TITLE = "Cursor"
@@ -60,4 +60,4 @@ def adapt(payload: Json, argument: str) -> Hook | None:
 RESUME = Resume(
     "cursor-agent --resume", valued="--model --sandbox", switches="-f --force", one_off="-p --print"
 )
-AGENT = Agent("cursor", TITLE, (), directory("CURSOR_CONFIG_DIR", ".cursor"), wiring, adapt, RESUME)
+BRAND = Brand("cursor", TITLE, (), directory("CURSOR_CONFIG_DIR", ".cursor"), wiring, adapt, RESUME)

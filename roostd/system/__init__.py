@@ -1,0 +1,1 @@
+"""What the daemon and its clients both need of this machine: files, a loop, and limits."""
