@@ -61,11 +61,30 @@ Wiring = SharedHooks | Plugin | CodexTrust
 
 
 @dataclass(frozen=True)
+class Terminal:
+    apps: tuple[str, ...] = ()
+    ends_turns_with_idle: bool = False
+
+
+@dataclass(frozen=True)
+class SharedServer:
+    argument: str
+    id_in_title: int
+    advice: str
+
+
+@dataclass(frozen=True)
+class Titles:
+    summary: tuple[str, ...] = ()
+    server: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Brand:
     name: str
     title: str
     # Programs to ask for `--version`.
-    programs: tuple[str, ...]
+    version_programs: tuple[str, ...]
     # The config directory, given the environment and HOME. It exists if the agent is installed.
     config_dir: Callable[[Mapping[str, str], Path], Path]
     # What to write for the installed version, which is None when no program answers.
@@ -78,6 +97,17 @@ class Brand:
     # Whether those records end in an interrupt that came after the given time.
     interrupted_in: Callable[[list[Json], float], bool] | None = None
     answers: Answers = NO_ANSWERS
+    programs: tuple[str, ...] = ()
+    terminal: Terminal = field(default_factory=Terminal)
+    shared_server: SharedServer | None = None
+    titles: Titles = field(default_factory=Titles)
+    tab_variables: tuple[str, ...] = ()
+    account_variables: tuple[str, ...] = ()
+    shown_metadata: tuple[str, ...] = ()
+
+    def hook_files(self, env: Mapping[str, str], home: Path) -> list[Path]:
+        folder = self.config_dir(env, home)
+        return [folder / it.file for it in self.wiring(None) if isinstance(it, SharedHooks)]
 
 
 def hook_command(*arguments: str) -> str:

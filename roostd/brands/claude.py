@@ -9,6 +9,8 @@ from roostd.brands.base import (
     Brand,
     Json,
     SharedHooks,
+    Terminal,
+    Titles,
     Version,
     directory,
     handler,
@@ -196,4 +198,20 @@ BRAND = Brand(
     RESUME,
     interrupted_in=interrupted_in,
     answers=ANSWERS,
+    programs=("claude",),
+    terminal=Terminal(("claude-code",)),
+    titles=Titles(
+        summary=(
+            "claude",
+            "-p",
+            "--model",
+            "haiku",
+            "--no-session-persistence",
+            "--strict-mcp-config",
+            "--tools",
+            "",
+        )
+    ),
+    tab_variables=("CLAUDE_CODE_PLUGIN_DIRS",),
+    account_variables=("CLAUDE_CONFIG_DIR",),
 )

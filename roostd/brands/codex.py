@@ -9,6 +9,8 @@ from roostd.brands.base import (
     CodexTrust,
     Json,
     SharedHooks,
+    SharedServer,
+    Titles,
     Version,
     Wiring,
     directory,
@@ -75,4 +77,13 @@ BRAND = Brand(
     adapt,
     RESUME,
     answers=ANSWERS,
+    programs=("codex",),
+    shared_server=SharedServer(
+        "app-server",
+        29,
+        "start codex with --no-daemon, or in a new tab with `tab-wiring = on`; or set "
+        '`tui.terminal_title = ["thread-id"]` in its config.toml',
+    ),
+    titles=Titles(server=("codex", "app-server")),
+    account_variables=("CODEX_HOME",),
 )

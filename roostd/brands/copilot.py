@@ -93,5 +93,14 @@ RESUME = Resume(
     one_off="-p --prompt",
 )
 BRAND = Brand(
-    "copilot", TITLE, (), directory("COPILOT_HOME", ".copilot"), wiring, adapt, RESUME, reply_in
+    "copilot",
+    TITLE,
+    (),
+    directory("COPILOT_HOME", ".copilot"),
+    wiring,
+    adapt,
+    RESUME,
+    reply_in,
+    programs=("copilot",),
+    account_variables=("COPILOT_HOME",),
 )

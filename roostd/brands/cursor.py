@@ -60,4 +60,14 @@ def adapt(payload: Json, argument: str) -> Hook | None:
 RESUME = Resume(
     "cursor-agent --resume", valued="--model --sandbox", switches="-f --force", one_off="-p --print"
 )
-BRAND = Brand("cursor", TITLE, (), directory("CURSOR_CONFIG_DIR", ".cursor"), wiring, adapt, RESUME)
+BRAND = Brand(
+    "cursor",
+    TITLE,
+    (),
+    directory("CURSOR_CONFIG_DIR", ".cursor"),
+    wiring,
+    adapt,
+    RESUME,
+    programs=("cursor-agent", "cursor"),
+    account_variables=("CURSOR_CONFIG_DIR",),
+)

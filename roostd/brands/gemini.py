@@ -81,4 +81,16 @@ RESUME = Resume(
     one_off="-p --prompt",
 )
 ANSWERS = Answers(context=("SessionStart", "BeforeAgent", "AfterTool"))
-BRAND = Brand("gemini", TITLE, (), config_dir, wiring, adapt, RESUME, reply_in, answers=ANSWERS)
+BRAND = Brand(
+    "gemini",
+    TITLE,
+    (),
+    config_dir,
+    wiring,
+    adapt,
+    RESUME,
+    reply_in,
+    answers=ANSWERS,
+    programs=("gemini",),
+    account_variables=("GEMINI_CLI_HOME",),
+)

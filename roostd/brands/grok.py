@@ -82,4 +82,15 @@ def _stop(hook: Hook, payload: Json) -> Hook:
 
 
 RESUME = Resume("grok --resume", valued="-m --model --permission-mode", one_off="-p")
-BRAND = Brand("grok", TITLE, (), directory("GROK_HOME", ".grok"), wiring, adapt, RESUME)
+BRAND = Brand(
+    "grok",
+    TITLE,
+    (),
+    directory("GROK_HOME", ".grok"),
+    wiring,
+    adapt,
+    RESUME,
+    programs=("grok", "gx"),
+    account_variables=("GROK_HOME",),
+    shown_metadata=("gx.remote",),
+)

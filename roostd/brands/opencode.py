@@ -3,7 +3,17 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from roostd.brands.base import Brand, Json, Plugin, Version, Wiring, loopback_url, snake, text
+from roostd.brands.base import (
+    Brand,
+    Json,
+    Plugin,
+    Terminal,
+    Version,
+    Wiring,
+    loopback_url,
+    snake,
+    text,
+)
 from roostd.brands.resume import Resume
 from roostd.core.hook import Hook, Moment
 
@@ -108,4 +118,16 @@ def _error(fields: object) -> str:
 
 
 RESUME = Resume("opencode --session", valued="-m --model --agent", one_off="run serve web")
-BRAND = Brand("opencode", TITLE, ("opencode",), config_dir, wiring, adapt, RESUME)
+BRAND = Brand(
+    "opencode",
+    TITLE,
+    ("opencode",),
+    config_dir,
+    wiring,
+    adapt,
+    RESUME,
+    programs=("opencode", "opencode2"),
+    terminal=Terminal(ends_turns_with_idle=True),
+    tab_variables=("OPENCODE_CONFIG_CONTENT",),
+    account_variables=("OPENCODE_CONFIG_DIR", "XDG_CONFIG_HOME"),
+)

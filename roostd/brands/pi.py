@@ -46,4 +46,14 @@ def adapt(payload: Json, argument: str) -> Hook | None:
 RESUME = Resume(
     "pi --session", valued="--provider --model --thinking --tools", switches="--no-tools"
 )
-BRAND = Brand("pi", TITLE, (), directory("PI_CODING_AGENT_DIR", ".pi/agent"), wiring, adapt, RESUME)
+BRAND = Brand(
+    "pi",
+    TITLE,
+    (),
+    directory("PI_CODING_AGENT_DIR", ".pi/agent"),
+    wiring,
+    adapt,
+    RESUME,
+    programs=("pi",),
+    account_variables=("PI_CODING_AGENT_DIR",),
+)

@@ -51,7 +51,7 @@ class _Cached(msgspec.Struct):
 def installed_version(agent: Brand, home: Path, *, remember: bool = True) -> Version | None:
     """None if none of the agent's programs is found, or answers in time."""
     search_path = _search_path(home)
-    for name in agent.programs:
+    for name in agent.version_programs:
         program = shutil.which(name, path=search_path)
         with suppress(OSError):
             if program and (version := _version_of(Path(program), search_path, remember)):
