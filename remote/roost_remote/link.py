@@ -8,15 +8,15 @@ import logging
 import random
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any, NoReturn, Protocol, TypeVar
 
 import trio
-from msgspec import structs
+from msgspec import convert, structs, to_builtins
 
 from roost_protocol import RoostError
 from roost_protocol.events import Event
 from roost_protocol.limits import SESSION_PROTOCOL
+from roost_protocol.mirror import Mirror
 from roost_protocol.ops.session import SessionIdentity, Subscribed
 from roost_protocol.ops.tabs import Listing
 from roost_protocol.shapes import (
@@ -24,16 +24,19 @@ from roost_protocol.shapes import (
     HostConnection,
     HostState,
     HostStatus,
+    Project,
     Retry,
+    Tab,
     WiringError,
     WiringOutcome,
 )
+from roost_protocol.times import timestamp
 from roost_remote import retry
 from roost_remote.conversation import Conversation
 from roost_remote.failures import Cause, LinkFailure
-from roost_remote.mirror import Mirror, read, read_batch
 from roost_remote.route import Route, open_route
 from roost_remote.transport import Login
+from roost_remote.untrusted import admit_event, admit_projects, read, read_batch
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +68,7 @@ class Link:
     def __init__(self, host: Host, owner: Owner) -> None:
         self.host = host
         self.status = HostStatus(*structs.astuple(host), generation=0, state="disconnected")
-        self.mirror = Mirror([])
+        self.mirror = Mirror()
         # It has been connected, so it is tried again for as long as the user wants it.
         self.persists = False
         self._owner = owner
@@ -78,6 +81,12 @@ class Link:
     def connected(self) -> bool:
         return self.status.state == "connected"
 
+    def projects(self) -> list[Project]:
+        return convert(self.mirror.projects, list[Project])
+
+    def tab(self, tab_id: str) -> Tab | None:
+        return convert(tab, Tab) if (tab := self.mirror.tabs.get(tab_id)) else None
+
     def move_to(
         self, state: HostState, failure: LinkFailure | None = None, wait: float | None = None
     ) -> None:
@@ -86,7 +95,7 @@ class Link:
         status.tabs = len(self.mirror.tabs)
         status.reason = failure.reason if failure else None
         status.detail = failure.cause.value if failure else None
-        status.retry = Retry(int(wait * 1000), self._attempt, _now()) if wait else None
+        status.retry = Retry(int(wait * 1000), self._attempt, timestamp()) if wait else None
         self._owner.link_changed(self)
 
     async def run(self, login: Login) -> None:
@@ -211,9 +220,10 @@ class Link:
             if waited.cancelled_caught:
                 raise LinkFailure(Cause.NO_SESSION, "the host did not answer events.subscribe")
             listing = await self.call("tab.list", Listing)
-            self.mirror = Mirror(listing.projects)
+            admit_projects(Mirror(), listing.projects)
+            self.mirror = Mirror(to_builtins(listing))
             self.status.connect = HostConnection(identity.session_id, False, False)
-            self.status.payload_kind, self.host.last_connected = "vt", _now()
+            self.status.payload_kind, self.host.last_connected = "vt", timestamp()
             self.persists, self._stopped_on_purpose = True, False
             self.move_to("connected")
             await self._mirror_events(feed, revision, listing.revision)
@@ -236,7 +246,8 @@ class Link:
                     raise LinkFailure(Cause.PROTOCOL, f"the host skipped revision {revision}")
                 if revision > listed_at:
                     for event in events:
-                        self.mirror.apply(event.data, int(time.time()))
+                        admit_event(self.mirror, event.data)
+                        self.mirror.apply(to_builtins(event), time.time())
                     self.status.tabs = len(self.mirror.tabs)
                     self._owner.link_heard(self, events)
                 allowance, counted_at = allowance - (time.monotonic() - now), now
@@ -245,7 +256,3 @@ class Link:
         finally:
             if time.monotonic() - began > STABLE_SECONDS:
                 self._attempt = 0
-
-
-def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 
 from roost_protocol import Client, RoostError
+from roost_protocol.mirror import Mirror
 from roostd.cli.main import COMMANDS, verbs_of
 from roostd.cli.verbs import VERBS, Invocation, option, verb
-from roostd.fleet_view import tabs_in
 
 ANSWER_SECONDS = 1
 SCRIPTS = {
@@ -72,10 +72,9 @@ def _candidates(run: Invocation, words: list[str], partial: str) -> list[str]:
 
 def _from_daemon(run: Invocation, *, hosts: bool) -> list[str]:
     with suppress(RoostError), Client(run.socket, timeout=ANSWER_SECONDS) as client:
-        fleet = client.call("fleet.list")
-        tabs = tabs_in(fleet)
-        words = [tab["ref"] for tab in tabs] + [tab["title"] for tab in tabs if tab["user_titled"]]
-        words = [entry["host"]["label"] for entry in fleet["hosts"]] if hosts else words
+        fleet = Mirror(client.call("fleet.list"))
+        titles = [tab["title"] for tab in fleet.tabs.values() if tab["user_titled"]]
+        words = list(fleet.machines)[1:] if hosts else [*fleet.tabs, *titles]
         # The shell inserts these unquoted, and a host may have chosen them.
         return [word for word in words if re.fullmatch(r"[\w.:@/+-]+", word)]
     return []

@@ -12,10 +12,10 @@ from typing import Any
 
 from roost_protocol import Client, RoostError
 from roost_protocol.client import Json
-from roostd.cli.refs import all_tabs, resolve
+from roost_protocol.mirror import Mirror
+from roostd.cli.refs import all_tabs, fleet_of, resolve
 from roostd.cli.tabs import command_of
 from roostd.cli.verbs import Failure, Invocation, option, seconds, switch, usage_error, verb
-from roostd.fleet_view import needing_attention
 
 RETRY_SECONDS = 0.25
 AWAY = ("connection", "not-running", "host-unavailable", "shutting-down")
@@ -284,7 +284,7 @@ def show_reply(run: Invocation, result: Json) -> None:
 @verb("next-blocked")
 def next_blocked(run: Invocation) -> None:
     """Print the tab that most needs you, if any does, and move the UI there."""
-    blocked = [tab for tab in needing_attention(all_tabs(run)) if tab["state"] == "needs_input"]
+    blocked = [tab for tab in Mirror(fleet_of(run)).needy() if tab["state"] == "needs_input"]
     if blocked:
         run.call("ui.show", ref=blocked[0]["ref"])
     run.show({"tab": blocked[0] if blocked else None}, blocked[0]["ref"] if blocked else "")

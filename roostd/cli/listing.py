@@ -3,17 +3,17 @@
 import time
 
 from roost_protocol.client import Json
+from roost_protocol.mirror import Mirror
 from roost_protocol.times import ago
 from roostd.cli.refs import fleet_of
 from roostd.cli.verbs import Invocation, table, verb
-from roostd.fleet_view import tabs_in
 
 
 @verb("ls")
 def ls(run: Invocation) -> None:
     """List the tabs and what their agents are doing. `!` marks an alert that nobody has seen."""
     fleet = fleet_of(run)
-    tabs = tabs_in(fleet)
+    tabs = list(Mirror(fleet).tabs.values())
     header = ("TAB", "STATE", "FOR", "AGENT", "PROJECT", "TITLE", "NEEDS")
     run.show({"tabs": tabs}, "" if run.json else table(header, map(_row, tabs)))
     for host in (entry["host"] for entry in fleet["hosts"] if "reason" in entry["host"]):

@@ -4,9 +4,9 @@ import os
 
 from roost_protocol import RoostError
 from roost_protocol.client import Json
+from roost_protocol.mirror import Mirror
 from roost_protocol.text import fold
 from roostd.cli.verbs import Invocation, option
-from roostd.fleet_view import tabs_in
 
 TAB = option("--tab", metavar="TAB", help="an id, a title or HOST:ID (default: $ROOST_TAB_ID)")
 
@@ -16,7 +16,7 @@ def fleet_of(run: Invocation) -> Json:
 
 
 def all_tabs(run: Invocation) -> list[Json]:
-    return tabs_in(fleet_of(run))
+    return list(Mirror(fleet_of(run)).tabs.values())
 
 
 def resolve(run: Invocation, name: str) -> str:

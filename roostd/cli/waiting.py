@@ -4,15 +4,15 @@ import json
 import select
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from roost_protocol import RoostError
 from roost_protocol.client import Json, hand_over
 from roost_protocol.framing import LineSplitter
+from roost_protocol.mirror import Mirror, ref_of
+from roost_protocol.ref import Ref
 from roostd.cli import driving
 from roostd.cli.refs import TAB, chosen_tab, fleet_of
 from roostd.cli.verbs import Invocation, option, seconds, switch, usage_error, verb
-from roostd.fleet_view import ref_of, tabs_in
 
 STATES = ("none", "running", "needs_input", "idle")
 NO_TIMEOUT = switch("--no-timeout", help="wait for ever")
@@ -30,14 +30,20 @@ def wait_until(
     It looks whenever the tab has an event, and each `interval`. A closed tab is in no state.
     While the tab's host is away nothing is known of it, so the wait goes on.
     """
-    began = time.monotonic()
+    began, tab = time.monotonic(), Ref.parse(ref)
     while True:
         try:
             with run.connect() as client:
-                client.subscribe(all_hosts=":" in ref or None)
+                client.subscribe(all_hosts=not tab.is_local or None)
                 stream, unread = hand_over(client)
-                splitter = LineSplitter()
-                while (now := _states(run, ref, splitter.feed(unread))) is None or not met(now):
+                splitter, mirror = LineSplitter(), Mirror(fleet_of(run))
+                while True:
+                    now = _states(mirror, tab, _events(splitter.feed(unread)))
+                    if mirror.outdated:
+                        mirror = Mirror(fleet_of(run))
+                        now = _states(mirror, tab, [])
+                    if now is not None and met(now):
+                        return round((time.monotonic() - began) * 1000)
                     left = None if timeout is None else began + timeout - time.monotonic()
                     if left is not None and left <= 0:
                         why = ": its host is not connected" if now is None else ""
@@ -48,7 +54,6 @@ def wait_until(
                     ready = select.select([stream], [], [], pause)[0]
                     if not (unread := stream.recv(65536) if ready else b"") and ready:
                         raise RoostError("connection", "the event stream ended")
-                return round((time.monotonic() - began) * 1000)
         except RoostError as error:
             if error.code not in ("connection", "shutting-down"):
                 raise
@@ -56,31 +61,25 @@ def wait_until(
             driving.persist(run, time.monotonic() + 5, "identify")
 
 
-def _host_named(fleet: Json, name: str) -> Json:
-    entries: list[Json] = fleet["hosts"]
-    for entry in entries:
-        if name == entry["host"]["id"] or name.casefold() == entry["host"]["label"].casefold():
-            return entry
-    raise RoostError("not-found", f"there is no host {name!r}; see `roost host list`")
+def _events(lines: list[bytes | None]) -> list[Json]:
+    batches = [json.loads(line) for line in lines if line]
+    return [batch | event for batch in batches for event in batch.get("events", [])]
 
 
-def _states(run: Invocation, ref: str, lines: list[bytes | None]) -> set[str] | None:
-    """None while the tab's host is not connected."""
-    fleet = fleet_of(run)
-    name, _, tab_id = ref.rpartition(":")
-    if name:
-        entry = _host_named(fleet, name)
-        if entry["stale"]:
-            return None
-        ref = f"{entry['host']['label']}:{tab_id}"
-    states = {tab["state"] for tab in tabs_in(fleet) if tab["ref"] == ref}
-    for line in lines if states else []:
-        with suppress(ValueError):
-            batch: Json = json.loads(line or b"{}")
-            for event in batch.get("events", []):
-                if event["event"] == "tab.state_changed" and ref_of(batch | event) == ref:
-                    states.add(event["data"]["state"])
-    return states
+def _states(mirror: Mirror, tab: Ref, events: list[Json]) -> set[str] | None:
+    """Apply the events. None while the tab's host is not connected."""
+    for event in events:
+        mirror.apply(event, time.time())
+    for machine in mirror.machines.values():
+        if tab.host == machine.id or tab.host.casefold() == machine.label.casefold():
+            break
+    else:
+        raise RoostError("not-found", f"there is no host {tab.host!r}; see `roost host list`")
+    ref = str(Ref(machine.label, tab.name))
+    if machine.trouble or ref not in mirror.tabs:
+        return None if machine.trouble else set()
+    changes = [e for e in events if e["event"] == "tab.state_changed" and ref_of(e) == ref]
+    return {mirror.tabs[ref]["state"], *(change["data"]["state"] for change in changes)}
 
 
 @verb(

@@ -5,9 +5,10 @@ import sys
 from msgspec import DecodeError, json
 
 import roost_protocol
+from roost_protocol.mirror import ref_of
+from roost_protocol.ref import Ref
 from roostd.cli.refs import resolve
 from roostd.cli.verbs import Invocation, option, switch, usage_error, verb
-from roostd.fleet_view import ref_of
 
 
 @verb("identify")
@@ -38,7 +39,8 @@ def events(run: Invocation) -> None:
     """Print each event as a line of JSON, until the daemon stops."""
     wanted = resolve(run, run.args.tab) if run.args.tab else ""
     with run.connect() as client:
-        stream = client.subscribe(all_hosts=run.args.all_hosts or ":" in wanted or None)
+        all_hosts = run.args.all_hosts or not Ref.parse(wanted).is_local
+        stream = client.subscribe(all_hosts=all_hosts or None)
         client.set_timeout(None)
         for event in stream:
             if wanted in ("", ref_of(event)) or "revision" not in event:

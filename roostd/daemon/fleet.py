@@ -10,11 +10,11 @@ import trio
 from msgspec import Struct
 
 from roost_protocol import RoostError, events
+from roost_protocol.mirror import Mirror
 from roost_protocol.ops.agents import HostRaised
 from roost_protocol.shapes import Host, Tab
 from roost_remote.failures import LinkFailure
 from roost_remote.link import Link
-from roost_remote.mirror import Mirror
 from roost_remote.targets import parse_target
 from roost_remote.transport import Login
 from roostd.daemon.bus import Bus
@@ -103,7 +103,7 @@ class Fleet:
         self._cancel(link)
         saved = self._saved[link.host.id]
         saved.wanted, saved.generations = False, None
-        link.persists, link.mirror = False, Mirror([])
+        link.persists, link.mirror = False, Mirror()
         link.move_to("disconnected")
 
     async def raise_all(self) -> list[HostRaised]:
@@ -125,7 +125,7 @@ class Fleet:
     def mark_seen(self, ref: str) -> None:
         label, _, tab_id = ref.rpartition(":")
         link = next((link for link in self.links.values() if link.host.label == label), None)
-        tab = link.mirror.tabs.get(tab_id) if link else None
+        tab = link.tab(tab_id) if link else None
 
         async def clear(link: Link, generation: int) -> None:
             try:
@@ -169,7 +169,7 @@ class Fleet:
             self._spread_news(link)
         for event in batch:
             match event.data:
-                case events.NotificationFired(tab_id) if tab := link.mirror.tabs.get(tab_id):
+                case events.NotificationFired(tab_id) if tab := link.tab(tab_id):
                     self._alert(link, saved, tab)
                     self._daemon.commit()
                 case events.TabClosed(tab_id):
@@ -179,7 +179,7 @@ class Fleet:
     def _alert_for_the_gap(self, link: Link, saved: SavedHost) -> None:
         """Alert for what is pending now and arose while we were away, and for nothing older."""
         known, saved.generations = saved.generations, {}
-        for tab in link.mirror.tabs.values():
+        for tab in filter(None, map(link.tab, link.mirror.tabs)):
             if pending := tab.notification:
                 saved.generations[tab.id] = pending.generation
                 if known is not None and known.get(tab.id) != pending.generation:
@@ -193,9 +193,7 @@ class Fleet:
         if tab.notification and saved.generations is not None:
             saved.generations[tab.id] = tab.notification.generation
             self._daemon.changes.unsaved["host", link.host.id] = saved
-        self._daemon.notifier.alert(
-            f"{link.host.label}:{tab.id}", lambda: link.mirror.tabs.get(tab.id)
-        )
+        self._daemon.notifier.alert(f"{link.host.label}:{tab.id}", lambda: link.tab(tab.id))
 
     def _spread_news(self, link: Link) -> None:
         for listener in self.on_news:

@@ -13,8 +13,9 @@ from msgspec import DecodeError, json
 
 from roost_protocol import paths
 from roost_protocol.client import Json
+from roost_protocol.mirror import ref_of
+from roost_protocol.ref import Ref
 from roost_protocol.text import one_line
-from roostd.fleet_view import ref_of
 from roostd.system import config, state_files
 from roostd.terminal import osc
 from roostd.terminal.screen import InputModes, Screen
@@ -147,7 +148,7 @@ class App:
     def show(self, ref: str) -> None:
         self.arrangement.show(ref)
         self.listing, self.scrollback = "", None
-        if not self.fleet.trouble_of(ref) and ":" not in ref:
+        if not self.fleet.trouble_of(ref) and Ref.parse(ref).is_local:
             self.link.call("tab.focus", tab_id=ref, quiet=True)
         self._arrange()
 
@@ -242,12 +243,12 @@ class App:
         arrangement, tabs = self.arrangement, self.fleet.tabs
         away = {
             machine.label
-            for machine in self.fleet.machines
+            for machine in self.fleet.machines.values()
             if machine.trouble and machine.trouble != "disconnected"
         }
         for ref in arrangement.refs() if self.link.listed else []:
             coming = self._expected.get(ref, 0) > time.monotonic() and ref not in self._order
-            if ref not in tabs and not coming and model.host_of(ref) not in away:
+            if ref not in tabs and not coming and Ref.parse(ref).host not in away:
                 arrangement.remove(ref)
                 place = self._order.index(ref) if ref in self._order else 0
                 nearest = [
@@ -264,7 +265,7 @@ class App:
         self._release_if_listed()
 
     def on_event(self, event: Json) -> None:
-        ref, data = ref_of(event) or "", event["data"]
+        ref, data = ref_of(event), event["data"]
         if event["event"] == "notification.fired" and not (
             ref in self.panes and self.window_focused
         ):

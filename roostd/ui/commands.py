@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from roost_protocol.client import Json
+from roost_protocol.ref import Ref
 from roost_protocol.times import ago
 from roostd.system.user import current_or_home
 from roostd.ui import layout, model, onboarding
@@ -58,9 +59,9 @@ def open_tab(
 
 
 def new_tab_choices(app: "App", then: Callable[[str], None] | None = None) -> list[Choice]:
-    here = model.host_of(app.arrangement.focus)
+    here = Ref.parse(app.arrangement.focus).host
     machines = sorted(
-        (m for m in app.fleet.machines if not m.trouble), key=lambda m: m.label != here
+        (m for m in app.fleet.machines.values() if not m.trouble), key=lambda m: m.label != here
     )
     return [
         Choice(f"New tab on {m.label}", partial(open_tab, app, m.label, then), mark=("accent", "+"))
@@ -196,7 +197,7 @@ def palette(app: "App") -> None:
         Choice(c.label, partial(c.run, app), key_label(c)) for c in COMMANDS if c.run is not palette
     ]
     hosts = new_tab_choices(app) if len(app.fleet.machines) > 1 else []
-    for machine in app.fleet.machines[1:]:
+    for machine in list(app.fleet.machines.values())[1:]:
         verb = "connect" if machine.trouble else "disconnect"
         lent = {"auth_sock": os.environ.get("SSH_AUTH_SOCK")} if machine.trouble else {}
         act = partial(app.link.call, f"host.{verb}", id=machine.label, **lent)

@@ -1,15 +1,16 @@
 """The UI's view of the daemon, which comes back by itself when the daemon does."""
 
 from collections.abc import Callable
-from time import monotonic
+from time import time
 from typing import Any, Protocol
 
 from roost_protocol.client import Json
+from roost_protocol.ref import LOCAL
 from roostd.ui.model import Fleet
 from roostd.ui.reactor import Reactor, Stream, Timer
 
 RECONNECT_SECONDS = 0.3
-# Events only say that the listing is out of date. It is fetched at most this often.
+# A new snapshot waits this long, so that hosts that connect together cost only one.
 REFRESH_SECONDS = 0.08
 RETRY_SECONDS = 1.0
 # Tells a listing's reply from the others on its connection, even when it is an error.
@@ -30,12 +31,14 @@ class DaemonLink:
         self.listed = False
         self.trouble = ""
         self._reactor, self._listener = reactor, listener
-        self._refresh = Timer(reactor, self.refresh)
+        self._refresh = Timer(reactor, self._ask_for_snapshot)
+        # Many batches in one read are told as one change.
+        self._changed = Timer(reactor, listener.on_fleet)
         self._viewing: list[str] = []
         self._control: Stream | None = None
-        self._after_listing: list[Callable[[], None]] = []
-        self._outdated = False
-        self._listed_at = 0.0
+        self._just_connected = False
+        # While a snapshot is on its way: the events that it may be too old to hold.
+        self._meanwhile: list[Json] | None = None
         self._subscribe()
 
     def call(
@@ -59,12 +62,6 @@ class DaemonLink:
         stream = Stream(self._reactor, self.path, answered, failed)
         stream.request(op, **params)
 
-    def refresh(self, then: Callable[[], None] | None = None) -> None:
-        if self._control:
-            self._outdated = False
-            self._after_listing.append(then or (lambda: None))
-            self._control.request("fleet.list", LISTING_ID)
-
     def view(self, refs: list[str]) -> None:
         if refs != self._viewing and self._control:
             self._viewing = refs
@@ -75,37 +72,52 @@ class DaemonLink:
             "events.subscribe", all_hosts=True
         )
 
+    def _ask_for_snapshot(self) -> None:
+        if self._control and self._meanwhile is None:
+            self._meanwhile, self.fleet.outdated = [], True
+            self._control.request("fleet.list", LISTING_ID)
+
     def _on_line(self, message: Json) -> None:
         if message.get("ok"):
-            self.trouble, self._viewing, self._after_listing = "", [], []
+            self.trouble, self._viewing, self._just_connected = "", [], True
             self._control = Stream(self._reactor, self.path, self._on_reply, lambda: None)
-            self.refresh(self._listener.on_connected)
+            self._ask_for_snapshot()
         elif "events" in message:
-            for event in message["events"]:
-                self._listener.on_event(event | {"host": message.get("host", "local")})
-            if not self._after_listing:
-                self._refresh.set(max(self._listed_at + REFRESH_SECONDS - monotonic(), 0))
-            self._outdated = True
+            events = [event | {"host": message.get("host", LOCAL)} for event in message["events"]]
+            if self._meanwhile is not None:
+                self._meanwhile += events
+            self._apply(events)
+            for event in events:
+                self._listener.on_event(event)
         elif message.get("data", {}).get("reason") == "stop":
             self.trouble = "The daemon was stopped. `roost` or `roostctl session start` starts it."
 
     def _on_reply(self, reply: Json) -> None:
-        if "hosts" in reply.get("result", {}):
-            self.fleet, self.listed = Fleet.of(reply["result"]), True
-            self._listed_at = monotonic()
-            self._after_listing.pop(0)()
-            self._listener.on_fleet()
-            if self._outdated:
-                self._refresh.set(REFRESH_SECONDS)
-        elif reply.get("id") == LISTING_ID:
+        if reply.get("id") != LISTING_ID:
+            return
+        missed, self._meanwhile = self._meanwhile or [], None
+        self._refresh.cancel()
+        if reply["ok"]:
+            self.fleet, self.listed = Fleet(reply["result"]), True
+            self._apply(missed)
+        else:
             self._listener.say(reply["error"]["message"], "failed")
-            self._after_listing.pop(0)()
             self._refresh.set(RETRY_SECONDS)
+        if self._just_connected:
+            self._just_connected = False
+            self._listener.on_connected()
+
+    def _apply(self, events: list[Json]) -> None:
+        for event in events:
+            self.fleet.apply(event, time())
+        self._changed.set(0)
+        if self.fleet.outdated:
+            self._refresh.set(REFRESH_SECONDS)
 
     def _on_lost(self) -> None:
         if self._control:
             self._control.close()
-        self._control = None
+        self._control = self._meanwhile = None
         self.trouble = self.trouble or "The daemon is restarting. Your agents are still running."
         self._listener.on_fleet()
         self._reactor.call_later(RECONNECT_SECONDS, self._subscribe)

@@ -1,58 +1,21 @@
 """The fleet as the UI shows it. Pure."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from roost_protocol.client import Json
+from roost_protocol.mirror import Mirror
+from roost_protocol.ref import Ref
 from roost_protocol.shapes import RANK
-from roostd.fleet_view import needing_attention, tabs_in
 
 # A shape as well as a colour, so that it reads without colour.
 MARKS = {"failed": "✗", "waiting": "◆", "working": "◐", "finished": "✓", "inactive": "○"}
 SHELL_MARKS = {True: "▸", False: "·"}
 
 
-@dataclass
-class Machine:
-    label: str
-    # Why its rows are stale, or "" while it is connected.
-    trouble: str
-    projects: list[tuple[Json, list[Json]]]
-
-    @property
-    def tabs(self) -> list[Json]:
-        return [tab for _, tabs in self.projects for tab in tabs]
-
-
-@dataclass
-class Fleet:
-    machines: list[Machine] = field(default_factory=list)
-    tabs: dict[str, Json] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, listing: Json) -> "Fleet":
-        tabs = tabs_in(listing)
-        grouped: dict[tuple[str, str], list[Json]] = {}
-        for tab in tabs:
-            grouped.setdefault((tab["host"], tab["project_id"]), []).append(tab)
-
-        def machine(label: str, trouble: str, projects: list[Json]) -> Machine:
-            return Machine(
-                label, trouble, [(p, grouped.get((label, p["id"]), [])) for p in projects]
-            )
-
-        machines = [machine("local", "", listing["projects"])]
-        for entry in listing["hosts"]:
-            host = entry["host"]
-            trouble = host.get("reason", host["state"]) if entry["stale"] else ""
-            machines.append(machine(host["label"], trouble, entry["projects"]))
-        return cls(machines, {tab["ref"]: tab for tab in tabs})
-
+class Fleet(Mirror):
     def trouble_of(self, ref: str) -> str:
-        return next((m.trouble for m in self.machines if m.label == host_of(ref)), "")
-
-    def needy(self) -> list[Json]:
-        return needing_attention(self.tabs.values())
+        machine = self.machines.get(Ref.parse(ref).host)
+        return machine.trouble if machine else ""
 
     def inbox(self) -> list[Json]:
         pending = [tab for tab in self.tabs.values() if "notification" in tab]
@@ -61,10 +24,6 @@ class Fleet:
     def step(self, ref: str, by: int) -> str | None:
         refs = list(self.tabs)
         return refs[(refs.index(ref) + by) % len(refs) if ref in refs else 0] if refs else None
-
-
-def host_of(ref: str) -> str:
-    return ref.rpartition(":")[0] or "local"
 
 
 def mark_of(tab: Json) -> tuple[str, str]:

@@ -56,17 +56,18 @@ def _lines(
     fleet: Fleet, selected: str, visible: list[str], now: float, *, every_detail: bool
 ) -> list[Line]:
     lines: list[Line] = []
-    for machine in fleet.machines:
+    for machine in fleet.machines.values():
         stale = bool(machine.trouble)
         if len(fleet.machines) > 1:
             lines += [Line()] * bool(lines)
-            lines.append(_heading(machine.label.upper(), "bold accent", machine.tabs, stale))
+            tabs = [tab for project in machine.projects for tab in project["tabs"]]
+            lines.append(_heading(machine.label.upper(), "bold accent", tabs, stale))
         if stale:
             lines.append(Line((("dim", f" ⚠ {machine.trouble}"),)))
-        for number, (project, tabs) in enumerate(machine.projects):
+        for number, project in enumerate(machine.projects):
             lines += [Line()] * (every_detail and number > 0)
-            lines.append(_heading(project["name"], "bold", tabs, stale))
-            for tab in tabs:
+            lines.append(_heading(project["name"], "bold", project["tabs"], stale))
+            for tab in project["tabs"]:
                 detailed = every_detail or tab["state"] == "needs_input"
                 lines += _tab_lines(
                     tab, tab["ref"] == selected, tab["ref"] in visible, detailed, now

@@ -45,7 +45,7 @@ class Sharing:
     def _on_hosts(self, but: Link | None = None) -> set[str]:
         links = (link for link in self._daemon.fleet.links.values() if link is not but)
         tabs = (tab for link in links for tab in link.mirror.tabs.values())
-        return {tab.session_name for tab in tabs if tab.session_name}
+        return {tab["session_name"] for tab in tabs if tab.get("session_name")}
 
     def _push_to(self, link: Link) -> None:
         """One push at a time, so that an older one cannot arrive last."""

@@ -82,5 +82,5 @@ def list_fleet(connection: Connection, params: ops.FleetList) -> ops.FleetListin
     links = daemon.fleet.links.values()
     return ops.FleetListing(
         list(daemon.workspace.projects.values()),
-        [ops.FleetHost(link.status, not link.connected, link.mirror.projects) for link in links],
+        [ops.FleetHost(link.status, not link.connected, link.projects()) for link in links],
     )
