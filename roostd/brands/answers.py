@@ -1,17 +1,15 @@
 """Claude Code's form of a hook's answer, which Codex and Gemini share."""
 
-from dataclasses import dataclass
-
+from roostd.brands.tables import Table, Words
 from roostd.core.advice import Advice, Hearing
 
 
-@dataclass(frozen=True)
-class Answers:
+class Answers(Table, frozen=True):
     """The events that take each kind. Codex refuses an answer with an unknown field."""
 
-    context: tuple[str, ...] = ()
-    title: tuple[str, ...] = ()
-    keep_going: tuple[str, ...] = ()
+    context: Words = ()
+    title: Words = ()
+    keep_going: Words = ()
 
     def hearing(self, event: str) -> Hearing:
         return Hearing(event in self.context, event in self.title, event in self.keep_going)
@@ -25,6 +23,3 @@ class Answers:
         }
         said = {field: text for field, text in said.items() if text}
         return {"hookSpecificOutput": {"hookEventName": event, **said}} if said else {}
-
-
-NO_ANSWERS = Answers()

@@ -1,20 +1,23 @@
-"""What an agent's module provides: where its hooks go, and what their payloads mean."""
+"""A brand: its manifest, what that asks us to write, and the helpers that read its fields."""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from roostd.brands.answers import NO_ANSWERS, Answers
+from msgspec.structs import replace
+
+from roostd.brands import tables
+from roostd.brands.answers import Answers
 from roostd.brands.resume import Resume
-from roostd.core.hook import Hook
+from roostd.brands.tables import Json as Json
+from roostd.brands.tables import Plugin, Template, Version, Words
 
-Json = dict[str, Any]
-Version = tuple[int, ...]
-
-HOOK_TIMEOUT_SECONDS = 10
 PLUGINS_DIR = Path(__file__).with_name("plugins")
+USUAL_HANDLER = {"type": "command", "command": "{command}", "timeout": 10}
 
 # Shared with Roost byte for byte, so that one dotfile serves both. Every variable has a default,
 # because grok refuses a command that names an unset one.
@@ -23,6 +26,7 @@ _COMMAND = (
     """<agent> 2>/dev/null); then [ -n "${out:-}" ] || out="{}"; printf "%s" "${out:-}"; """
     """else cat >/dev/null; printf "{}"; fi'"""
 )
+_FIELD = re.compile(r"\{([\w.]+)\}")
 
 
 @dataclass(frozen=True)
@@ -41,86 +45,103 @@ class SharedHooks:
 
 
 @dataclass(frozen=True)
-class Plugin:
-    """A script of our own. One that is not `wanted` is for another version, and is removed."""
-
-    file: str
-    source: str  # Its name in `plugins/`.
-    wanted: bool = True
-
-
-@dataclass(frozen=True)
-class CodexTrust:
-    """The hashes in `file` that let Codex run our handlers in `hooks` without asking."""
+class Trust:
+    """The hashes in `file` that let the agent run our handlers in `hooks` without asking."""
 
     file: str
     hooks: SharedHooks
 
 
-Wiring = SharedHooks | Plugin | CodexTrust
+Wiring = SharedHooks | Plugin | Trust
 
 
-@dataclass(frozen=True)
-class Terminal:
-    apps: tuple[str, ...] = ()
-    ends_turns_with_idle: bool = False
-
-
-@dataclass(frozen=True)
-class SharedServer:
-    argument: str
-    id_in_title: int
-    advice: str
-
-
-@dataclass(frozen=True)
-class Titles:
-    summary: tuple[str, ...] = ()
-    server: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Brand:
+class Brand(tables.Table, frozen=True, dict=True):
     name: str
     title: str
-    # Programs to ask for `--version`.
-    version_programs: tuple[str, ...]
-    # The config directory, given the environment and HOME. It exists if the agent is installed.
-    config_dir: Callable[[Mapping[str, str], Path], Path]
-    # What to write for the installed version, which is None when no program answers.
-    wiring: Callable[[Version | None], tuple[Wiring, ...]]
-    # A payload and the command's extra argument. None for what is not this agent's, or not news.
-    adapt: Callable[[Json, str], Hook | None]
-    resume: Resume
-    # Finds the reply to a Stop payload in the transcript's last records. None if not there yet.
-    reply_in: Callable[[list[Json], Json], str | None] | None = None
-    # Whether those records end in an interrupt that came after the given time.
-    interrupted_in: Callable[[list[Json], float], bool] | None = None
-    answers: Answers = NO_ANSWERS
-    programs: tuple[str, ...] = ()
-    terminal: Terminal = field(default_factory=Terminal)
-    shared_server: SharedServer | None = None
-    titles: Titles = field(default_factory=Titles)
-    tab_variables: tuple[str, ...] = ()
-    account_variables: tuple[str, ...] = ()
-    shown_metadata: tuple[str, ...] = ()
+    programs: Words
+    order: int = 1000
+    adapter: str = ""
+    config_dirs: Words = ()
+    skills_dir: str = "skills"
+    version_programs: Words = ()
+    program_dirs: Words = ()
+    shown_metadata: Words = ()
+    own_verb: bool = False
+    legacy_settings: str = ""
+    payload: tables.Payload = tables.Payload()
+    hooks: tables.Hooks | None = None
+    plugins: tuple[Plugin, ...] = ()
+    answers: Answers = Answers()
+    resume: Resume = Resume()
+    tab: tables.Tab = tables.Tab()
+    mcp: tables.Mcp | None = None
+    terminal: tables.Terminal = tables.Terminal()
+    shared_server: tables.SharedServer | None = None
+    titles: tables.Titles = tables.Titles()
+
+    @property
+    def account_variables(self) -> Words:
+        return tuple(name for name in _FIELD.findall(" ".join(self.config_dirs)) if name != "HOME")
+
+    @property
+    def tab_variables(self) -> Words:
+        return tuple(route.variable for route in (self.tab.folder, self.tab.script) if route)
+
+    @cached_property
+    def events(self) -> dict[str, tables.Event]:
+        return {squash(name): event for name, event in self.payload.events.items()}
+
+    @property
+    def reply_in(self) -> Callable[[list[Json], Json], str | None] | None:
+        """Finds a Stop payload's reply in the transcript's last records, or None if not yet."""
+        return getattr(self.code, "reply_in", None)
+
+    @property
+    def interrupted_in(self) -> Callable[[list[Json], float], bool] | None:
+        """Tells whether those records end in an interrupt that came after the given time."""
+        return getattr(self.code, "interrupted_in", None)
+
+    @cached_property
+    def code(self) -> Any:
+        return import_module(f"roostd.brands.adapters.{self.adapter}") if self.adapter else None
+
+    def config_dir(self, env: Mapping[str, str], home: Path) -> Path:
+        """It exists if the agent is installed."""
+        return Path(fill(self.config_dirs, {**env, "HOME": str(home)}) or home / f".{self.name}")
 
     def hook_files(self, env: Mapping[str, str], home: Path) -> list[Path]:
-        folder = self.config_dir(env, home)
-        return [folder / it.file for it in self.wiring(None) if isinstance(it, SharedHooks)]
+        return [self.config_dir(env, home) / self.hooks.file] if self.hooks else []
+
+    def wiring(self, version: Version | None) -> list[Wiring]:
+        """What to write for the installed version, which is None when no program answers."""
+        found: list[Wiring] = [replace(it, wanted=it.suits(version)) for it in self.plugins]
+        if self.hooks:
+            found.append(shared := self.shared_hooks(version))
+            if self.hooks.trust_file:
+                found.append(Trust(self.hooks.trust_file, shared))
+        return found
+
+    def shared_hooks(self, version: Version | None, *arguments: str) -> SharedHooks:
+        hooks = self.hooks
+        assert hooks
+        assumed = version or hooks.assumed_version
+        known: dict[str, Json] = {}
+        others: dict[str, Json] = {}
+        for event in hooks.events or self.payload.events:
+            named = arguments if self.payload.event else (event,)
+            ours = handler(hook_command(self.name, *named), hooks.handler or USUAL_HANDLER)
+            if event in hooks.timeouts:
+                ours["timeout"] = hooks.timeouts[event]
+            (others if assumed and assumed < hooks.since.get(event, ()) else known)[event] = ours
+        return SharedHooks(hooks.file, known, others, not version, hooks.grouped, hooks.defaults)
 
 
 def hook_command(*arguments: str) -> str:
     return _COMMAND.replace("<agent>", " ".join(arguments))
 
 
-def handler(command: str, timeout: int = HOOK_TIMEOUT_SECONDS) -> Json:
-    return {"type": "command", "command": command, "timeout": timeout}
-
-
-def directory(variable: str, default: str) -> Callable[[Mapping[str, str], Path], Path]:
-    """A config directory that `variable` moves from its `default` place under HOME."""
-    return lambda env, home: Path(env[variable]) if env.get(variable) else home / default
+def handler(command: str, form: Json = USUAL_HANDLER) -> Json:
+    return {key: command if value == "{command}" else value for key, value in form.items()}
 
 
 def text(payload: object, *path: str) -> str:
@@ -130,8 +151,13 @@ def text(payload: object, *path: str) -> str:
     return payload if isinstance(payload, str) else ""
 
 
-def texts(payload: Json, *keys: str) -> dict[str, str]:
-    return {key: value for key in keys if (value := text(payload, key))}
+def fill(templates: Template, fields: object) -> str:
+    for template in [templates] if isinstance(templates, str) else templates:
+        parts = _FIELD.split(template)
+        parts[1::2] = values = [text(fields, *path.split(".")) for path in parts[1::2]]
+        if all(values):
+            return "".join(parts)
+    return ""
 
 
 def squash(event: str) -> str:
@@ -141,17 +167,3 @@ def squash(event: str) -> str:
 
 def snake(event: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|\.", "_", event).lower()
-
-
-def loopback_url(url: str) -> str:
-    """`url` if it is a bare loopback address, with no path or token in it; else ""."""
-    found = re.fullmatch(r"http://(?:127\.0\.0\.1|localhost|\[::1\]):([0-9]{1,5})", url)
-    return url if found and 0 < int(found[1]) < 65536 else ""
-
-
-def split_by_version(
-    handlers: Mapping[str, Json], since: Mapping[str, Version], version: Version
-) -> tuple[dict[str, Json], dict[str, Json]]:
-    """The handlers whose events this version knows, and the rest."""
-    known = {event: ours for event, ours in handlers.items() if since.get(event, ()) <= version}
-    return known, {event: ours for event, ours in handlers.items() if event not in known}

@@ -4,12 +4,14 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import msgspec
 
 from roost_protocol import limits
 from roost_protocol.text import one_line, plain
-from roostd.brands.base import Brand, Json
+from roostd.brands.base import Brand, Json, fill, snake, squash, text
+from roostd.brands.tables import MOMENTS, Payload
 from roostd.core.hook import Hook
 
 # Only the ends of a cut payload are searched: agents put their own fields around the bulk.
@@ -28,7 +30,9 @@ def decode(raw: bytes, *, was_cut: bool = False) -> Json | None:
 
 
 def read_hook(agent: Brand, payload: Json, argument: str) -> Hook | None:
-    hook = agent.adapt(payload, argument)
+    """None for what is not this brand's, or not news. `argument` is the command's extra one."""
+    read, adapt = partial(_read, agent, argument), getattr(agent.code, "adapt", None)
+    hook = adapt(payload, read) if adapt else read(payload)
     if hook is None or not hook.session_id or len(hook.session_id) > limits.MAX_NAME_CHARS:
         return None
     return replace(
@@ -47,11 +51,50 @@ def read_hook(agent: Brand, payload: Json, argument: str) -> Hook | None:
     )
 
 
+def _read(agent: Brand, argument: str, payload: Json) -> Hook | None:
+    shape = agent.payload
+    name = fill(shape.event, payload) if shape.event else argument
+    if (event := agent.events.get(squash(name))) is None or _is_foreign(shape, payload):
+        return None
+    if not (moment := event.cases.get(fill(event.by, payload), event.moment)):
+        return None
+    kept = shape.metadata if moment in (shape.metadata_at or MOMENTS) else ()
+    subagent = shape.subagent_field
+    command = shape.command_field and payload.get(shape.command_field)
+    return Hook(
+        MOMENTS[moment],
+        agent.name,
+        fill(shape.session_id, payload),
+        fill(event.title, payload),
+        body=fill(event.body, payload),
+        detail=fill(event.detail, payload) or snake(name),
+        metadata={key: value for key in kept if (value := text(payload, key))},
+        turn_key=fill(shape.turn, payload),
+        steers=event.steers,
+        recovers=event.recovers,
+        subagent=text(payload, subagent) if subagent and subagent in payload else None,
+        prompt=fill(shape.prompt, payload),
+        reply=fill(event.reply, payload) if event.reply and moment == event.moment else None,
+        transcript=fill(shape.transcript, payload),
+        cwd=fill(shape.cwd, payload),
+        command=tuple(map(str, command)) if isinstance(command, list) else (),
+    )
+
+
+def _is_foreign(shape: Payload, payload: Json) -> bool:
+    start = fill(shape.foreign_transcript, payload)
+    return (
+        any(field in payload for field in shape.foreign)
+        or not all(text(payload, field) for field in shape.required)
+        or bool(start and fill(shape.transcript, payload).rpartition("/")[2].startswith(start))
+    )
+
+
 def _decode_leniently(raw: bytes) -> object:
     """JavaScript agents cut strings between the halves of a surrogate pair."""
     with suppress(ValueError, RecursionError):
-        text = json.dumps(json.loads(raw.decode(errors="replace")), ensure_ascii=False)
-        return json.loads(_LONE_SURROGATE.sub("\ufffd", text))
+        spelled = json.dumps(json.loads(raw.decode(errors="replace")), ensure_ascii=False)
+        return json.loads(_LONE_SURROGATE.sub("\ufffd", spelled))
     return None
 
 

@@ -95,16 +95,23 @@ def uninstall(run: Invocation) -> int:
     run.refuse_host(LOWERS)
     names = _chosen(run)
     outcome = engine.uninstall(names)
-    if "claude" in names:
-        for note in legacy.clean_up(engine.user_home()):
+    for brand in (BRANDS[name] for name in names if BRANDS[name].legacy_settings):
+        for note in legacy.clean_up(brand, engine.user_home()):
             run.warn(note)
     return report(run, outcome)
 
 
-@verb("claude install")
-def install_claude(run: Invocation) -> int:
-    """The same as `agent install claude`."""
-    return _install(run, ["claude"])
+def _declare_own_verb(name: str) -> None:
+    def install_it(run: Invocation) -> int:
+        return _install(run, [name])
+
+    install_it.__doc__ = f"The same as `agent install {name}`."
+    verb(f"{name} install")(install_it)
+
+
+for _brand in BRANDS.values():
+    if _brand.own_verb:
+        _declare_own_verb(_brand.name)
 
 
 def _install(run: Invocation, names: list[str]) -> int:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from roostd.brands import BRANDS
+from roostd.brands import BRANDS, DEFAULT_BRAND
 from roostd.cli.agents import known, report
 from roostd.cli.verbs import Invocation, option, switch, usage_error, verb
 from roostd.wiring import edits, engine, key, preview
@@ -53,7 +53,10 @@ def install(run: Invocation) -> int:
     return report(run, engine.install(names))
 
 
-@verb("hooks", option("agent", nargs="?", default="claude", metavar="AGENT", help="default claude"))
+@verb(
+    "hooks",
+    option("agent", nargs="?", default=DEFAULT_BRAND, metavar="AGENT", help="default %(default)s"),
+)
 def hooks(run: Invocation) -> None:
     """Print an agent's hooks, to paste by hand. Where they go is printed on stderr."""
     names = known(key.split(run.args.agent))

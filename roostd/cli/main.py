@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import NoReturn
 
@@ -12,8 +13,33 @@ from roost_protocol.text import plain
 from roostd import __version__
 from roostd.cli.verbs import VERBS, Failure, Invocation, usage_error
 
-# A verb's first word: the modules that declare it, and a line of help.
-COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
+# For a verb's first word: the modules that declare it, and a line of help.
+Command = tuple[str, str]
+
+
+class _WithBrands(Mapping[str, Command]):
+    """Adds the brands that have a verb of their own. Only a miss or a listing loads them."""
+
+    def __init__(self, fixed: dict[str, Command]) -> None:
+        self._fixed = fixed
+
+    def __getitem__(self, word: str) -> Command:
+        return self._fixed.get(word) or self._all()[word]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all())
+
+    def __len__(self) -> int:
+        return len(self._all())
+
+    def _all(self) -> dict[str, Command]:
+        from roostd.brands import BRANDS
+
+        owners = (brand for brand in BRANDS.values() if brand.own_verb)
+        return self._fixed | {it.name: ("agents", f"wire {it.title}'s hooks") for it in owners}
+
+
+COMMANDS: dict[str, Mapping[str, Command]] = {
     "roost": {
         "ui": ("ui", "open the full-screen client"),
         "ls": ("listing", "list the tabs and what their agents are doing"),
@@ -37,25 +63,26 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "hooks": ("install", "print an agent's hooks, to paste by hand"),
         "doctor": ("doctor", "find out why a status is missing or wrong"),
     },
-    "roostctl": {
-        "tab": ("tabs waiting", "open, list, type into, read and report on tabs"),
-        "project": ("projects", "create, list, rename and delete projects"),
-        "open": ("projects", "open a tab in a project, creating that if need be"),
-        "notify": ("tabs", "raise a notification on a tab"),
-        "set-title": ("tabs", "name a tab"),
-        "wait": ("waiting", "wait for a tab's state or text"),
-        "completion": ("completion", "print a shell completion script"),
-        "events": ("wire", "print events as they happen"),
-        "agent": ("agents", "wire and unwire the agents' hooks"),
-        "claude": ("agents", "wire Claude Code's hooks"),
-        "doctor": ("doctor", "find out why a status is missing or wrong"),
-        "agent-hook": ("agent_hook", "pass a hook's payload to the daemon"),
-        "host": ("hosts", "add, connect and remove SSH hosts"),
-        "session": ("session", "start, stop and check the daemon"),
-        "identify": ("wire", "name the daemon and the ops that it serves"),
-        "rpc": ("wire", "send any op"),
-        "schema": ("wire", "print the wire's JSON Schema"),
-    },
+    "roostctl": _WithBrands(
+        {
+            "tab": ("tabs waiting", "open, list, type into, read and report on tabs"),
+            "project": ("projects", "create, list, rename and delete projects"),
+            "open": ("projects", "open a tab in a project, creating that if need be"),
+            "notify": ("tabs", "raise a notification on a tab"),
+            "set-title": ("tabs", "name a tab"),
+            "wait": ("waiting", "wait for a tab's state or text"),
+            "completion": ("completion", "print a shell completion script"),
+            "events": ("wire", "print events as they happen"),
+            "agent": ("agents", "wire and unwire the agents' hooks"),
+            "doctor": ("doctor", "find out why a status is missing or wrong"),
+            "agent-hook": ("agent_hook", "pass a hook's payload to the daemon"),
+            "host": ("hosts", "add, connect and remove SSH hosts"),
+            "session": ("session", "start, stop and check the daemon"),
+            "identify": ("wire", "name the daemon and the ops that it serves"),
+            "rpc": ("wire", "send any op"),
+            "schema": ("wire", "print the wire's JSON Schema"),
+        }
+    ),
 }
 ABOUT = {
     "roost": "Keep coding agents running in tabs, and see which one needs you.\n"

@@ -10,6 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 
 from roost_protocol import Client, RoostError
 from roostd import __version__
+from roostd.brands import BRANDS
 from roostd.system.user import current_or_home
 
 INSTRUCTIONS = (
@@ -28,6 +29,8 @@ def serve(connect: Callable[[], Client]) -> None:
         "roost", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
     directory = current_or_home()
+    variables = [brand.mcp.session_variable for brand in BRANDS.values() if brand.mcp]
+    inherited = next(filter(None, map(os.environ.get, variables)), "")
 
     def ask(op: str, **params: Any) -> Answer:
         # A connection for each call, so that the daemon may restart between two.
@@ -43,7 +46,7 @@ def serve(connect: Callable[[], Client]) -> None:
         return {
             "cwd": directory,
             "session_id": session_id or "",
-            "thread_id": str(thread or os.environ.get("OPENCODE_SESSION_ID", "")),
+            "thread_id": str(thread or inherited),
         }
 
     @server.tool()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from roostd.brands import BRANDS
+from roostd.brands import BRANDS, DEFAULT_BRAND
 from roostd.cli.verbs import Invocation, option, switch, usage_error, verb
 from roostd.wiring import edits, engine
 
@@ -17,19 +17,16 @@ SKILL = Path(__file__).with_name("skill.md")
 )
 def skill(run: Invocation) -> int:
     """Print a short skill that teaches an agent to drive others."""
-    text, home = SKILL.read_text(), engine.user_home()
+    text, home = SKILL.read_text().format(brand=DEFAULT_BRAND), engine.user_home()
     if not run.args.install:
         run.show({"skill": text}, text.rstrip())
         return 0
-    agents = [
-        a
-        for a in BRANDS.values()
-        if run.args.only in (None, a.name) and edits.is_installed(a, home)
-    ]
+    asked = [BRANDS[run.args.only]] if run.args.only else BRANDS.values()
+    agents = [agent for agent in asked if edits.is_installed(agent, home)]
     if not agents:
         raise usage_error("no such agent is installed here")
     written, kept = [], []
-    for path in (edits.config_dir(agent, home) / "skills/roost/SKILL.md" for agent in agents):
+    for path in (edits.config_dir(it, home) / it.skills_dir / "roost/SKILL.md" for it in agents):
         if path.exists() and path.read_bytes() != text.encode() and not run.args.force:
             kept.append(str(path))
             run.warn(f"{path} is different, and was left as it is; --force replaces it")

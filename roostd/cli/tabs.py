@@ -10,12 +10,10 @@ from roost_protocol.client import Json
 from roostd.cli.refs import TAB, chosen_project, chosen_tab, resolve
 from roostd.cli.verbs import Invocation, option, switch, table, usage_error, verb
 
-# These sources belong to our adapters and to `tab set-state`.
-RESERVED_SOURCES = (
-    *("claude", "codex", "grok", "cursor", "opencode", "copilot", "pi", "gemini"),
-    *("manual", "legacy"),
-)
+# These belong to `tab set-state`, as a brand's name does to its hooks.
+RESERVED_SOURCES = ("manual", "legacy")
 LIFECYCLES = ("inactive", "working", "waiting", "finished", "failed")
+REPORTED = ("source", "session_id", "lifecycle", "attention", "severity", "title", "body", "detail")
 
 PROJECT = option("--project-id", "--project", default="0", metavar="PROJECT", help="an id or name")
 NEW_TAB = (
@@ -177,11 +175,13 @@ def clear_notification(run: Invocation) -> None:
 )
 def report(run: Invocation) -> None:
     """Report an agent's status. It exits 0 even if the tab does not accept the report."""
+    from roostd.brands import BRANDS  # No other verb here needs the manifests.
+
     args = run.args
     actions = [action for action in ("claim", "preserve", "release") if getattr(args, action)]
     if len(actions) != 1:
         raise usage_error("give one of --claim, --preserve and --release")
-    if args.source in RESERVED_SOURCES:
+    if args.source in (*BRANDS, *RESERVED_SOURCES):
         raise usage_error(f"the source {args.source!r} is reserved: use your own program's name")
     metadata: dict[str, str] = {}
     for pair in args.metadata:
@@ -189,23 +189,13 @@ def report(run: Invocation) -> None:
         if not key or not equals or key in metadata:
             raise usage_error(f"--metadata takes KEY=VALUE, each key once, not {pair!r}")
         metadata[key] = value
-    passed = (
-        "source",
-        "session_id",
-        "lifecycle",
-        "attention",
-        "severity",
-        "title",
-        "body",
-        "detail",
-    )
     result = run.call(
         "tab.agent_report",
         tab_id=chosen_tab(run),
         ownership_action=actions[0],
         lifecycle_if=args.guard,
         metadata=metadata or None,
-        **{name: getattr(args, name) for name in passed},
+        **{name: getattr(args, name) for name in REPORTED},
     )
     run.show(result)
     if not result["accepted"] and not run.json:

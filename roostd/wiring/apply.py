@@ -5,7 +5,8 @@ from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 
-from roostd.brands.base import Brand, Plugin, Version
+from roostd.brands.base import Brand
+from roostd.brands.tables import Plugin, Version
 from roostd.wiring import edits, files
 from roostd.wiring.edits import Edit, LeftWhole, explained
 from roostd.wiring.record import Record
@@ -49,7 +50,7 @@ def _commit(planned: list[Edit], agent: Brand, record: Record) -> None:
                     files.replace(edit.path, edit.old, edit.new)
                 done.append(edit)
     except (LeftWhole, files.ChangedUnderneath):
-        # Without its trust entries, Codex would stop at its next start to ask about our hooks.
+        # Without its trust entries, an agent would stop at its next start to ask about our hooks.
         for edit in reversed(done):
             with suppress(files.Refused):
                 files.replace(edit.path, edit.new, edit.old, backup=False)

@@ -1,28 +1,19 @@
 """Doctor's checks of the key and the agents' files. They change nothing."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from roost_protocol import RoostError
 from roost_protocol.shapes import Check
-from roostd.brands import BRANDS
-from roostd.brands.base import CodexTrust
-from roostd.system import config
+from roostd import settings
+from roostd.brands import BRANDS, Brand
 from roostd.wiring import edits, engine, files, key, legacy, plan, tomledit, trust
 from roostd.wiring.jsontree import Malformed, find
 from roostd.wiring.status import AgentStatus, Status
 
 KEY_CHECK = "config.agent_hooks"
-TRUST_CHECK = "agent.codex.trust"
-LEGACY_CHECK = "agent.claude.legacy_settings"
-
-WIRED_BY_TABS = ("claude", "opencode")
-# A setting in the agent's first file, and the value with which it runs no hook at all.
-OFF_SWITCHES = {
-    "claude": (("disableAllHooks",), "true"),
-    "gemini": (("hooksConfig", "enabled"), "false"),
-}
 
 
 def file_checks() -> list[Check]:
@@ -30,19 +21,21 @@ def file_checks() -> list[Check]:
         home, status = engine.user_home(), engine.status()
     except RoostError as error:
         return [_check(KEY_CHECK, "fail", error.message, "set HOME to your home directory")]
-    codex = next(agent for agent in status.agents if agent.agent == "codex")
+    correct = f"correct that line in {status.config_path}"
+    found = [(BRANDS[agent.agent], agent) for agent in status.agents]
     return [
         _key(status),
+        *(_check("config.settings", "warn", it, correct) for it in settings.load().problems()),
         *(_wired(agent, status) for agent in status.agents),
-        _trust(codex, home),
-        _legacy(home),
+        *(_trust(it, agent) for it, agent in found if it.hooks and it.hooks.trust_file),
+        *(_legacy(brand, home) for brand in BRANDS.values() if brand.legacy_settings),
     ]
 
 
 def _check(
     name: str, status: Literal["ok", "warn", "fail", "skipped"], detail: str, fix: str | None = None
 ) -> Check:
-    return Check(id=name, kind="check", status=status, detail=detail, fix=fix)
+    return Check(name, "check", status, detail, fix)
 
 
 def _key(status: Status) -> Check:
@@ -69,7 +62,7 @@ def _wired(agent: AgentStatus, status: Status) -> Check:
     if switch := _switched_off(agent):
         return _check(name, "warn", f"`{switch}` stops every hook", f"remove it from {where}")
     if not agent.wired:
-        if agent.agent in WIRED_BY_TABS and config.load().flag("tab-wiring", True):
+        if BRANDS[agent.agent].tab_variables and settings.load().flag("tab-wiring"):
             return _check(name, "ok", "wired through each tab's environment, not in its files")
         return _check(name, "warn", f"installed, but not wired in {where}", install)
     if agent.modified:
@@ -85,51 +78,52 @@ def _wired(agent: AgentStatus, status: Status) -> Check:
 
 
 def _switched_off(agent: AgentStatus) -> str | None:
-    if agent.agent in OFF_SWITCHES:
-        path, value = OFF_SWITCHES[agent.agent]
+    hooks = BRANDS[agent.agent].hooks
+    for setting, value in hooks.off_switch.items() if hooks else ():
         with suppress(files.Refused, Malformed):
-            node = find(files.read(Path(agent.files[0])) or "", path)
-            if node and node.token == value:
-                return f"{'.'.join(path)}: {value}"
+            node = find(files.read(Path(agent.files[0])) or "", tuple(setting.split(".")))
+            if node and node.value() is value:
+                return f"{setting}: {node.token}"
     return None
 
 
-def _trust(codex: AgentStatus, home: Path) -> Check:
-    if not codex.wired:
-        return _check(TRUST_CHECK, "skipped", "not wired" if codex.installed else "not installed")
-    install = "run `roostctl agent install codex`"
-    targets = edits.targets(BRANDS["codex"], home, None)
-    path, hooks = next((at, it.hooks) for at, it in targets if isinstance(it, CodexTrust))
-    hooks_path = path.with_name(hooks.file)
+def _trust(brand: Brand, agent: AgentStatus) -> Check:
+    check = partial(_check, f"agent.{brand.name}.trust")
+    if not agent.wired:
+        return check("skipped", "not wired" if agent.installed else "not installed")
+    install = f"run `roostctl agent install {brand.name}`"
+    hooks_path, path = map(Path, agent.files[-2:])
     try:
         wired = files.read(hooks_path)
-        goal = edits.trust_goal(hooks_path, hooks, wired, wired)
+        goal = edits.trust_goal(brand, hooks_path, wired, wired)
         toml = files.read(path) or ""
-        untrusted, held = trust.untrusted(toml, goal), tomledit.entries(toml)
+        untrusted, held = trust.untrusted(toml, goal), trust.STATE.entries(toml)
     except (files.Refused, Malformed) as cause:
-        return _check(TRUST_CHECK, "fail", f"{path}: {cause}", f"repair the file, then {install}")
+        return check("fail", f"{path}: {cause}", f"repair the file, then {install}")
     if _is_false(tomledit.read(toml).get("features"), plan.HOOKS):
         detail = "`hooks = false` under [features] stops every hook"
-        return _check(TRUST_CHECK, "warn", detail, f"remove that line from {path}")
+        return check("warn", detail, f"remove that line from {path}")
     if untrusted:
-        detail = f"Codex will ask to review, or skip: {', '.join(untrusted)}"
-        return _check(TRUST_CHECK, "warn", detail, install)
+        detail = f"{brand.title} will ask to review, or skip: {', '.join(untrusted)}"
+        return check("warn", detail, install)
     if disabled := [name for name in goal.wanted if _is_false(held[name], "enabled")]:
         fix = f"remove `enabled = false` from those entries in {path}"
-        return _check(TRUST_CHECK, "warn", f"disabled: {', '.join(disabled)}", fix)
-    return _check(TRUST_CHECK, "ok", f"{len(goal.wanted)} handlers are trusted in {path}")
+        return check("warn", f"disabled: {', '.join(disabled)}", fix)
+    return check("ok", f"{len(goal.wanted)} handlers are trusted in {path}")
 
 
 def _is_false(table: object, name: str) -> bool:
     return isinstance(table, dict) and table.get(name) is False
 
 
-def _legacy(home: Path) -> Check:
-    found = {f"the retired {at} exists": f"delete {at}" for at in legacy.settings_paths(home)}
-    found |= {
-        f"a shell alias in {at} names the retired file": f"remove the `claude` alias from {at}"
-        for at in legacy.alias_paths(home)
+def _legacy(brand: Brand, home: Path) -> Check:
+    name = f"agent.{brand.name}.legacy_settings"
+    found = {
+        f"the retired {at} exists": f"delete {at}" for at in legacy.settings_paths(brand, home)
     }
+    for at in legacy.alias_paths(brand, home):
+        fix = f"remove the `{brand.name}` alias from {at}"
+        found[f"a shell alias in {at} names the retired file"] = fix
     if not found:
-        return _check(LEGACY_CHECK, "ok", f"no {legacy.FILE_NAME}, and no shell alias for it")
-    return _check(LEGACY_CHECK, "warn", "; ".join(found), "; ".join(found.values()))
+        return _check(name, "ok", f"no {brand.legacy_settings}, and no shell alias for it")
+    return _check(name, "warn", "; ".join(found), "; ".join(found.values()))

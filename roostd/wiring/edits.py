@@ -6,8 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from roostd.brands.base import Brand, CodexTrust, Plugin, SharedHooks, Version, Wiring
-from roostd.wiring import files, plan, plugins, trust
+from msgspec import structs
+
+from roostd.brands.base import Brand, SharedHooks, Trust, Wiring
+from roostd.brands.tables import Plugin, Version
+from roostd.system import config
+from roostd.wiring import files, key, plan, plugins, trust
 from roostd.wiring.jsontree import Malformed
 from roostd.wiring.plugins import Origin
 from roostd.wiring.record import Record
@@ -46,6 +50,15 @@ def explained(path: Path, remedy: str) -> Iterator[None]:
         raise LeftWhole(f"{files.real(path)} was left as it is: {cause}. {remedy}") from cause
 
 
+@contextmanager
+def key_change(new: key.Key) -> Iterator[tuple[Path, str | None, str]]:
+    """config.conf's path, its text, and its text with the new key."""
+    path = config.config_path()
+    with explained(path, f"Set it by hand: {key.NAME} = {new.value}"):
+        old = files.read(path)
+        yield path, old, config.with_value(old or "", key.NAME, new.value)
+
+
 def config_dir(agent: Brand, home: Path) -> Path:
     return agent.config_dir(os.environ, home).absolute()
 
@@ -59,7 +72,7 @@ def targets(agent: Brand, home: Path, version: Version | None) -> list[tuple[Pat
     if version is None and any(not is_wanted(it) and os.path.exists(at) for at, it in found):
         # A program that fails to answer once is no reason to swap one plugin for another.
         return [
-            (at, replace(it, wanted=os.path.exists(at)) if isinstance(it, Plugin) else it)
+            (at, structs.replace(it, wanted=os.path.exists(at)) if isinstance(it, Plugin) else it)
             for at, it in found
         ]
     return found
@@ -83,7 +96,7 @@ def to_wire(agent: Brand, home: Path, version: Version | None, record: Record) -
             case Plugin():
                 by_hand = f"save the output of `roost hooks {agent.name}` under another name"
                 edit = _plugin(path, wiring, f"Fix or move it and {retry}, or {by_hand}")
-            case CodexTrust():
+            case Trust():
                 edit = _trust(path, wiring, earlier[wiring.hooks.file], record, agent, retry)
         earlier[wiring.file] = edit
         yield edit
@@ -103,8 +116,8 @@ def to_unwire(agent: Brand, home: Path, record: Record) -> Iterator[Edit]:
                         new = plan.unwire(old, wiring, created=path in created)
                         edit = replace(edit, new=new, found=plan.survey(new, wiring))
             case Plugin():
-                edit = _plugin(path, replace(wiring, wanted=False), "Delete it by hand")
-            case CodexTrust():
+                edit = _plugin(path, structs.replace(wiring, wanted=False), "Delete it by hand")
+            case Trust():
                 hooks_path = path.with_name(wiring.hooks.file)
                 hooks = earlier.get(hooks_path) or Edit(hooks_path, wiring.hooks, None, None, "")
                 edit = _trust(path, wiring, hooks, record, agent, "run this again")
@@ -114,11 +127,12 @@ def to_unwire(agent: Brand, home: Path, record: Record) -> Iterator[Edit]:
         yield edit
 
 
-def trust_goal(path: Path, hooks: SharedHooks, old: str | None, new: str | None) -> trust.Goal:
-    """For the hooks file at `path`. Codex resolves links in $CODEX_HOME, and nowhere else."""
+def trust_goal(agent: Brand, path: Path, old: str | None, new: str | None) -> trust.Goal:
+    """For the hooks file at `path`. Links are resolved only in a directory given by a variable."""
     resolved = files.real(path.parent) / path.name
-    file, alias = (resolved, path) if os.environ.get("CODEX_HOME") else (path, resolved)
-    return trust.goal(hooks, old, new, str(file), [str(alias)])
+    is_moved = any(map(os.environ.get, agent.account_variables))
+    file, alias = (resolved, path) if is_moved else (path, resolved)
+    return trust.goal(agent.shared_hooks(None), old, new, str(file), [str(alias)])
 
 
 def _plugin(path: Path, plugin: Plugin, remedy: str) -> Edit:
@@ -139,14 +153,14 @@ def _plugin(path: Path, plugin: Plugin, remedy: str) -> Edit:
 
 
 def _trust(
-    path: Path, wiring: CodexTrust, hooks: Edit, record: Record, agent: Brand, retry: str
+    path: Path, wiring: Trust, hooks: Edit, record: Record, agent: Brand, retry: str
 ) -> Edit:
     # A hooks file with nothing of ours may not even parse.
     texts = [
         it if OUR_VARIABLE in (hooks.old or "") or hooks.changes else None
         for it in (hooks.old, hooks.new)
     ]
-    goal = trust_goal(hooks.path, wiring.hooks, *texts)
+    goal = trust_goal(agent, hooks.path, *texts)
     remedy = f"Fix it and {retry}"
     if goal.wanted:
         remedy += f", if need be after adding these entries by hand:\n{trust.snippet(goal)}"

@@ -18,8 +18,9 @@ from roost_protocol import RoostError
 from roost_protocol.limits import MAX_NAME_CHARS
 from roost_protocol.shapes import Skipped, WiringError, WiringOutcome
 from roost_protocol.text import one_line
+from roostd import settings
 from roostd.brands import BRANDS
-from roostd.brands.base import Version
+from roostd.brands.tables import Version
 from roostd.system import config
 from roostd.wiring import apply, edits, files, key
 from roostd.wiring.key import Key
@@ -37,7 +38,7 @@ MODIFIED = "modified"
 
 def allowed() -> list[str]:
     """The known agents in the key: none if it is off or unanswered."""
-    return list(_read_key().known)
+    return list(key.load().known)
 
 
 def raise_hooks(agents: list[str], client: str) -> WiringOutcome:
@@ -70,7 +71,7 @@ def set_hooks(agents: list[str] | Literal["off"]) -> WiringOutcome:
 def ensure(startup: bool) -> WiringOutcome:
     """Follow the key. At `startup` nothing is removed; with no answer nothing is touched."""
     acts_on = ("list",) if startup else ("list", "off")
-    outcome, current = WiringOutcome(), _read_key()
+    outcome, current = WiringOutcome(), key.load()
     if current.state in acts_on:
         with _change(outcome, current.known) as change:
             if change.key.state in acts_on:  # It may have changed while we waited for the lock.
@@ -110,14 +111,14 @@ def announce() -> list[str]:
 
 
 def status() -> Status:
-    home, settings, record = user_home(), config.load(), Record()
-    current = key.parse(settings.get(key.NAME))
+    home, chosen, record = user_home(), settings.load(), Record()
+    current = key.parse(chosen.text(key.NAME))
     return Status(
         str(config.config_path()),
         current.state,
         list(current.known),
         [inspect(BRANDS[name], home, record, allowed=name in current.known) for name in BRANDS],
-        [*settings.warnings, *current.warnings, *record.warnings],
+        [*chosen.file.warnings, *current.warnings, *record.warnings],
     )
 
 
@@ -130,15 +131,13 @@ class _Change:
         self.home = home
         self.versions = versions
         self.outcome = outcome
-        self.key = _read_key()
+        self.key = key.load()
         self.record = Record()
 
     def set_key(self, new: Key, asked_for: Iterable[str], by: str = LOCAL) -> None:
         if new.value != self.key.value:
-            path = config.config_path()
-            with edits.explained(path, f"Set it by hand: {key.NAME} = {new.value}"):
-                old = files.read(path)
-                files.replace(path, old, config.with_value(old or "", key.NAME, new.value))
+            with edits.key_change(new) as (path, old, text):
+                files.replace(path, old, text)
         for name in asked_for:
             # Asking for what is already allowed raises nothing, so the first asker keeps `by`.
             if name not in self.key.known or not self.record.has(name):
@@ -238,10 +237,6 @@ def _unannounced(record: Record) -> list[str]:
         and not record.noticed(name)
         and inspect(BRANDS[name], user_home(), record, allowed=False).wired
     ]
-
-
-def _read_key() -> Key:
-    return key.parse(config.load().get(key.NAME))
 
 
 def _sort_out(agents: Iterable[str]) -> tuple[tuple[str, ...], WiringOutcome]:

@@ -1,9 +1,10 @@
-"""The `agent-hooks` key: a list of agents, `off`, or unanswered. Pure."""
+"""The `agent-hooks` key: a list of agents, `off`, or unanswered."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from roostd import settings
 from roostd.brands import BRANDS
 
 NAME = "agent-hooks"
@@ -39,6 +40,10 @@ class Key:
             return self  # Refusing one agent says nothing about the others.
         left = in_order(set(self.known) - dropped)
         return Key(left, self.unknown, off=not left and not self.unknown)
+
+
+def load() -> Key:
+    return parse(settings.load().text(NAME))
 
 
 def parse(value: str) -> Key:

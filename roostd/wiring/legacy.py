@@ -1,61 +1,53 @@
-"""The settings file and shell alias with which an older Roost wired Claude."""
+"""The settings file and shell alias with which an older Roost wired an agent."""
 
 import json
 import re
 from contextlib import suppress
 from pathlib import Path
 
+from roostd.brands import Brand
 from roostd.system.config import config_dir
 from roostd.wiring import files
 
-FILE_NAME = "claude-settings.json"
-SHELL_FILES = (
-    ".bashrc",
-    ".bash_profile",
-    ".bash_aliases",
-    ".profile",
-    ".zshrc",
-    ".config/fish/config.fish",
-    ".config/fish/functions/claude.fish",
-)
+SHELL_FILES = (".bashrc", ".bash_profile", ".bash_aliases", ".profile", ".zshrc")
+FISH_FILES = (".config/fish/config.fish", ".config/fish/functions/{name}.fish")
 
-_COMMAND = re.compile(r"""(?:'[^']*/roostctl'|"[^"]*/roostctl"|\S*roostctl) claude-hook [\w-]+""")
-_ALIAS = re.compile(rf"^[^#\n]*--settings[^#\n]*{re.escape(FILE_NAME)}", re.MULTILINE)
+_ROOSTCTL = r"""(?:'[^']*/roostctl'|"[^"]*/roostctl"|\S*roostctl)"""
 
 
-def settings_paths(home: Path) -> list[Path]:
+def settings_paths(agent: Brand, home: Path) -> list[Path]:
     places = dict.fromkeys([home / ".config/roost", config_dir()])
-    return [place / FILE_NAME for place in places if (place / FILE_NAME).exists()]
+    return [path for place in places if (path := place / agent.legacy_settings).exists()]
 
 
-def alias_paths(home: Path) -> list[Path]:
-    found = []
-    for name in SHELL_FILES:
+def alias_paths(agent: Brand, home: Path) -> list[Path]:
+    alias, found = rf"^[^#\n]*--settings[^#\n]*{re.escape(agent.legacy_settings)}", []
+    for path in (home / file.format(name=agent.name) for file in SHELL_FILES + FISH_FILES):
         with suppress(files.Refused):
-            if _ALIAS.search(files.read(home / name) or ""):
-                found.append(home / name)
+            if re.search(alias, files.read(path) or "", re.MULTILINE):
+                found.append(path)
     return found
 
 
-def clean_up(home: Path) -> list[str]:
+def clean_up(agent: Brand, home: Path) -> list[str]:
     """Delete the file unless it was edited. Return what the user should know."""
     notes = []
-    for path in settings_paths(home):
+    for path in settings_paths(agent, home):
         try:
             text = files.read(path)
-            if path.is_symlink() or not is_untouched(text or ""):
-                raise files.Refused("it is not as `claude install` wrote it")
+            if path.is_symlink() or not _is_untouched(agent, text or ""):
+                raise files.Refused(f"it is not as `{agent.name} install` wrote it")
             files.replace(path, text, None)
             notes.append(f"deleted the retired {path}")
         except files.Refused as cause:
             notes.append(f"the retired {path} stays: {cause}; delete it if you do not need it")
     return notes + [
-        f"remove the `claude` alias from {path}: it names the retired {FILE_NAME}"
-        for path in alias_paths(home)
+        f"remove the `{agent.name}` alias from {path}: it names the retired {agent.legacy_settings}"
+        for path in alias_paths(agent, home)
     ]
 
 
-def is_untouched(text: str) -> bool:
+def _is_untouched(agent: Brand, text: str) -> bool:
     try:
         document = json.loads(text)
         events = document["hooks"]
@@ -63,7 +55,7 @@ def is_untouched(text: str) -> bool:
         written = {
             event: [{"hooks": [{"type": "command", "command": command}]}]
             for event, command in commands.items()
-            if _COMMAND.fullmatch(command)
+            if re.fullmatch(rf"{_ROOSTCTL} {agent.name}-hook [\w-]+", command)
         }
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return False

@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from roostd.brands import BRANDS
-from roostd.brands.base import Brand, CodexTrust, Plugin, SharedHooks
-from roostd.system import config
+from roostd.brands.base import Brand, SharedHooks, Trust
+from roostd.brands.tables import Plugin
 from roostd.wiring import edits, files, jsonedit, key, plan, plugins, trust
 from roostd.wiring.jsontree import Malformed
 from roostd.wiring.record import Record
@@ -56,29 +56,27 @@ def snippets(agent: Brand, home: Path) -> list[Snippet]:
             case Plugin(wanted=True):
                 text = plugins.plugin_text(wiring.source)
                 found.append(Snippet(agent.name, str(path), "save this as", text))
-            case CodexTrust():
-                text = _trust_snippet(path.with_name(wiring.hooks.file), wiring.hooks)
-                how = "trust the hooks when Codex asks, or add this to"
+            case Trust():
+                text = _trust_snippet(agent, path.with_name(wiring.hooks.file), wiring.hooks)
+                how = f"trust the hooks when {agent.title} asks, or add this to"
                 found.append(Snippet(agent.name, str(path), how, text, optional=True))
     return found
 
 
-def _trust_snippet(path: Path, hooks: SharedHooks) -> str:
+def _trust_snippet(agent: Brand, path: Path, hooks: SharedHooks) -> str:
     wired = plan.wire(None, hooks)
     with suppress(files.Refused, Malformed):
         wired = plan.wire(files.read(path), hooks)
-    return trust.snippet(edits.trust_goal(path, hooks, wired, wired))
+    return trust.snippet(edits.trust_goal(agent, path, wired, wired))
 
 
 def _key_changes(names: Sequence[str]) -> list[str]:
-    path, current = config.config_path(), key.parse(config.load().get(key.NAME))
-    value = current.widened(names).value
-    if value == current.value:
+    current = key.load()
+    if (new := current.widened(names)).value == current.value:
         return []
-    with edits.explained(path, f"Set it by hand: {key.NAME} = {value}"):
-        old = files.read(path)
+    with edits.key_change(new) as (path, old, text):
         files.check_writable(path)
-    return [_diff(path, old, config.with_value(old or "", key.NAME, value))]
+        return [_diff(path, old, text)]
 
 
 def _describe(edit: edits.Edit) -> str:

@@ -6,10 +6,10 @@ we do not know are written back as they came.
 
 import json
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from roost_protocol.times import timestamp
 from roostd.system.config import config_dir
 from roostd.wiring import files
 
@@ -54,7 +54,7 @@ class Record:
 
     def note_request(self, agent: str, by: str) -> None:
         """`by` asked for this agent, which may not be installed yet."""
-        self._entry(agent).update(by=by, wired_at=_now())
+        self._entry(agent).update(by=by, wired_at=timestamp())
 
     def note_file(self, agent: str, path: Path, *, created: bool, written: bool) -> None:
         entry = self._entry(agent)
@@ -62,7 +62,7 @@ class Record:
         if created:
             entry["created"] = _names([*self.paths(agent, "created"), path])
         if written:
-            entry["wired_at"] = _now()
+            entry["wired_at"] = timestamp()
         entry["integration_version"] = INTEGRATION_VERSION
 
     def note_folder(self, agent: str, path: Path) -> None:
@@ -93,7 +93,7 @@ class Record:
                 "integration_version": INTEGRATION_VERSION,
                 "files": [],
                 "created": [],
-                "wired_at": _now(),
+                "wired_at": timestamp(),
                 "noticed": False,
                 "by": LOCAL,
             }
@@ -106,7 +106,3 @@ class Record:
 
 def _names(paths: Iterable[Path]) -> list[str]:
     return list(dict.fromkeys(map(str, paths)))
-
-
-def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,4 +1,4 @@
-"""Hooks that reach Claude Code and OpenCode through a tab's environment.
+"""Hooks that reach an agent through a tab's environment.
 
 The files are in our own state directory, so nothing of the user's is edited.
 """
@@ -7,75 +7,83 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from roost_protocol import RoostError
-from roostd import __version__
-from roostd.brands import BRANDS, claude, opencode
-from roostd.brands.base import Version
-from roostd.system import config, state_files
+from roostd import __version__, settings
+from roostd.brands import BRANDS, Brand
+from roostd.brands.tables import TabFolder, Version
+from roostd.system import state_files
 from roostd.wiring import edits, key, plan
 from roostd.wiring.plugins import plugin_text
 from roostd.wiring.versions import installed_version
 
 # The extra argument of these hooks' command, which tells them from their twins in the settings.
 TAB_ROUTE = "tab"
-CLAUDE_POLICY_DIRS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+PLUGIN_MANIFEST = {"name": "roostd", "version": __version__, "description": "Reports to roostd"}
 
 
-def is_on(settings: config.Config) -> bool:
-    return settings.flag("tab-wiring", True) and key.parse(settings.get(key.NAME)).state != "off"
+def is_on(chosen: settings.Settings) -> bool:
+    return chosen.flag("tab-wiring") and key.parse(chosen.text(key.NAME)).state != "off"
 
 
 class TabWiring:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._claude_plugin = folder / "claude"
-        self._claude_hooks = self._claude_plugin / "hooks/hooks.json"
-        self._opencode_plugin = folder / "opencode.js"
-        # OpenCode 2 cannot load the plugin, and takes the variable in place of the user's config.
-        self._opencode_is_newer = folder / "opencode-2"
-        manifest = {"name": "roostd", "version": __version__, "description": "Reports to roostd"}
-        self._write(self._claude_plugin / ".claude-plugin/plugin.json", json.dumps(manifest))
-        self._write(self._opencode_plugin, plugin_text("opencode.js"))
-        if not self._claude_hooks.exists():
-            self._write_claude_hooks(None)
+        for brand in BRANDS.values():
+            if route := brand.tab.folder:
+                self._write(folder / brand.name / route.manifest_file, json.dumps(PLUGIN_MANIFEST))
+                if not (folder / brand.name / route.hooks_file).exists():
+                    self._match(brand, None)
+            if brand.tab.script:
+                self._write(folder / brand.plugins[0].source, plugin_text(brand.plugins[0].source))
 
     def match_versions(self) -> None:
         """Blocks while the agents say which version they are."""
-        if not is_on(config.load()):
-            return
-        self._write_claude_hooks(_version_of("claude"))
-        if opencode.is_second_generation(_version_of("opencode")):
-            self._write(self._opencode_is_newer, "")
-        else:
-            with suppress(OSError):
-                self._opencode_is_newer.unlink()
+        home = Path.home()
+        for brand in BRANDS.values() if is_on(settings.load()) else ():
+            if brand.tab_variables:
+                installed = edits.is_installed(brand, home)
+                self._match(brand, installed_version(brand, home) if installed else None)
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
-        settings, added = config.load(), {}
-        added["ROOST_OPENCODE_SERVER"] = str(int(settings.flag("opencode-server", False)))
-        if not is_on(settings):
-            return added
-        # Codex then skips its shared server, which runs all hooks as its first tab's (0.177.3).
-        added["CODEX_EXEC_SERVER_URL"] = env.get("CODEX_EXEC_SERVER_URL", "")
-        if self._claude_hooks.exists() and not _policy_forbids_plugins():
-            folders = [
-                *env.get("CLAUDE_CODE_PLUGIN_DIRS", "").split(os.pathsep),
-                str(self._claude_plugin),
-            ]
-            added["CLAUDE_CODE_PLUGIN_DIRS"] = os.pathsep.join(dict.fromkeys(filter(None, folders)))
-        if self._opencode_plugin.exists() and not self._opencode_is_newer.exists():
-            with suppress(ValueError, TypeError, AttributeError):  # Then it is not ours to mend.
-                content = json.loads(env.get("OPENCODE_CONFIG_CONTENT") or "{}")
-                if (ours := self._opencode_plugin.as_uri()) not in content.setdefault("plugin", []):
-                    content["plugin"].append(ours)
-                added["OPENCODE_CONFIG_CONTENT"] = json.dumps(content)
+        chosen, added = settings.load(), {}
+        for brand in BRANDS.values():
+            if switch := brand.tab.server_switch:
+                added[switch] = str(int(chosen.flag("BRAND-server", brand.name)))
+            if is_on(chosen):
+                added |= self._variables(brand, env)
         return added
 
-    def _write_claude_hooks(self, version: Version | None) -> None:
-        (hooks,) = claude.wiring(version, TAB_ROUTE)
-        self._write(self._claude_hooks, plan.wire(None, hooks))
+    def _variables(self, brand: Brand, env: Mapping[str, str]) -> dict[str, str]:
+        added = {name: env.get(name, "") for name in brand.tab.always_set}
+        plugin, route, script = self._folder / brand.name, brand.tab.folder, brand.tab.script
+        if route and (plugin / route.hooks_file).exists() and not _policy_forbids(route):
+            folders = [*env.get(route.variable, "").split(os.pathsep), str(plugin)]
+            added[route.variable] = os.pathsep.join(dict.fromkeys(filter(None, folders)))
+        if script and (path := self._folder / brand.plugins[0].source).exists():
+            if not self._too_new_mark(brand).exists():
+                with suppress(ValueError, TypeError, AttributeError):  # Not ours to mend.
+                    content = json.loads(env.get(script.variable) or "{}")
+                    if path.as_uri() not in content.setdefault(script.key, []):
+                        content[script.key].append(path.as_uri())
+                    added[script.variable] = json.dumps(content)
+        return added
+
+    def _match(self, brand: Brand, version: Version | None) -> None:
+        if route := brand.tab.folder:
+            hooks = plan.wire(None, brand.shared_hooks(version, TAB_ROUTE))
+            self._write(self._folder / brand.name / route.hooks_file, hooks)
+        if brand.tab.script and brand.plugins[0].suits(version):
+            with suppress(OSError):
+                self._too_new_mark(brand).unlink()
+        elif brand.tab.script:
+            self._write(self._too_new_mark(brand), "")
+
+    def _too_new_mark(self, brand: Brand) -> Path:
+        """The script itself stays, since open tabs name it."""
+        return self._folder / "-".join(map(str, (brand.name, *brand.plugins[0].before)))
 
     def _write(self, path: Path, text: str) -> None:
         with suppress(OSError, RoostError):  # Without the file, a tab is simply not wired.
@@ -85,16 +93,10 @@ class TabWiring:
             state_files.replace_file(path, text.encode())
 
 
-def _version_of(name: str) -> Version | None:
-    agent, home = BRANDS[name], Path.home()
-    return installed_version(agent, home) if edits.is_installed(agent, home) else None
-
-
-def _policy_forbids_plugins() -> bool:
-    """Under such a policy, Claude would refuse to start."""
-    for folder in map(Path, CLAUDE_POLICY_DIRS):
-        for path in (folder / "managed-settings.json", *folder.glob("managed-settings.d/*.json")):
+def _policy_forbids(route: TabFolder) -> bool:
+    for folder, pattern in product(route.policy_dirs, route.policy_files):
+        for path in Path(folder).glob(pattern):
             with suppress(OSError, ValueError, AttributeError):
-                if json.loads(path.read_bytes()).get("disableSideloadFlags"):
+                if json.loads(path.read_bytes()).get(route.policy_key):
                     return True
     return False

@@ -17,7 +17,8 @@ from pathlib import Path
 import msgspec
 
 from roost_protocol.paths import state_dir
-from roostd.brands.base import Brand, Version
+from roostd.brands.base import Brand
+from roostd.brands.tables import Version
 from roostd.wiring import files
 
 TIMEOUT_SECONDS = 5.0
@@ -29,7 +30,6 @@ CACHE_SECONDS = 3600
 # A daemon started over ssh has a bare PATH. These are relative to HOME.
 USER_PLACES = (
     ".local/bin",
-    ".claude/local",
     ".npm-global/bin",
     ".bun/bin",
     ".volta/bin",
@@ -50,7 +50,7 @@ class _Cached(msgspec.Struct):
 
 def installed_version(agent: Brand, home: Path, *, remember: bool = True) -> Version | None:
     """None if none of the agent's programs is found, or answers in time."""
-    search_path = _search_path(home)
+    search_path = _search_path(agent, home)
     for name in agent.version_programs:
         program = shutil.which(name, path=search_path)
         with suppress(OSError):
@@ -59,10 +59,11 @@ def installed_version(agent: Brand, home: Path, *, remember: bool = True) -> Ver
     return None
 
 
-def _search_path(home: Path) -> str:
+def _search_path(agent: Brand, home: Path) -> str:
     nvm = Path(os.environ.get("NVM_DIR") or home / ".nvm")
     nodes = sorted(nvm.glob("versions/node/*/bin"), key=lambda at: _parse(at.parent.name) or ())
-    own = [*(home / place for place in USER_PLACES), *reversed(nodes)]
+    first, *rest = USER_PLACES
+    own = [*(home / place for place in (first, *agent.program_dirs, *rest)), *reversed(nodes)]
     places = [*os.get_exec_path(), *map(str, own), *SYSTEM_PLACES]
     # A relative entry would run whatever the current directory holds.
     return os.pathsep.join(filter(os.path.isabs, places))

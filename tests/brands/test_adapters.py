@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from roostd.brands import BRANDS, copilot, payload
+from roostd.brands import BRANDS, payload
 from roostd.core.hook import Moment
 from tests.core.bench import Bench
 from tests.harness.machine import upstream
@@ -44,7 +44,7 @@ def test_no_other_adapter_hears_an_agent(name):
     recorded = [entry for path in files_of(name) for entry in payloads(path)]
     assert recorded
     for other in BRANDS.values():
-        arguments = copilot.MOMENTS if other.name == "copilot" else [""]
+        arguments = other.payload.events if other.name == "copilot" else [""]
         for fields, _ in recorded if other.name != name else []:
             for argument in arguments:
                 assert payload.read_hook(other, fields, argument) is None, (other.name, fields)

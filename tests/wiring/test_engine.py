@@ -1,23 +1,23 @@
 import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from roost_protocol import RoostError
 from roost_protocol.shapes import Skipped, WiringOutcome
-from roostd.brands import BRANDS, claude
-from roostd.brands.base import directory
+from roostd.brands import BRANDS
 from roostd.wiring import engine, files, plan, versions
 
 ORIGINAL = b'\xef\xbb\xbf{\r\n\t"model": "opus" // mine\r\n}'
+CLAUDE = BRANDS["claude"]
 OTHERS = [Skipped(name, "not allowed") for name in BRANDS if name != "claude"]
 
 
 @pytest.fixture
 def second_agent(machine, monkeypatch):
-    other = replace(claude.AGENT, name="other", config_dir=directory("OTHER_DIR", ".other"))
+    other = replace(CLAUDE, name="other", config_dirs=())
     monkeypatch.setitem(BRANDS, "other", other)
     (machine.home / ".other").mkdir()
 
@@ -213,7 +213,7 @@ def test_twenty_runs_at_once_leave_one_entry_an_event(machine):
     outcomes = [json.loads(run.communicate(timeout=60)[0]) for run in runs]
     assert [run.returncode for run in runs] == [0] * 20
     assert sum(outcome["wired"] == ["claude"] for outcome in outcomes) == 1
-    assert [len(groups) for groups in machine.hooks().values()] == [1] * len(claude.SINCE)
+    assert [len(groups) for groups in machine.hooks().values()] == [1] * len(CLAUDE.payload.events)
 
 
 DIE_AT_RENAME = """
@@ -251,7 +251,7 @@ def test_events_follow_the_installed_version(machine):
     assert "Interrupt" in machine.hooks()
     machine.install_claude("echo 2.1.283")
     assert engine.ensure(startup=True).refreshed == ["claude"]
-    assert set(claude.SINCE) - set(machine.hooks()) == {"Interrupt"}
+    assert set(CLAUDE.payload.events) - set(machine.hooks()) == {"Interrupt"}
 
 
 def test_a_program_off_the_path_is_found_and_a_slow_answer_is_cached(machine, monkeypatch):
@@ -261,13 +261,13 @@ def test_a_program_off_the_path_is_found_and_a_slow_answer_is_cached(machine, mo
     newest = ".nvm/versions/node/v22.1.0/bin"
     machine.install_claude('echo run >> "$HOME/runs"; echo 2.0.1', newest)
     for _ in range(2):
-        assert versions.installed_version(claude.AGENT, machine.home) == (2, 0, 1)
+        assert versions.installed_version(CLAUDE, machine.home) == (2, 0, 1)
     assert (machine.home / "runs").read_text() == "run\n"
     machine.install_claude("echo 2.0.2", newest)
-    assert versions.installed_version(claude.AGENT, machine.home) == (2, 0, 2)
+    assert versions.installed_version(CLAUDE, machine.home) == (2, 0, 2)
 
 
 def test_a_program_that_hangs_has_no_version(machine, monkeypatch):
     monkeypatch.setattr(versions, "TIMEOUT_SECONDS", 0.1)
     machine.install_claude("sleep 30; echo 2.0.0")
-    assert versions.installed_version(claude.AGENT, machine.home) is None
+    assert versions.installed_version(CLAUDE, machine.home) is None

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from roostd.brands.base import handler
-from roostd.wiring import tomledit
+from roostd.wiring import trust
 from tests.harness.live import TOOLS, Network
 from tests.harness.machine import PATIENCE_SECONDS
 
@@ -50,7 +50,7 @@ def test_our_hooks_and_the_users_stay_trusted(new_machine, linked_home):
         document["hooks"]["Stop"].append({"hooks": [handler(command)]})
         hooks.write_text(json.dumps(document))
         (new,) = [it for it in listed_hooks(machine) if it["trustStatus"] != "trusted"]
-        toml.write_text(f"{toml.read_text()}\n{tomledit.table(new['key'], new['currentHash'])}\n")
+        toml.write_text(f"{toml.read_text()}\n{trust.table(new['key'], new['currentHash'])}\n")
 
     add_and_trust("echo before")
     machine.run("roostctl", "agent", "install", "codex")

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roostd.brands.base import SharedHooks, handler, hook_command
-from roostd.wiring import engine, plan, tomledit, trust
+from roostd.wiring import engine, plan, trust
 from tests.wiring.test_plan import only_adds, quickly
 
 OURS = handler(hook_command("codex"))
@@ -108,7 +108,7 @@ def test_uninstall_moves_the_users_keys_with_their_hooks(codex):
     toml, key = codex / "config.toml", f"{codex}/hooks.json:stop:%d:0"
     for at in (1, 2):
         add_their_hook(codex, at)
-        toml.write_text(f"{toml.read_text()}\n{tomledit.table(key % at, str(at))}\n")
+        toml.write_text(f"{toml.read_text()}\n{trust.table(key % at, str(at))}\n")
     engine.uninstall(["codex"])
     assert state(toml.read_text()) == {key % at: {"trusted_hash": str(at + 1)} for at in (0, 1)}
 

@@ -1,0 +1,133 @@
+"""The tables of a manifest. docs/brands.md explains each field."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from roostd.core.hook import Moment
+
+Json = dict[str, Any]
+Version = tuple[int, ...]
+Words = tuple[str, ...]
+# Text with `{fields}` to fill in. Of several, the first whose fields are all there counts.
+Template = str | Words
+
+MOMENTS = {moment.name.lower(): moment for moment in Moment}
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt key is an error, and not a default."""
+
+
+class Event(Table, frozen=True):
+    moment: str = ""
+    # Its value picks another moment from `cases`.
+    by: Template = ""
+    cases: dict[str, str] = {}
+    title: Template = ""
+    body: Template = ""
+    detail: Template = ""
+    reply: Template = ""
+    steers: bool = False
+    recovers: bool = False
+
+    def __post_init__(self) -> None:
+        if unknown := {self.moment, *self.cases.values()} - {"", *MOMENTS}:
+            raise ValueError(f"there is no moment {min(unknown)!r}")
+
+
+class Payload(Table, frozen=True):
+    event: Template = "{hook_event_name}"
+    session_id: Template = "{session_id}"
+    prompt: Template = "{prompt}"
+    transcript: Template = "{transcript_path}"
+    cwd: Template = "{cwd}"
+    turn: Template = ""
+    subagent_field: str = ""
+    command_field: str = ""
+    metadata: Words = ()
+    metadata_at: Words = ("start", "restart")
+    # Some agents also run other brands' hooks. These tell whose a payload is.
+    required: Words = ()
+    foreign: Words = ()
+    foreign_transcript: Template = ""
+    events: dict[str, Event] = {}
+
+
+class Hooks(Table, frozen=True):
+    file: str
+    events: Words = ()
+    since: dict[str, Version] = {}
+    assumed_version: Version = ()
+    handler: Json = {}
+    timeouts: dict[str, int] = {}
+    grouped: bool = True
+    defaults: Json = {}
+    trust_file: str = ""
+    off_switch: dict[str, bool] = {}
+
+
+class Plugin(Table, frozen=True):
+    """A script of our own. One that is not `wanted` is removed."""
+
+    file: str
+    source: str
+    since: Version = ()
+    before: Version = ()
+    wanted: bool = True
+
+    def suits(self, version: Version | None) -> bool:
+        known = version or ()
+        return self.wanted and self.since <= known and (not self.before or known < self.before)
+
+
+class TabFolder(Table, frozen=True):
+    """A plugin folder with our hooks in it, added to the list of paths in `variable`."""
+
+    variable: str
+    manifest_file: str
+    hooks_file: str
+    policy_dirs: Words = ()
+    policy_files: Words = ()
+    policy_key: str = ""
+
+
+class TabScript(Table, frozen=True):
+    """The first plugin, added to the list at `key` of the JSON in `variable`."""
+
+    variable: str
+    key: str
+
+
+class Tab(Table, frozen=True):
+    not_inherited: Words = ()
+    marker: str = ""
+    server_switch: str = ""
+    always_set: Words = ()
+    folder: TabFolder | None = None
+    script: TabScript | None = None
+
+
+class Mcp(Table, frozen=True):
+    file: Template
+    format: Literal["json", "toml"] = "json"
+    section: str = "mcpServers"
+    entry: Json = {}
+    other_suffix: str = ""
+    session_variable: str = ""
+
+
+class Terminal(Table, frozen=True):
+    apps: Words = ()
+    ends_turns_with_idle: bool = False
+
+
+class SharedServer(Table, frozen=True):
+    argument: str
+    id_in_title: int
+    advice: str
+
+
+class Titles(Table, frozen=True):
+    summary: Words = ()
+    server: Words = ()
