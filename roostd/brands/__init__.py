@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from msgspec import convert
+from msgspec import ValidationError, convert
 
 from roostd.brands.base import Brand
 
@@ -14,10 +14,16 @@ __all__ = ["BRANDS", "DEFAULT_BRAND", "Brand"]
 def load(*folders: Path) -> dict[str, Brand]:
     paths = [path for folder in folders for path in folder.glob("*.toml")]
     manifests = {path.stem: tomllib.loads(path.read_text("utf-8")) for path in paths}
-    for manifest in manifests.values():
-        if like := manifest.get("payload", {}).pop("like", None):
-            manifest["payload"] = _merged(manifests[like]["payload"], manifest["payload"])
-    brands = convert(list(manifests.values()), list[Brand])
+    brands = []
+    for name, manifest in manifests.items():
+        try:
+            if like := manifest.get("payload", {}).pop("like", None):
+                if like not in manifests:
+                    raise ValidationError(f"there is no brand {like!r}")
+                manifest["payload"] = _merged(manifests[like].get("payload"), manifest["payload"])
+            brands.append(convert(manifest, Brand))
+        except ValidationError as error:
+            raise ValidationError(f"{name}.toml: {error}") from None
     return {brand.name: brand for brand in sorted(brands, key=lambda it: (it.order, it.name))}
 
 

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from roostd.brands import tables
-from roostd.brands.answers import Answers
 from roostd.brands.resume import Resume
 from roostd.brands.tables import Json as Json
 from roostd.brands.tables import Plugin, Template, Version, Words
@@ -29,27 +28,27 @@ _COMMAND = (
 _FIELD = re.compile(r"\{([\w.]+)\}")
 
 
-@dataclass(frozen=True)
-class SharedHooks:
+class SharedHooks(Struct, frozen=True):
     """Our handlers in a JSON file of the user's, under its top-level "hooks" key."""
 
     file: str  # Relative to the agent's config directory.
     handlers: Mapping[str, Json]  # By event.
     # Events that we wire for other versions. They are removed, unless the version is unknown.
-    other_handlers: Mapping[str, Json] = field(default_factory=dict)
+    other_handlers: Mapping[str, Json] = {}
     keep_others: bool = False
     # Whether an event's list holds `{"hooks": [handler]}` groups, or the handlers themselves.
     grouped: bool = True
     # Top-level members that the file needs, added only if missing.
-    defaults: Mapping[str, object] = field(default_factory=dict)
+    defaults: Mapping[str, object] = {}
+    wanted: bool = True
 
 
-@dataclass(frozen=True)
-class Trust:
+class Trust(Struct, frozen=True):
     """The hashes in `file` that let the agent run our handlers in `hooks` without asking."""
 
     file: str
     hooks: SharedHooks
+    wanted: bool = True
 
 
 Wiring = SharedHooks | Plugin | Trust
@@ -71,7 +70,7 @@ class Brand(tables.Table, frozen=True, dict=True):
     payload: tables.Payload = tables.Payload()
     hooks: tables.Hooks | None = None
     plugins: tuple[Plugin, ...] = ()
-    answers: Answers = Answers()
+    answers: tables.Answers = tables.Answers()
     resume: Resume = Resume()
     tab: tables.Tab = tables.Tab()
     mcp: tables.Mcp | None = None

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from roostd.core.advice import Advice, Hearing
 from roostd.core.hook import Moment
 
 Json = dict[str, Any]
@@ -19,6 +20,11 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
     """A misspelt key is an error, and not a default."""
 
 
+def _check_moments(*names: str) -> None:
+    if unknown := set(names) - {"", *MOMENTS}:
+        raise ValueError(f"there is no moment {min(unknown)!r}")
+
+
 class Event(Table, frozen=True):
     moment: str = ""
     # Its value picks another moment from `cases`.
@@ -32,8 +38,7 @@ class Event(Table, frozen=True):
     recovers: bool = False
 
     def __post_init__(self) -> None:
-        if unknown := {self.moment, *self.cases.values()} - {"", *MOMENTS}:
-            raise ValueError(f"there is no moment {min(unknown)!r}")
+        _check_moments(self.moment, *self.cases.values())
 
 
 class Payload(Table, frozen=True):
@@ -52,6 +57,9 @@ class Payload(Table, frozen=True):
     foreign: Words = ()
     foreign_transcript: Template = ""
     events: dict[str, Event] = {}
+
+    def __post_init__(self) -> None:
+        _check_moments(*self.metadata_at)
 
 
 class Hooks(Table, frozen=True):
@@ -79,6 +87,27 @@ class Plugin(Table, frozen=True):
     def suits(self, version: Version | None) -> bool:
         known = version or ()
         return self.wanted and self.since <= known and (not self.before or known < self.before)
+
+
+class Answers(Table, frozen=True):
+    """The events that take each kind, in Claude's form. Codex refuses an unknown field."""
+
+    context: Words = ()
+    title: Words = ()
+    keep_going: Words = ()
+
+    def hearing(self, event: str) -> Hearing:
+        return Hearing(event in self.context, event in self.title, event in self.keep_going)
+
+    def encode(self, event: str, advice: Advice) -> dict[str, object]:
+        if advice.keep_going and event in self.keep_going:
+            return {"decision": "block", "reason": advice.keep_going}
+        said = {
+            "additionalContext": advice.context if event in self.context else "",
+            "sessionTitle": advice.title if event in self.title else "",
+        }
+        said = {field: text for field, text in said.items() if text}
+        return {"hookSpecificOutput": {"hookEventName": event, **said}} if said else {}
 
 
 class TabFolder(Table, frozen=True):

@@ -38,8 +38,7 @@ def status(run: Invocation) -> None:
     ]
     grid = table(("AGENT", "ALLOWED", "HOOKS", "ASKED BY", "WHEN"), rows)
     notes = [f"{it.agent}: {note}" for it in found.agents for note in _notes(it)]
-    _warn(run, found)
-    run.show(found, "\n\n".join(filter(None, [_key_line(found), grid, "\n".join(notes)])))
+    _show_status(run, found, "\n\n", [grid, "\n".join(notes)])
 
 
 @verb("agent ensure", switch("--startup", help="wire and refresh only; remove nothing"))
@@ -150,8 +149,7 @@ def report(run: Invocation, outcome: WiringOutcome, data: object = None) -> int:
     else:
         found = engine.status()
         places = {it.agent: ", ".join(it.files) for it in found.agents}
-        _warn(run, found)
-        run.show(None, "\n".join([_key_line(found), *_lines(outcome, places)]))
+        _show_status(run, found, "\n", _lines(outcome, places))
     return int(_failed(outcome))
 
 
@@ -190,9 +188,10 @@ def _failed(outcome: WiringOutcome) -> bool:
     return raced or bool(outcome.errors)
 
 
-def _warn(run: Invocation, found: Status) -> None:
+def _show_status(run: Invocation, found: Status, between: str, parts: list[str]) -> None:
     for warning in found.warnings:
         run.warn(warning)
+    run.show(found, between.join(filter(None, [_key_line(found), *parts])))
 
 
 def _key_line(found: Status) -> str:

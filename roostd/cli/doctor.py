@@ -13,7 +13,7 @@ from roost_protocol.text import one_line
 from roostd import __version__
 from roostd.cli.refs import resolve
 from roostd.cli.verbs import Invocation, option, switch, verb
-from roostd.wiring.checks import file_checks
+from roostd.wiring.checks import file_checks, verdict
 
 SCHEMA_VERSION = 2
 ANSWER_SECONDS = 5
@@ -56,22 +56,22 @@ def _daemon_checks(run: Invocation) -> Iterator[Check]:
         with Client(run.socket, timeout=ANSWER_SECONDS) as client:
             identity = client.call("identify")
             version = identity["ui_version"]
-            yield Check("daemon.running", "check", "ok", f"roostd {version}, pid {identity['pid']}")
+            yield verdict("daemon.running", "ok", f"roostd {version}, pid {identity['pid']}")
             if version != __version__:
                 detail = f"the daemon is {version}, but this command is {__version__}"
                 fix = "run `roostctl session restart`; the tabs keep running"
-                yield Check("daemon.version", "check", "warn", detail, fix)
+                yield verdict("daemon.version", "warn", detail, fix)
             tab_id = resolve(run, run.args.tab) if run.args.tab else None
             yield from _checks_from(client.call("doctor.check", tab_id=tab_id))
             for host in [] if tab_id else client.call("host.status")["hosts"]:
                 yield from _host_checks(run, host)
     except NotRunning:
-        yield Check("daemon.running", "check", "warn", "no daemon", "run `roost` to start one")
+        yield verdict("daemon.running", "warn", "no daemon", "run `roost` to start one")
     except RoostError as error:
         if error.code in ("not-found", "ambiguous-target"):
             raise
         fix = "if it is stuck, `kill -9` it: the tabs live on, and a new daemon takes them over"
-        yield Check("daemon.running", "check", "fail", error.message, fix)
+        yield verdict("daemon.running", "fail", error.message, fix)
 
 
 def _checks_from(result: Json) -> list[Check]:
@@ -83,40 +83,36 @@ def _host_checks(run: Invocation, host: Json) -> Iterator[Check]:
     name, reconnect = f"host.{label}.link", f"run `roost host connect {label}`"
     if host["state"] != "connected":
         detail = host.get("reason") or host["state"]
-        yield Check(name, "check", "warn" if "reason" in host else "skipped", detail, reconnect)
+        yield verdict(name, "warn" if "reason" in host else "skipped", detail, reconnect)
         return
-    yield Check(name, "check", "ok", f"roostd {version}, {host['tabs']} tab(s)")
+    yield verdict(name, "ok", f"roostd {version}, {host['tabs']} tab(s)")
     if version != __version__:
         detail = f"it has {version}, and this machine has {__version__}"
-        yield Check(
-            f"host.{label}.version", "check", "warn", detail, f"run `roost host update {label}`"
-        )
+        yield verdict(f"host.{label}.version", "warn", detail, f"run `roost host update {label}`")
     try:
         with Client(run.socket) as client:
             client.call("host.dial", id=label)
             for check in _checks_from(client.call("doctor.check", files=True)):
-                check.id, check.fix = (
-                    f"host.{label}.{check.id}",
-                    check.fix and f"on {label}, {check.fix}",
-                )
+                check.id = f"host.{label}.{check.id}"
+                check.fix = check.fix and f"on {label}, {check.fix}"
                 yield check
     except (RoostError, ValidationError, KeyError) as error:
-        yield Check(f"host.{label}.checks", "check", "warn", str(error), reconnect)
+        yield verdict(f"host.{label}.checks", "warn", str(error), reconnect)
 
 
 def _terminal_checks() -> Iterator[Check]:
     hook = os.environ.get("ROOST_AGENT_HOOK", "")
     if not os.environ.get("ROOST_TAB_ID"):
-        yield Check("agent.hook_binary", "check", "skipped", "this is not a tab")
+        yield verdict("agent.hook_binary", "skipped", "this is not a tab")
     elif hook and os.access(hook, os.X_OK):
-        yield Check("agent.hook_binary", "check", "ok", hook)
+        yield verdict("agent.hook_binary", "ok", hook)
     else:
         detail = f"$ROOST_AGENT_HOOK ({hook or 'unset'}) cannot be run, so hooks do nothing here"
         fix = "open a new tab, and look for what strips the environment: sudo, `env -i`, a wrapper"
-        yield Check("agent.hook_binary", "check", "fail", detail, fix)
+        yield verdict("agent.hook_binary", "fail", detail, fix)
     if os.environ.get("ROOST_TAB_ID") and (os.environ.get("TMUX") or os.environ.get("STY")):
         detail = "tmux and screen give every pane one tab's id, so agents here are shown on no tab"
-        yield Check("tab.multiplexer", "check", "warn", detail, "give each agent its own roost tab")
+        yield verdict("tab.multiplexer", "warn", detail, "give each agent its own roost tab")
 
 
 def _is_news(check: Check) -> bool:

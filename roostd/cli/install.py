@@ -14,6 +14,9 @@ OPTIONS = (
     option("--only", metavar="NAME[,NAME]", help=f"just these of: {', '.join(BRANDS)}"),
     switch("--print-only", help="print what to paste, and write nothing"),
 )
+AGENT = option(
+    "agent", nargs="?", default=DEFAULT_BRAND, metavar="AGENT", help=f"default {DEFAULT_BRAND}"
+)
 
 
 @verb("install", *OPTIONS)
@@ -53,10 +56,7 @@ def install(run: Invocation) -> int:
     return report(run, engine.install(names))
 
 
-@verb(
-    "hooks",
-    option("agent", nargs="?", default=DEFAULT_BRAND, metavar="AGENT", help="default %(default)s"),
-)
+@verb("hooks", AGENT)
 def hooks(run: Invocation) -> None:
     """Print an agent's hooks, to paste by hand. Where they go is printed on stderr."""
     names = known(key.split(run.args.agent))

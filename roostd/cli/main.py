@@ -35,8 +35,11 @@ class _WithBrands(Mapping[str, Command]):
     def _all(self) -> dict[str, Command]:
         from roostd.brands import BRANDS
 
-        owners = (brand for brand in BRANDS.values() if brand.own_verb)
-        return self._fixed | {it.name: ("agents", f"wire {it.title}'s hooks") for it in owners}
+        words, at = list(self._fixed.items()), list(self._fixed).index("agent") + 1
+        for brand in BRANDS.values():
+            if brand.own_verb:
+                words.insert(at, (brand.name, ("agents", f"wire {brand.title}'s hooks")))
+        return dict(words)
 
 
 COMMANDS: dict[str, Mapping[str, Command]] = {

@@ -1,6 +1,6 @@
 """Put our hooks in the agents' config files, with consent, and take them out without a trace.
 
-Pure: `key` (the consent), `jsontree`, `jsonedit` and `tomledit` (files as text), `plan` and `trust`
-(old text to new). Reading: `edits` (one agent's changes), `plugins`, `versions`, `status`,
+Pure: `jsontree`, `jsonedit` and `tomledit` (files as text), `plan` and `trust` (old text to new).
+Reading: `key` (the consent), `edits` (one agent's changes), `plugins`, `versions`, `status`,
 `preview`, `checks`. Writing: `files`, `record`, `apply`, `legacy`. Callers use `engine`.
 """

@@ -2,42 +2,29 @@
 
 import os
 from contextlib import suppress
-from enum import Enum, auto
 from pathlib import Path
 
 from roostd.brands.base import Brand
-from roostd.brands.tables import Plugin, Version
+from roostd.brands.tables import Version
 from roostd.wiring import edits, files
 from roostd.wiring.edits import Edit, LeftWhole, explained
 from roostd.wiring.record import Record
 
 
-class Change(Enum):
-    NONE = auto()
-    WIRED = auto()
-    REFRESHED = auto()
-
-
-def wire(agent: Brand, home: Path, version: Version | None, record: Record) -> tuple[Change, bool]:
-    """Return what became of the agent, and whether a plugin edited by hand was passed over."""
+def wire(agent: Brand, home: Path, version: Version | None, record: Record) -> list[Edit]:
     planned = list(edits.to_wire(agent, home, version, record))
     _commit(planned, agent, record)
     for edit in planned:
-        if edit.new is not None and edits.is_wanted(edit.wiring):
+        if edit.new is not None and edit.wiring.wanted:
             record.note_file(agent.name, edit.path, created=edit.old is None, written=edit.changes)
-    passed_over = any(isinstance(it.wiring, Plugin) and it.found.modified for it in planned)
-    if not any(edit.changes for edit in planned):
-        return Change.NONE, passed_over
-    was_wired = any(edit.found.ours or edit.found.modified for edit in planned)
-    return Change.REFRESHED if was_wired else Change.WIRED, passed_over
+    return planned
 
 
-def unwire(agent: Brand, home: Path, record: Record) -> tuple[bool, bool]:
-    """Return whether anything was removed, and whether entries edited by hand remain."""
+def unwire(agent: Brand, home: Path, record: Record) -> list[Edit]:
     planned = list(edits.to_unwire(agent, home, record))
     _commit(planned, agent, record)
     record.forget(agent.name)
-    return any(edit.changes for edit in planned), any(edit.found.modified for edit in planned)
+    return planned
 
 
 def _commit(planned: list[Edit], agent: Brand, record: Record) -> None:
@@ -69,4 +56,4 @@ def _make_folders(path: Path, agent: Brand, record: Record) -> None:
                 folder.mkdir(0o700)
             except OSError as error:
                 raise files.Refused(f"{folder} cannot be made ({error.strerror})") from error
-            record.note_folder(agent.name, folder)
+            record.note_path(agent.name, "created_dirs", folder)

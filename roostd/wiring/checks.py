@@ -1,7 +1,6 @@
 """Doctor's checks of the key and the agents' files. They change nothing."""
 
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -20,19 +19,19 @@ def file_checks() -> list[Check]:
     try:
         home, status = engine.user_home(), engine.status()
     except RoostError as error:
-        return [_check(KEY_CHECK, "fail", error.message, "set HOME to your home directory")]
+        return [verdict(KEY_CHECK, "fail", error.message, "set HOME to your home directory")]
     correct = f"correct that line in {status.config_path}"
     found = [(BRANDS[agent.agent], agent) for agent in status.agents]
     return [
         _key(status),
-        *(_check("config.settings", "warn", it, correct) for it in settings.load().problems()),
+        *(verdict("config.settings", "warn", it, correct) for it in settings.load().problems()),
         *(_wired(agent, status) for agent in status.agents),
         *(_trust(it, agent) for it, agent in found if it.hooks and it.hooks.trust_file),
         *(_legacy(brand, home) for brand in BRANDS.values() if brand.legacy_settings),
     ]
 
 
-def _check(
+def verdict(
     name: str, status: Literal["ok", "warn", "fail", "skipped"], detail: str, fix: str | None = None
 ) -> Check:
     return Check(name, "check", status, detail, fix)
@@ -42,39 +41,39 @@ def _key(status: Status) -> Check:
     if status.state == "unanswered":
         detail = "; ".join([f"{key.NAME} is unanswered in {status.config_path}", *status.warnings])
         fix = "run `roost install`, or `roostctl agent set off --local` to decline"
-        return _check(KEY_CHECK, "warn", detail, fix)
+        return verdict(KEY_CHECK, "warn", detail, fix)
     detail = f"{key.NAME} = {', '.join(status.allowed) or 'off'}"
     if status.warnings:
         fix = "correct the file, or run `roostctl agent set LIST --local`"
-        return _check(KEY_CHECK, "warn", "; ".join([detail, *status.warnings]), fix)
-    return _check(KEY_CHECK, "ok", detail)
+        return verdict(KEY_CHECK, "warn", "; ".join([detail, *status.warnings]), fix)
+    return verdict(KEY_CHECK, "ok", detail)
 
 
 def _wired(agent: AgentStatus, status: Status) -> Check:
     name, where = f"agent.{agent.agent}.wired", ", ".join(agent.files)
     install = f"run `roostctl agent install {agent.agent}`"
     if not agent.installed:
-        return _check(name, "skipped", "not installed")
+        return verdict(name, "skipped", "not installed")
     if agent.error and (agent.allowed or agent.wired):
-        return _check(name, "fail", agent.error, f"repair the file, then {install}")
+        return verdict(name, "fail", agent.error, f"repair the file, then {install}")
     if status.state == "off" and not agent.wired:
-        return _check(name, "skipped", f"not wired, since {key.NAME} is off")
+        return verdict(name, "skipped", f"not wired, since {key.NAME} is off")
     if switch := _switched_off(agent):
-        return _check(name, "warn", f"`{switch}` stops every hook", f"remove it from {where}")
+        return verdict(name, "warn", f"`{switch}` stops every hook", f"remove it from {where}")
     if not agent.wired:
         if BRANDS[agent.agent].tab_variables and settings.load().flag("tab-wiring"):
-            return _check(name, "ok", "wired through each tab's environment, not in its files")
-        return _check(name, "warn", f"installed, but not wired in {where}", install)
+            return verdict(name, "ok", "wired through each tab's environment, not in its files")
+        return verdict(name, "warn", f"installed, but not wired in {where}", install)
     if agent.modified:
         detail = f"edited by hand, so never updated: {', '.join(agent.modified)} in {where}"
-        return _check(name, "warn", detail, f"delete what was edited, then {install}")
+        return verdict(name, "warn", detail, f"delete what was edited, then {install}")
     if not agent.allowed:
         fix = f"{install} to keep it, or `roostctl agent uninstall {agent.agent}`"
-        return _check(name, "warn", f"wired, but not in {key.NAME}", fix)
+        return verdict(name, "warn", f"wired, but not in {key.NAME}", fix)
     if not agent.up_to_date:
         missing = f"; missing: {', '.join(agent.missing)}" if agent.missing else ""
-        return _check(name, "warn", f"out of date in {where}{missing}", install)
-    return _check(name, "ok", f"wired@v{agent.integration_version} in {where}")
+        return verdict(name, "warn", f"out of date in {where}{missing}", install)
+    return verdict(name, "ok", f"wired@v{agent.integration_version} in {where}")
 
 
 def _switched_off(agent: AgentStatus) -> str | None:
@@ -88,9 +87,9 @@ def _switched_off(agent: AgentStatus) -> str | None:
 
 
 def _trust(brand: Brand, agent: AgentStatus) -> Check:
-    check = partial(_check, f"agent.{brand.name}.trust")
+    name = f"agent.{brand.name}.trust"
     if not agent.wired:
-        return check("skipped", "not wired" if agent.installed else "not installed")
+        return verdict(name, "skipped", "not wired" if agent.installed else "not installed")
     install = f"run `roostctl agent install {brand.name}`"
     hooks_path, path = map(Path, agent.files[-2:])
     try:
@@ -99,17 +98,17 @@ def _trust(brand: Brand, agent: AgentStatus) -> Check:
         toml = files.read(path) or ""
         untrusted, held = trust.untrusted(toml, goal), trust.STATE.entries(toml)
     except (files.Refused, Malformed) as cause:
-        return check("fail", f"{path}: {cause}", f"repair the file, then {install}")
+        return verdict(name, "fail", f"{path}: {cause}", f"repair the file, then {install}")
     if _is_false(tomledit.read(toml).get("features"), plan.HOOKS):
         detail = "`hooks = false` under [features] stops every hook"
-        return check("warn", detail, f"remove that line from {path}")
+        return verdict(name, "warn", detail, f"remove that line from {path}")
     if untrusted:
         detail = f"{brand.title} will ask to review, or skip: {', '.join(untrusted)}"
-        return check("warn", detail, install)
-    if disabled := [name for name in goal.wanted if _is_false(held[name], "enabled")]:
+        return verdict(name, "warn", detail, install)
+    if disabled := [entry for entry in goal.wanted if _is_false(held[entry], "enabled")]:
         fix = f"remove `enabled = false` from those entries in {path}"
-        return check("warn", f"disabled: {', '.join(disabled)}", fix)
-    return check("ok", f"{len(goal.wanted)} handlers are trusted in {path}")
+        return verdict(name, "warn", f"disabled: {', '.join(disabled)}", fix)
+    return verdict(name, "ok", f"{len(goal.wanted)} handlers are trusted in {path}")
 
 
 def _is_false(table: object, name: str) -> bool:
@@ -125,5 +124,5 @@ def _legacy(brand: Brand, home: Path) -> Check:
         fix = f"remove the `{brand.name}` alias from {at}"
         found[f"a shell alias in {at} names the retired file"] = fix
     if not found:
-        return _check(name, "ok", f"no {brand.legacy_settings}, and no shell alias for it")
-    return _check(name, "warn", "; ".join(found), "; ".join(found.values()))
+        return verdict(name, "ok", f"no {brand.legacy_settings}, and no shell alias for it")
+    return verdict(name, "warn", "; ".join(found), "; ".join(found.values()))

@@ -3,17 +3,16 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from roostd.brands.base import Brand, SharedHooks, Trust, Wiring
 from roostd.brands.tables import Plugin, Version
 from roostd.system import config
 from roostd.wiring import files, key, plan, plugins, trust
 from roostd.wiring.jsontree import Malformed
-from roostd.wiring.plugins import Origin
 from roostd.wiring.record import Record
 
 # In every command that we write.
@@ -24,8 +23,7 @@ class LeftWhole(Exception):
     """A file could not be edited. The message has its real path, the cause and the way out."""
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(Struct, frozen=True):
     """A file as it is and as it should be. None is no file."""
 
     path: Path
@@ -33,7 +31,7 @@ class Edit:
     old: str | None
     new: str | None
     remedy: str  # What to do if it cannot be written.
-    found: plan.Survey = field(default_factory=lambda: plan.Survey([], [], []))
+    found: plan.Survey = plan.Survey()
 
     @property
     def changes(self) -> bool:
@@ -69,22 +67,17 @@ def is_installed(agent: Brand, home: Path) -> bool:
 
 def targets(agent: Brand, home: Path, version: Version | None) -> list[tuple[Path, Wiring]]:
     found = [(config_dir(agent, home) / it.file, it) for it in agent.wiring(version)]
-    if version is None and any(not is_wanted(it) and os.path.exists(at) for at, it in found):
+    if version is None and any(not it.wanted and os.path.exists(at) for at, it in found):
         # A program that fails to answer once is no reason to swap one plugin for another.
         return [
-            (at, structs.replace(it, wanted=os.path.exists(at)) if isinstance(it, Plugin) else it)
+            (at, replace(it, wanted=os.path.exists(at)) if isinstance(it, Plugin) else it)
             for at, it in found
         ]
     return found
 
 
-def is_wanted(wiring: Wiring) -> bool:
-    return not isinstance(wiring, Plugin) or wiring.wanted
-
-
 def to_wire(agent: Brand, home: Path, version: Version | None, record: Record) -> Iterator[Edit]:
     retry = f"run `roostctl agent install {agent.name}`"
-    earlier: dict[str, Edit] = {}
     for path, wiring in targets(agent, home, version):
         match wiring:
             case SharedHooks():
@@ -96,9 +89,8 @@ def to_wire(agent: Brand, home: Path, version: Version | None, record: Record) -
             case Plugin():
                 by_hand = f"save the output of `roost hooks {agent.name}` under another name"
                 edit = _plugin(path, wiring, f"Fix or move it and {retry}, or {by_hand}")
-            case Trust():
-                edit = _trust(path, wiring, earlier[wiring.hooks.file], record, agent, retry)
-        earlier[wiring.file] = edit
+            case Trust():  # It comes straight after its hooks.
+                edit = _trust(path, wiring, edit, record, agent, retry)
         yield edit
 
 
@@ -116,7 +108,7 @@ def to_unwire(agent: Brand, home: Path, record: Record) -> Iterator[Edit]:
                         new = plan.unwire(old, wiring, created=path in created)
                         edit = replace(edit, new=new, found=plan.survey(new, wiring))
             case Plugin():
-                edit = _plugin(path, structs.replace(wiring, wanted=False), "Delete it by hand")
+                edit = _plugin(path, replace(wiring, wanted=False), "Delete it by hand")
             case Trust():
                 hooks_path = path.with_name(wiring.hooks.file)
                 hooks = earlier.get(hooks_path) or Edit(hooks_path, wiring.hooks, None, None, "")
@@ -138,18 +130,15 @@ def trust_goal(agent: Brand, path: Path, old: str | None, new: str | None) -> tr
 def _plugin(path: Path, plugin: Plugin, remedy: str) -> Edit:
     with explained(path, remedy):
         old = files.read(path)
-        origin = plugins.origin(old)
-        if origin is Origin.FOREIGN and plugin.wanted:
+        if plugin.wanted and old is not None and plugins.HEADER not in old:
             raise files.Refused("it is not a file that roostd wrote")
-    new = old
-    if origin in (Origin.ABSENT, Origin.OURS):
-        new = plugins.plugin_text(plugin.source) if plugin.wanted else None
-    found = plan.Survey(
-        ours=[plugin.file] if origin is Origin.OURS else [],
-        modified=[plugin.file] if origin is Origin.EDITED else [],
-        missing=[plugin.file] if origin is Origin.ABSENT and plugin.wanted else [],
-    )
-    return Edit(path, plugin, old, new, remedy, found)
+    new, name = plugins.plugin_text(plugin.source) if plugin.wanted else None, [plugin.file]
+    if old is None:
+        return Edit(path, plugin, old, new, remedy, plan.Survey(missing=name if new else []))
+    if plugins.is_ours(old):
+        return Edit(path, plugin, old, new, remedy, plan.Survey(ours=name))
+    edited = name if plugins.HEADER in old else []
+    return Edit(path, plugin, old, old, remedy, plan.Survey(modified=edited))
 
 
 def _trust(

@@ -11,6 +11,7 @@ agents that nobody has been told about.
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +21,7 @@ from roost_protocol.shapes import Skipped, WiringError, WiringOutcome
 from roost_protocol.text import one_line
 from roostd import settings
 from roostd.brands import BRANDS
-from roostd.brands.tables import Version
+from roostd.brands.tables import Plugin, Version
 from roostd.system import config
 from roostd.wiring import apply, edits, files, key
 from roostd.wiring.key import Key
@@ -122,17 +123,15 @@ def status() -> Status:
     )
 
 
+@dataclass
 class _Change:
     """The key and the record as they are under the lock, and the outcome so far."""
 
-    def __init__(
-        self, home: Path, versions: dict[str, Version | None], outcome: WiringOutcome
-    ) -> None:
-        self.home = home
-        self.versions = versions
-        self.outcome = outcome
-        self.key = key.load()
-        self.record = Record()
+    home: Path
+    versions: dict[str, Version | None]
+    outcome: WiringOutcome
+    key: Key
+    record: Record
 
     def set_key(self, new: Key, asked_for: Iterable[str], by: str = LOCAL) -> None:
         if new.value != self.key.value:
@@ -162,24 +161,22 @@ class _Change:
             self.skip(name, NOT_INSTALLED)
             return False
         with self.reporting(name):
-            version = self.versions.get(name)
-            change, modified = apply.wire(BRANDS[name], self.home, version, self.record)
-            if modified:
+            done = apply.wire(BRANDS[name], self.home, self.versions.get(name), self.record)
+            if any(isinstance(edit.wiring, Plugin) and edit.found.modified for edit in done):
                 self.skip(name, MODIFIED)
-            if change is apply.Change.WIRED:
-                self.outcome.wired.append(name)
-            elif change is apply.Change.REFRESHED:
-                self.outcome.refreshed.append(name)
+            if any(edit.changes for edit in done):
+                was_wired = any(edit.found.ours or edit.found.modified for edit in done)
+                (self.outcome.refreshed if was_wired else self.outcome.wired).append(name)
             return True
         return False
 
     def unwire(self, name: str) -> bool:
         """Return whether there was anything to report."""
         with self.reporting(name):
-            removed, modified = apply.unwire(BRANDS[name], self.home, self.record)
-            if removed:
+            done = apply.unwire(BRANDS[name], self.home, self.record)
+            if removed := any(edit.changes for edit in done):
                 self.outcome.removed.append(name)
-            if modified:
+            if modified := any(edit.found.modified for edit in done):
                 self.skip(name, MODIFIED)
             return removed or modified
         return True
@@ -212,7 +209,7 @@ def _change(outcome: WiringOutcome, to_wire: Iterable[str]) -> Iterator[_Change]
             if edits.is_installed(BRANDS[name], home)
         }
         with files.config_locked():
-            change = _Change(home, versions, outcome)
+            change = _Change(home, versions, outcome, key.load(), Record())
             yield change
             change.save_record()
     except files.ChangedUnderneath as error:

@@ -3,8 +3,8 @@
 import json
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from roostd.brands import BRANDS
 from roostd.brands.base import Json, fill
@@ -18,8 +18,7 @@ MADE_BY_US = "# Made by `roost mcp install`.\n"
 TAKEN = f'it has a different server named "{SERVER}"; rename or remove that one'
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     """`None` is no file."""
 
     agent: str
@@ -57,9 +56,9 @@ def plan(agent: str, path: Path, program: str | None) -> Change:
         raise files.Refused(TAKEN)
     if ours != program:
         if old is not None and ours is not None:
-            new = _without(agent, old, ours)
+            new = None if old == _new_file(agent, ours) else _without(agent, old)
         if program is not None:
-            new = _with(agent, new, program)
+            new = _new_file(agent, program) if new is None else _with(agent, new, program)
         files.check_writable(path)
     return Change(agent, path, old, new)
 
@@ -99,17 +98,13 @@ def _new_file(agent: str, program: str) -> str:
     return (MADE_BY_US if _toml(agent) else "") + snippet(agent, program)
 
 
-def _with(agent: str, text: str | None, program: str) -> str:
-    if text is None:
-        return _new_file(agent, program)
+def _with(agent: str, text: str, program: str) -> str:
     if toml := _toml(agent):
         return toml.add(text, SERVER, entry(agent, program))
     return jsonedit.set_default(text, (FILES[agent].section, SERVER), entry(agent, program))
 
 
-def _without(agent: str, text: str, program: str) -> str | None:
-    if text == _new_file(agent, program):
-        return None
+def _without(agent: str, text: str) -> str:
     if toml := _toml(agent):
         return toml.remove(text, SERVER)
     return jsonedit.remove(text, (FILES[agent].section, SERVER))

@@ -5,8 +5,7 @@ One with our command and anything else changed is *modified*: it still reports, 
 second one, and it is the user's work, so we never remove it.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from roostd.brands.base import Json, SharedHooks
@@ -23,13 +22,12 @@ _ADDED_ALONE = "  \t"
 Place = tuple[int, int]
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(NamedTuple):
     """A file's events, by what they hold."""
 
-    ours: list[str]
-    modified: list[str]
-    missing: list[str]
+    ours: Sequence[str] = ()
+    modified: Sequence[str] = ()
+    missing: Sequence[str] = ()
 
 
 class _Entry(NamedTuple):

@@ -5,7 +5,6 @@ we do not know are written back as they came.
 """
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -58,15 +57,15 @@ class Record:
 
     def note_file(self, agent: str, path: Path, *, created: bool, written: bool) -> None:
         entry = self._entry(agent)
-        entry["files"] = _names([*self.paths(agent, "files"), path])
+        self.note_path(agent, "files", path)
         if created:
-            entry["created"] = _names([*self.paths(agent, "created"), path])
+            self.note_path(agent, "created", path)
         if written:
             entry["wired_at"] = timestamp()
         entry["integration_version"] = INTEGRATION_VERSION
 
-    def note_folder(self, agent: str, path: Path) -> None:
-        self._entry(agent)["created_dirs"] = _names([*self.paths(agent, "created_dirs"), path])
+    def note_path(self, agent: str, field: str, path: Path) -> None:
+        self._entry(agent)[field] = list(dict.fromkeys(map(str, [*self.paths(agent, field), path])))
 
     def note_announced(self, agent: str) -> None:
         self._entry(agent)["noticed"] = True
@@ -102,7 +101,3 @@ class Record:
 
     def _encode(self) -> str:
         return json.dumps(self._entries, indent=2) + "\n"
-
-
-def _names(paths: Iterable[Path]) -> list[str]:
-    return list(dict.fromkeys(map(str, paths)))

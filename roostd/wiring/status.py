@@ -52,9 +52,7 @@ def inspect(agent: Brand, home: Path, record: Record, *, allowed: bool) -> Agent
     version = installed_version(agent, home) if allowed and status.installed else None
     status.agent_version = ".".join(map(str, version)) if version else None
     status.up_to_date = True
-    status.files = [
-        str(path) for path, it in edits.targets(agent, home, version) if edits.is_wanted(it)
-    ]
+    status.files = [str(path) for path, it in edits.targets(agent, home, version) if it.wanted]
     try:
         for edit in edits.to_wire(agent, home, version, record) if status.installed else ():
             status.wired |= bool(edit.found.ours or edit.found.modified)

@@ -29,7 +29,6 @@ CACHE_SECONDS = 3600
 
 # A daemon started over ssh has a bare PATH. These are relative to HOME.
 USER_PLACES = (
-    ".local/bin",
     ".npm-global/bin",
     ".bun/bin",
     ".volta/bin",
@@ -62,8 +61,8 @@ def installed_version(agent: Brand, home: Path, *, remember: bool = True) -> Ver
 def _search_path(agent: Brand, home: Path) -> str:
     nvm = Path(os.environ.get("NVM_DIR") or home / ".nvm")
     nodes = sorted(nvm.glob("versions/node/*/bin"), key=lambda at: _parse(at.parent.name) or ())
-    first, *rest = USER_PLACES
-    own = [*(home / place for place in (first, *agent.program_dirs, *rest)), *reversed(nodes)]
+    folders = (".local/bin", *agent.program_dirs, *USER_PLACES)
+    own = [*(home / folder for folder in folders), *reversed(nodes)]
     places = [*os.get_exec_path(), *map(str, own), *SYSTEM_PLACES]
     # A relative entry would run whatever the current directory holds.
     return os.pathsep.join(filter(os.path.isabs, places))

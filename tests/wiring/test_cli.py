@@ -5,6 +5,7 @@ import pytest
 from roostd.cli.main import run
 from roostd.cli.verbs import Invocation
 from roostd.wiring import engine
+from roostd.wiring.checks import file_checks
 
 
 @pytest.fixture
@@ -65,3 +66,12 @@ def test_bare_set_reports_each_host(agent, monkeypatch):
     assert status == 1
     assert "host a: claude: added hooks" in text
     assert "host b: failed: link lost" in text
+
+
+def test_doctor_warns_of_a_setting_that_is_passed_over(machine):
+    machine.configure("tab-wiring = maybe\n")
+    (check,) = [check for check in file_checks() if check.id == "config.settings"]
+    assert (check.status, check.detail) == (
+        "warn",
+        "`tab-wiring = maybe` is ignored: it takes on or off",
+    )
