@@ -8,10 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.machine import Repeat, program, wait_for
+from tests.harness.machine import TOOLS, Repeat, program, wait_for
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-TOOLS = Path(os.environ.get("ROOST_TEST_TOOLS") or CACHE / "roostd-test-tools")
 KEY = "sk-fake-not-a-real-key"
 
 

@@ -20,6 +20,8 @@ from roostd.brands.base import hook_command
 
 REPOSITORY = Path(__file__).parents[2]
 SCRIPTS = Path(sysconfig.get_path("scripts"))
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+TOOLS = Path(os.environ.get("ROOST_TEST_TOOLS") or CACHE / "roostd-test-tools")
 PATIENCE_SECONDS = int(os.environ.get("ROOST_TEST_PATIENCE", "90"))
 
 
@@ -72,8 +74,7 @@ class Machine:
         self.home = Path(tempfile.mkdtemp(prefix="roost", dir="/tmp")).resolve()
         self.bin = self.home / ".local/bin"
         self.bin.mkdir(parents=True)
-        for command in ("roost", "roostctl", "roostd"):
-            (self.bin / command).symlink_to(SCRIPTS / command)
+        self.install(SCRIPTS)
         self.env = {
             "HOME": str(self.home),
             "PATH": f"{self.bin}:/usr/bin:/bin",
@@ -87,6 +88,13 @@ class Machine:
         # What to put before a command, to run it in a network namespace.
         self.prefix = []
         self.cleanups = []
+
+    def install(self, scripts):
+        """Put the commands in this folder on the PATH, as an install or an upgrade does."""
+        for command in ("roost", "roostctl", "roostd"):
+            (self.bin / command).unlink(missing_ok=True)
+            (self.bin / command).symlink_to(scripts / command)
+        return self
 
     def write(self, name, text, mode=None):
         path = self.home / name
