@@ -37,7 +37,7 @@ def key_pattern(name: str) -> re.Pattern[bytes]:
 
 @verb(
     "attach",
-    option("tab", nargs="?", help="an id, a title or HOST:ID (default: the selected tab)"),
+    option("tab", nargs="?", help="an id, a title, @AGENT or HOST:ID (default: the selected tab)"),
     option("--detach-key", default="ctrl-]", metavar="KEY", help="default: ctrl-]"),
 )
 def attach_tab(run: Invocation) -> None:

@@ -52,9 +52,7 @@ def add(run: Invocation) -> None:
 def connect(run: Invocation) -> None:
     """Connect to a host, start its daemon, and add our agent-hooks list to its own."""
     if run.args.no_wait:
-        run.show(
-            run.call("host.connect", id=_which(run), auth_sock=os.environ.get("SSH_AUTH_SOCK"))
-        )
+        run.show(run.call("host.connect", id=_which(run), auth_sock=os.getenv("SSH_AUTH_SOCK")))
     else:
         log_in(run, _which(run))
 
@@ -78,9 +76,7 @@ def _answer(run: Invocation, kind: str, text: str) -> str | None:
     try:
         if kind == "secret":
             return getpass.getpass(f"{text} ")
-        print(
-            f"{text} " if kind == "text" else f"{text} [y/N] ", end="", file=sys.stderr, flush=True
-        )
+        print(text, end=" " if kind == "text" else " [y/N] ", file=sys.stderr, flush=True)
         answer = input()
     except EOFError:
         return None
@@ -99,14 +95,12 @@ def log_in(run: Invocation, name: str, *, reinstall: bool = False) -> None:
         if "progress" in step and not run.json:
             print(plain(step["progress"]), file=sys.stderr, flush=True)
         question = step.get("question")
-        step = run.wait(
-            "host.login_next", answer=question and _answer(run, question["kind"], question["text"])
-        )
+        answer = question and _answer(run, question["kind"], question["text"])
+        step = run.wait("host.login_next", answer=answer)
     host = step["host"]
     if host["state"] != "connected":
-        raise RoostError(
-            "host-unavailable", f"{host['label']}: {host.get('reason', host['state'])}"
-        )
+        reason = host.get("reason", host["state"])
+        raise RoostError("host-unavailable", f"{host['label']}: {reason}")
     lines = [f"{host['label']}: connected, {host['tabs']} tab(s)", *_hook_news(host)]
     run.show({"host": host, "state": host["state"]}, "\n".join(lines))
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from roost_protocol import Client, NotRunning, RoostError
 from roost_protocol.client import Json, to_json
 from roost_protocol.paths import default_socket, own_socket
+from roost_protocol.ref import LOCAL
 from roost_protocol.text import one_line, plain
 
 MAX_CELL_CHARS = 60
@@ -31,7 +32,7 @@ class Invocation:
         self.json: bool = getattr(args, "json", False)
         self.socket: str = getattr(args, "socket", None) or default_socket()
         host = getattr(args, "host", None)
-        self.host: str | None = None if host == "local" else host
+        self.host: str | None = None if host == LOCAL else host
         self._client: Client | None = None
 
     def connect(self) -> Client:

@@ -3,7 +3,8 @@
 import json
 import select
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from roost_protocol import RoostError
 from roost_protocol.client import Json, hand_over
@@ -47,9 +48,8 @@ def wait_until(
                     left = None if timeout is None else began + timeout - time.monotonic()
                     if left is not None and left <= 0:
                         why = ": its host is not connected" if now is None else ""
-                        raise RoostError(
-                            "timeout", f"tab {ref} is not there after {timeout:g} s{why}"
-                        )
+                        late = f"tab {ref} is not there after {timeout:g} s{why}"
+                        raise RoostError("timeout", late)
                     pause = min((s for s in (left, interval) if s is not None), default=None)
                     ready = select.select([stream], [], [], pause)[0]
                     if not (unread := stream.recv(65536) if ready else b"") and ready:
@@ -61,15 +61,20 @@ def wait_until(
             driving.persist(run, time.monotonic() + 5, "identify")
 
 
-def _events(lines: list[bytes | None]) -> list[Json]:
-    batches = [json.loads(line) for line in lines if line]
-    return [batch | event for batch in batches for event in batch.get("events", [])]
+def _events(lines: list[bytes | None]) -> Iterator[Json]:
+    for line in lines:
+        with suppress(ValueError):
+            batch = json.loads(line or b"{}")
+            yield from (batch | event for event in batch.get("events", []))
 
 
-def _states(mirror: Mirror, tab: Ref, events: list[Json]) -> set[str] | None:
+def _states(mirror: Mirror, tab: Ref, events: Iterable[Json]) -> set[str] | None:
     """Apply the events. None while the tab's host is not connected."""
+    passed = []
     for event in events:
         mirror.apply(event, time.time())
+        if event["event"] == "tab.state_changed":
+            passed.append((ref_of(event), event["data"]["state"]))
     for machine in mirror.machines.values():
         if tab.host == machine.id or tab.host.casefold() == machine.label.casefold():
             break
@@ -78,8 +83,7 @@ def _states(mirror: Mirror, tab: Ref, events: list[Json]) -> set[str] | None:
     ref = str(Ref(machine.label, tab.name))
     if machine.trouble or ref not in mirror.tabs:
         return None if machine.trouble else set()
-    changes = [e for e in events if e["event"] == "tab.state_changed" and ref_of(e) == ref]
-    return {mirror.tabs[ref]["state"], *(change["data"]["state"] for change in changes)}
+    return {mirror.tabs[ref]["state"], *(state for whose, state in passed if whose == ref)}
 
 
 @verb(

@@ -3,10 +3,10 @@
 import os
 import shutil
 import sys
-from time import monotonic
 
 from roost_protocol.client import Json
-from roostd.system.config import Config
+from roostd.settings import Settings
+from roostd.system.allowance import Allowance
 from roostd.ui.outer import Outer
 
 SECONDS_BETWEEN_ALERTS = 1.0
@@ -14,25 +14,23 @@ TERMS_WITH_777 = ("foot", "rxvt")
 
 
 class OuterAlerts:
-    def __init__(self, outer: Outer, settings: Config) -> None:
+    def __init__(self, outer: Outer, settings: Settings) -> None:
         self._outer = outer
-        self._last: dict[str, float] = {}
-        self._style = settings.get("terminal-alerts", "auto").lower()
+        self._allowances: dict[str, Allowance] = {}
+        self._style = settings.text("terminal-alerts").lower()
         if self._style not in ("9", "777", "off"):
-            needs_777 = (
-                os.environ.get("TERM", "").startswith(TERMS_WITH_777) or "VTE_VERSION" in os.environ
-            )
-            twice = self._style != "on" and settings.flag("desktop-alerts", True) and _has_desktop()
+            term = os.environ.get("TERM", "")
+            needs_777 = term.startswith(TERMS_WITH_777) or "VTE_VERSION" in os.environ
+            twice = self._style != "on" and settings.flag("desktop-alerts") and _has_desktop()
             self._style = "off" if twice else "777" if needs_777 else "9"
 
     def send(self, ref: str, name: str, alert: Json) -> None:
-        now = monotonic()
-        self._last = {
-            other: at for other, at in self._last.items() if now - at < SECONDS_BETWEEN_ALERTS
-        }
-        if self._style != "off" and ref not in self._last:
-            self._last[ref] = now
+        allowance = self._allowances.setdefault(ref, Allowance(1, SECONDS_BETWEEN_ALERTS))
+        if self._style != "off" and allowance.take() == 0:
             self._outer.notify(f"{alert['title']} · {name}", alert["body"], self._style)
+
+    def forget(self, ref: str) -> None:
+        self._allowances.pop(ref, None)
 
 
 def _has_desktop() -> bool:

@@ -1,7 +1,7 @@
 """The UI's view of the daemon, which comes back by itself when the daemon does."""
 
 from collections.abc import Callable
-from time import time
+from time import monotonic, time
 from typing import Any, Protocol
 
 from roost_protocol.client import Json
@@ -10,9 +10,10 @@ from roostd.ui.model import Fleet
 from roostd.ui.reactor import Reactor, Stream, Timer
 
 RECONNECT_SECONDS = 0.3
-# A new snapshot waits this long, so that hosts that connect together cost only one.
+# Snapshots are at least this far apart, so that hosts that connect together share one.
 REFRESH_SECONDS = 0.08
 RETRY_SECONDS = 1.0
+NEW_TAB_SECONDS = 5.0
 # Tells a listing's reply from the others on its connection, even when it is an error.
 LISTING_ID = "2"
 
@@ -21,7 +22,8 @@ class Listener(Protocol):
     def on_connected(self) -> None: ...
     def on_fleet(self) -> None: ...
     def on_event(self, event: Json) -> None: ...
-    def say(self, message: str, tone: str = "accent") -> None: ...
+    @property
+    def say(self) -> Callable[[str, str], None]: ...
 
 
 class DaemonLink:
@@ -30,13 +32,14 @@ class DaemonLink:
         self.fleet = Fleet()
         self.listed = False
         self.trouble = ""
-        self._reactor, self._listener = reactor, listener
+        self.reactor, self._listener = reactor, listener
         self._refresh = Timer(reactor, self._ask_for_snapshot)
         # Many batches in one read are told as one change.
-        self._changed = Timer(reactor, listener.on_fleet)
+        self._changed = Timer(reactor, self._on_change)
+        self._awaited: dict[str, Callable[[str], None]] = {}
         self._viewing: list[str] = []
         self._control: Stream | None = None
-        self._just_connected = False
+        self._just_connected, self._listed_at = False, 0.0
         # While a snapshot is on its way: the events that it may be too old to hold.
         self._meanwhile: list[Json] | None = None
         self._subscribe()
@@ -59,8 +62,21 @@ class DaemonLink:
             elif then:
                 then(reply["result"])
 
-        stream = Stream(self._reactor, self.path, answered, failed)
+        stream = Stream(self.reactor, self.path, answered, failed)
         stream.request(op, **params)
+
+    def when_listed(
+        self, ref: str, then: Callable[[str], None], failed: Callable[[], None] = lambda: None
+    ) -> None:
+        """The news of a tab may come before its own event does, on another connection."""
+
+        def give_up() -> None:
+            if self._awaited.pop(ref, None):
+                failed()
+
+        self._awaited[ref] = then
+        self._changed.set(0)
+        self.reactor.call_later(NEW_TAB_SECONDS, give_up)
 
     def view(self, refs: list[str]) -> None:
         if refs != self._viewing and self._control:
@@ -68,7 +84,7 @@ class DaemonLink:
             self._control.request("client.view", tab_ids=refs)
 
     def _subscribe(self) -> None:
-        Stream(self._reactor, self.path, self._on_line, self._on_lost).request(
+        Stream(self.reactor, self.path, self._on_line, self._on_lost).request(
             "events.subscribe", all_hosts=True
         )
 
@@ -80,7 +96,7 @@ class DaemonLink:
     def _on_line(self, message: Json) -> None:
         if message.get("ok"):
             self.trouble, self._viewing, self._just_connected = "", [], True
-            self._control = Stream(self._reactor, self.path, self._on_reply, lambda: None)
+            self._control = Stream(self.reactor, self.path, self._on_reply, lambda: None)
             self._ask_for_snapshot()
         elif "events" in message:
             events = [event | {"host": message.get("host", LOCAL)} for event in message["events"]]
@@ -98,7 +114,7 @@ class DaemonLink:
         missed, self._meanwhile = self._meanwhile or [], None
         self._refresh.cancel()
         if reply["ok"]:
-            self.fleet, self.listed = Fleet(reply["result"]), True
+            self.fleet, self.listed, self._listed_at = Fleet(reply["result"]), True, monotonic()
             self._apply(missed)
         else:
             self._listener.say(reply["error"]["message"], "failed")
@@ -112,7 +128,12 @@ class DaemonLink:
             self.fleet.apply(event, time())
         self._changed.set(0)
         if self.fleet.outdated:
-            self._refresh.set(REFRESH_SECONDS)
+            self._refresh.set(max(self._listed_at + REFRESH_SECONDS - monotonic(), 0))
+
+    def _on_change(self) -> None:
+        for ref in [ref for ref in self._awaited if ref in self.fleet.tabs]:
+            self._awaited.pop(ref)(ref)
+        self._listener.on_fleet()
 
     def _on_lost(self) -> None:
         if self._control:
@@ -120,4 +141,4 @@ class DaemonLink:
         self._control = self._meanwhile = None
         self.trouble = self.trouble or "The daemon is restarting. Your agents are still running."
         self._listener.on_fleet()
-        self._reactor.call_later(RECONNECT_SECONDS, self._subscribe)
+        self.reactor.call_later(RECONNECT_SECONDS, self._subscribe)

@@ -1,8 +1,7 @@
 """The boxes that open over the panes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import urwid
 
@@ -74,13 +73,17 @@ class Prompt(Dialog):
             self.edit.keypress((self.width,), key)
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     label: str
     act: Callable[[], object]
     note: str = ""
     mark: tuple[str, str] = ("", " ")
     detail: str = ""
+
+    def draw(self, *, selected: bool) -> Any:
+        style, mark = self.mark
+        left = [(style, f" {mark} "), ("bold" * selected, self.label), ("dim", f"  {self.detail}")]
+        return row(left, [("dim", f" {self.note} ")], "selected" * selected)
 
 
 class Picker(Prompt):
@@ -98,19 +101,7 @@ class Picker(Prompt):
         matching, room = self._matching(), min(max(height - 2, 1), MAX_CHOICES_SHOWN)
         first = max(self._at - room + 1, 0)
         self._shown = range(first, min(first + room, len(matching)))
-        rows = [
-            row(
-                [
-                    (c.mark[0], f" {c.mark[1]} "),
-                    ("bold" * (at == self._at), c.label),
-                    ("dim", f"  {c.detail}"),
-                ],
-                [("dim", f" {c.note} ")],
-                "selected" * (at == self._at),
-            )
-            for at in self._shown
-            for c in [matching[at]]
-        ]
+        rows = [matching[at].draw(selected=at == self._at) for at in self._shown]
         return [self.edit, urwid.Divider(), *(rows or [text([("dim", self._empty)])])]
 
     def press(self, key: str) -> None:
@@ -126,13 +117,10 @@ class Picker(Prompt):
             self.press("enter")
 
     def _matching(self) -> list[Choice]:
-        scored = [
-            (fuzzy_score(self.edit.edit_text, f"{c.label} {c.detail} {c.note}"), c)
-            for c in self._choices
-        ]
-        return [
-            c for score, c in sorted(scored, key=lambda pair: pair[0] or 0) if score is not None
-        ]
+        query = self.edit.edit_text
+        scored = [(fuzzy_score(query, f"{c.label} {c.detail} {c.note}"), c) for c in self._choices]
+        scored.sort(key=lambda pair: pair[0] or 0)
+        return [choice for score, choice in scored if score is not None]
 
     def _choose(self) -> None:
         if matching := self._matching():
@@ -182,33 +170,26 @@ class Consent(Dialog):
         self, found: dict[str, str], chosen: set[str], then: Callable[[list[str]], object]
     ) -> None:
         """`found` has each agent's name and the file that would be edited."""
-        self._found, self._then, self._at = found, then, 0
-        self._boxes = {name: urwid.CheckBox(name, name in chosen) for name in found}
+        self._found, self._chosen, self._then, self._at = found, chosen, then, 0
 
     def body(self, height: int) -> list[Any]:
-        rows = [
-            row(
-                [
-                    ("accent", " [x] " if box.state else " [ ] "),
-                    ("bold", f"{name:10}"),
-                    ("dim", self._found[name]),
-                ],
-                base="selected" * (at == self._at),
-            )
-            for at, (name, box) in enumerate(self._boxes.items())
-        ]
+        rows = []
+        for at, (name, file) in enumerate(self._found.items()):
+            box = " [x] " if name in self._chosen else " [ ] "
+            parts = [("accent", box), ("bold", f"{name:10}"), ("dim", file)]
+            rows.append(row(parts, base="selected" * (at == self._at)))
         return [text([("", self.ABOUT)], wrap="space"), urwid.Divider(), *rows]
 
     def press(self, key: str) -> None:
         if key in STEPS:
-            self._at = (self._at + STEPS[key]) % len(self._boxes)
+            self._at = (self._at + STEPS[key]) % len(self._found)
         elif key == " ":
-            list(self._boxes.values())[self._at].toggle_state()
+            self._chosen ^= {list(self._found)[self._at]}
         elif key in ("enter", "n"):
             self.closed = True
-            self._then([name for name, box in self._boxes.items() if box.state and key == "enter"])
+            self._then([name for name in self._found if name in self._chosen and key == "enter"])
 
     def click(self, line: int) -> None:
-        if -len(self._boxes) <= line < 0:
-            self._at = len(self._boxes) + line
+        if -len(self._found) <= line < 0:
+            self._at = len(self._found) + line
             self.press(" ")

@@ -182,6 +182,11 @@ def parse_prefix(text: str) -> str | None:
     return _name(base, CTRL) if base in " abcdefgjklnopqrstuvwxyz\\]^_" else None
 
 
+def label(name: str) -> str:
+    """A key's name as config.conf spells it."""
+    return name.replace("  ", " space").replace("meta", "alt").replace(" ", "-")
+
+
 def encode_mouse(mouse: Mouse, x: int, y: int, modes: set[int]) -> bytes:
     """The report that a program with these DEC modes set would get for the cell (x, y)."""
     dragging = mouse.button & 3 != 3

@@ -115,7 +115,9 @@ def _place(node: Node, area: Rect) -> Iterator[tuple[str, Rect]]:
     yield from _place(node.second, second)
 
 
-def neighbour(placed: dict[str, Rect], ref: str, direction: str) -> str | None:
+def neighbour(placed: dict[str, Rect], ref: str, direction: str) -> str:
+    if ref not in placed:
+        return ""
     x, y, width, height = placed[ref]
     probes = {
         "left": (x - 2, y),
@@ -123,4 +125,8 @@ def neighbour(placed: dict[str, Rect], ref: str, direction: str) -> str | None:
         "up": (x, y - 1),
         "down": (x, y + height),
     }
-    return next((other for other, rect in placed.items() if rect.holds(*probes[direction])), None)
+    return pane_at(placed, *probes[direction])
+
+
+def pane_at(placed: dict[str, Rect], x: int, y: int) -> str:
+    return next((ref for ref, rect in placed.items() if rect.holds(x, y)), "")

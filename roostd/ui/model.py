@@ -21,9 +21,11 @@ class Fleet(Mirror):
         pending = [tab for tab in self.tabs.values() if "notification" in tab]
         return sorted(pending, key=lambda tab: -tab["notification"]["at"])
 
-    def step(self, ref: str, by: int) -> str | None:
-        refs = list(self.tabs)
-        return refs[(refs.index(ref) + by) % len(refs) if ref in refs else 0] if refs else None
+
+def step(refs: Iterable[str], start: str, by: int) -> str:
+    """The ref that many places on, wrapping round. From outside the list, its first."""
+    ring = list(refs) or [""]
+    return ring[(ring.index(start) + by) % len(ring) if start in ring else 0]
 
 
 def mark_of(tab: Json) -> tuple[str, str]:

@@ -127,11 +127,8 @@ class Outer:
 
     def notify(self, title: str, body: str, style: str) -> None:
         title, body = one_line(title, 200).replace(";", ","), one_line(body, 300)
-        self.write(
-            f"\x1b]777;notify;{title};{body}\x1b\\"
-            if style == "777"
-            else f"\x1b]9;roost: {title}: {body}\x1b\\"
-        )
+        alert = f"777;notify;{title};{body}" if style == "777" else f"9;roost: {title}: {body}"
+        self.write(f"\x1b]{alert}\x1b\\")
 
     def copy(self, data: bytes) -> None:
         self.write(f"\x1b]52;c;{base64.b64encode(data).decode()}\x1b\\")
@@ -149,9 +146,8 @@ class Outer:
     def _flush(self) -> None:
         with suppress(BlockingIOError):
             del self._unsent[: os.write(self._out, self._unsent)]
-        self._reactor.watch(
-            self._out, selectors.EVENT_WRITE if self._unsent else 0, self._on_writable
-        )
+        events = selectors.EVENT_WRITE if self._unsent else 0
+        self._reactor.watch(self._out, events, self._on_writable)
 
     def _on_writable(self, events: int) -> None:
         self._flush()

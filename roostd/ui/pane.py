@@ -13,8 +13,10 @@ from roostd.terminal import osc
 from roostd.terminal.ghostty import Cell
 from roostd.terminal.repaint import crop, paint_cells
 from roostd.terminal.screen import InputModes, Screen
+from roostd.ui.daemon_link import DaemonLink
 from roostd.ui.layout import Rect
-from roostd.ui.reactor import Reactor, Stream, Timer
+from roostd.ui.outer import Outer
+from roostd.ui.reactor import Stream, Timer
 
 REATTACH_SECONDS = 0.5
 FOCUS_REPORTS, SYNCHRONIZED_OUTPUT = 1004, 2026
@@ -22,14 +24,18 @@ FOCUS_REPORTS, SYNCHRONIZED_OUTPUT = 1004, 2026
 MAX_HOLD_SECONDS = 0.5
 
 
-class Host(Protocol):
-    reactor: Reactor
+class Surroundings(Protocol):
+    link: DaemonLink
+    outer: Outer
+    request_draw: Callable[..., None]
     # The size that this client last gave each tab.
     sizes: dict[str, tuple[int, int]]
 
+    @property
+    def pane(self) -> "Pane | None":
+        """The focused one."""
+
     def is_roomy(self) -> bool: ...
-    def request_draw(self, seconds: float = 0) -> None: ...
-    def on_pane_effect(self, pane: "Pane", effect: osc.Clipboard | None) -> None: ...
 
 
 class Attachment:
@@ -37,13 +43,12 @@ class Attachment:
 
     def __init__(
         self,
-        reactor: Reactor,
-        path: str,
+        link: DaemonLink,
         ref: str,
-        *,
-        history: bool,
         on_change: Callable[[bytes | None], None],
         on_lost: Callable[[], None],
+        *,
+        history: bool = False,
     ) -> None:
         self.screen: Screen | None = None
         self.on_bell: Callable[[], None] = lambda: None
@@ -52,16 +57,14 @@ class Attachment:
         self._size = (80, 24)
         self._incoming: Screen | None = None
         self._frames = attach.FrameSplitter()
-        self.stream = Stream(reactor, path, self._on_reply, on_lost)
+        self.stream = Stream(link.reactor, link.path, self._on_reply, on_lost)
         handshake = {"attach": ref, "kinds": ["vt"], "repaints": True, "history": history}
         self.stream.send(json.encode(handshake) + b"\n")
 
     def _on_reply(self, reply: Json) -> None:
         if reply.get("ok"):
-            self._size, self.typed_in = (
-                _sane(reply["snapshot_cols"], reply["snapshot_rows"]),
-                reply.get("typed_in", False),
-            )
+            self._size = _sane(reply["snapshot_cols"], reply["snapshot_rows"])
+            self.typed_in = reply.get("typed_in", False)
             self.stream.on_bytes = self._on_bytes
         else:
             self._fail()
@@ -103,19 +106,19 @@ class Attachment:
 
 
 class Pane:
-    def __init__(self, host: Host, path: str, ref: str, rect: Rect) -> None:
+    def __init__(self, around: Surroundings, ref: str, rect: Rect) -> None:
         self.ref, self.rect = ref, rect
         self.screen: Screen | None = None
         self.cursor: tuple[int, int] | None = None
         self.cursor_shape = 0
         # The first of the tab's rows that is shown, when it has more than fit.
         self.top = 0
-        self._host, self._path = host, path
+        self._around = around
         self._rows: dict[int, str] = {}
         self._changed = self._focused = False
         self._held_since: float | None = None
         self._scanner = osc.OscScanner()
-        self._retry = Timer(host.reactor, self._attach)
+        self._retry = Timer(around.link.reactor, self._attach)
         self._attach()
 
     @property
@@ -151,13 +154,12 @@ class Pane:
         self._attachment.stream.send(attach.frames(attach.INPUT, data))
 
     def set_focus(self, focused: bool) -> None:
-        self._focused = focused
-        if self.screen and self.screen.mode(FOCUS_REPORTS):
+        if focused != self._focused and self.screen and self.screen.mode(FOCUS_REPORTS):
             self.report(b"\x1b[I" if focused else b"\x1b[O")
+        self._focused = focused
 
     def close(self) -> None:
-        if self._focused:
-            self.set_focus(False)
+        self.set_focus(False)
         self._retry.cancel()
         self._attachment.stream.close()
 
@@ -168,20 +170,17 @@ class Pane:
         return [self._rows.get(self.top + y, blank) for y in range(self.rect.height)]
 
     def _attach(self) -> None:
-        self._attachment = Attachment(
-            self._host.reactor,
-            self._path,
-            self.ref,
-            history=False,
-            on_change=self._on_change,
-            on_lost=self._on_lost,
-        )
-        self._attachment.on_bell = lambda: self._host.on_pane_effect(self, None)
+        self._attachment = Attachment(self._around.link, self.ref, self._on_change, self._on_lost)
+        self._attachment.on_bell = self._ring
         self._asked = (0, 0)
+
+    def _ring(self) -> None:
+        if self is self._around.pane:
+            self._around.outer.write("\a")
 
     def _on_lost(self) -> None:
         self._retry.set(REATTACH_SECONDS)
-        self._host.request_draw()
+        self._around.request_draw()
 
     def _on_change(self, output: bytes | None) -> None:
         self._changed = True
@@ -190,25 +189,25 @@ class Pane:
             self._rows.clear()
             self._asked = (0, 0)
             if first and self._focused:
+                self._focused = False  # Only now is it known whether the program wants to hear.
                 self.set_focus(True)
             if first and (self._owns_size() or self._may_adopt()):
                 self._take_size()
         for _, body in self._scanner.feed(output or b""):
-            if body.startswith(b"52;") and isinstance(copied := osc.parse(body), osc.Clipboard):
-                self._host.on_pane_effect(self, copied)
-        self._host.request_draw()
+            copied = body.startswith(b"52;") and osc.parse(body)
+            if isinstance(copied, osc.Clipboard) and self is self._around.pane:
+                self._around.outer.copy(copied.data)
+        self._around.request_draw()
 
     def _owns_size(self) -> bool:
-        return self.screen is not None and self._host.sizes.get(self.ref) in (
-            self.tab_size,
-            self._asked,
-        )
+        given = self._around.sizes.get(self.ref)
+        return self.screen is not None and given in (self.tab_size, self._asked)
 
     def _may_adopt(self) -> bool:
-        return self.live and not self._attachment.typed_in and self._host.is_roomy()
+        return self.live and not self._attachment.typed_in and self._around.is_roomy()
 
     def _take_size(self) -> None:
-        self._host.sizes[self.ref] = self.size
+        self._around.sizes[self.ref] = self.size
         if self.size != (self._asked if any(self._asked) else self.screen and self.tab_size):
             self._asked = self.size
             self._attachment.stream.send(attach.size_frame(attach.RESIZE, *self.size))
@@ -219,7 +218,7 @@ class Pane:
             return False
         self._held_since = self._held_since or monotonic()
         if (left := self._held_since + MAX_HOLD_SECONDS - monotonic()) > 0:
-            self._host.request_draw(left)
+            self._around.request_draw(left)
         return left > 0
 
     def _redraw(self, screen: Screen) -> None:
@@ -229,9 +228,8 @@ class Pane:
         x, y, visible, self.cursor_shape = screen.cursor()
         last = y
         if not visible and screen.rows > self.rect.height:
-            last = max(
-                (at for at, line in enumerate(screen.text(0, screen.rows)) if line), default=0
-            )
+            lines = screen.text(0, screen.rows)
+            last = max((at for at, line in enumerate(lines) if line), default=0)
         self.top = max(last - self.rect.height + 1, 0)
         self.cursor = (x, y - self.top) if visible and x < self.rect.width else None
 

@@ -23,6 +23,7 @@ class Reactor:
         self._selector = selectors.SelectSelector()
         self._timers: list[tuple[float, int, Callable[[], object]]] = []
         self._order = itertools.count()
+        self._running = True
 
     def watch(self, fd: int, events: int, callback: Callable[[int], None]) -> None:
         self.forget(fd)
@@ -36,13 +37,17 @@ class Reactor:
     def call_later(self, seconds: float, callback: Callable[[], object]) -> None:
         heapq.heappush(self._timers, (monotonic() + seconds, next(self._order), callback))
 
-    def turn(self) -> None:
-        wait = max(self._timers[0][0] - monotonic(), 0) if self._timers else None
-        for key, events in self._selector.select(wait):
-            if self._selector.get_map().get(key.fd) is key:
-                key.data(events)
-        while self._timers and self._timers[0][0] <= monotonic():
-            heapq.heappop(self._timers)[2]()
+    def stop(self) -> None:
+        self._running = False
+
+    def run(self) -> None:
+        while self._running:
+            wait = max(self._timers[0][0] - monotonic(), 0) if self._timers else None
+            for key, events in self._selector.select(wait):
+                if self._selector.get_map().get(key.fd) is key:
+                    key.data(events)
+            while self._timers and self._timers[0][0] <= monotonic():
+                heapq.heappop(self._timers)[2]()
 
 
 class Timer:

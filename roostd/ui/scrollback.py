@@ -95,10 +95,8 @@ class Scrollback:
         start, end = self._span() or ((self.cursor[0], 0), (self.cursor[0], self.screen.cols))
         pieces = []
         for y, row in enumerate(self.screen.cells(start[0], end[0] - start[0] + 1), start[0]):
-            cells = row.cells[
-                start[1] if y == start[0] else 0 : end[1] + 1 if y == end[0] else None
-            ]
-            text = "".join(cell.text or " " for cell in cells if cell.width)
+            left, right = start[1] if y == start[0] else 0, end[1] + 1 if y == end[0] else None
+            text = "".join(cell.text or " " for cell in row.cells[left:right] if cell.width)
             pieces.append(text if row.wrapped and y < end[0] else text.rstrip() + "\n")
         return "".join(pieces).removesuffix("\n")
 
@@ -119,9 +117,8 @@ class Scrollback:
         return lines + [paint_row([], self.rect)] * (self.rect.height - count)
 
     def _span(self) -> tuple[Point, Point] | None:
-        return (
-            (min(self.anchor, self.cursor), max(self.anchor, self.cursor)) if self.anchor else None
-        )
+        ends = (self.anchor or self.cursor, self.cursor)
+        return (min(ends), max(ends)) if self.anchor else None
 
     def _cells(self, row: int) -> list[Cell]:
         return self.screen.cells(row, 1)[0].cells

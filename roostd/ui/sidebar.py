@@ -1,7 +1,8 @@
 """The list of hosts, projects and tabs."""
 
-from dataclasses import dataclass
+import time
 from functools import lru_cache
+from typing import NamedTuple
 
 from roost_protocol.client import Json
 from roost_protocol.times import ago
@@ -12,8 +13,7 @@ from roostd.ui.theme import Theme, row
 Parts = tuple[tuple[str, str], ...]
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     left: Parts = ()
     right: Parts = ()
     base: str = ""
@@ -33,12 +33,10 @@ class Sidebar:
         self.shown: list[Line] = []
         self._followed = ""
 
-    def arrange(
-        self, fleet: Fleet, selected: str, visible: list[str], height: int, now: float
-    ) -> list[Line]:
-        lines = _lines(fleet, selected, visible, now, every_detail=True)
+    def arrange(self, fleet: Fleet, selected: str, visible: list[str], height: int) -> list[Line]:
+        lines = _lines(fleet, selected, visible, every_detail=True)
         if len(lines) > height:
-            lines = _lines(fleet, selected, visible, now, every_detail=False)
+            lines = _lines(fleet, selected, visible, every_detail=False)
         places = [at for at, line in enumerate(lines) if line.ref == selected]
         if places and selected != self._followed:
             self.top = min(max(self.top, places[-1] - height + 2), places[0] - 2)
@@ -51,10 +49,11 @@ class Sidebar:
             self.shown[0] = Line((("dim", "  ↑ more"),))
         return self.shown
 
+    def ref_at(self, y: int) -> str:
+        return self.shown[y].ref if y < len(self.shown) else ""
 
-def _lines(
-    fleet: Fleet, selected: str, visible: list[str], now: float, *, every_detail: bool
-) -> list[Line]:
+
+def _lines(fleet: Fleet, selected: str, visible: list[str], *, every_detail: bool) -> list[Line]:
     lines: list[Line] = []
     for machine in fleet.machines.values():
         stale = bool(machine.trouble)
@@ -69,39 +68,30 @@ def _lines(
             lines.append(_heading(project["name"], "bold", project["tabs"], stale))
             for tab in project["tabs"]:
                 detailed = every_detail or tab["state"] == "needs_input"
-                lines += _tab_lines(
-                    tab, tab["ref"] == selected, tab["ref"] in visible, detailed, now
-                )
+                lines += _tab_lines(tab, tab["ref"] == selected, tab["ref"] in visible, detailed)
     return lines
 
 
 def _heading(name: str, style: str, tabs: list[Json], stale: bool) -> Line:
     state, count = model.rollup(tabs)
-    return Line(
-        (("dim" if stale else style, f" {name}"),), (("dim" if stale else state, f" {count} "),)
-    )
+    style, state = ("dim", "dim") if stale else (style, state)
+    return Line(((style, f" {name}"),), ((state, f" {count} "),))
 
 
-def _tab_lines(tab: Json, selected: bool, visible: bool, detailed: bool, now: float) -> list[Line]:
+def _tab_lines(tab: Json, selected: bool, visible: bool, detailed: bool) -> list[Line]:
     state, mark = model.mark_of(tab)
     state, base = "dim" if tab["stale"] else state, "selected" * selected
     edge = ("accent" if selected else "line", "▎" if visible or selected else " ")
     name_style = "dim" if tab["stale"] else "bold" * tab["has_notification"]
-    since = (
-        tab.get("lifecycle_since")
-        if tab["hook_active"] and tab["agent_lifecycle"] != "inactive"
-        else None
-    )
+    active = tab["hook_active"] and tab["agent_lifecycle"] != "inactive"
+    since = tab.get("lifecycle_since") if active else None
     agent = f" {tab['ownership']['source']}" if tab["hook_active"] and not detailed else ""
     right = (
-        ("dim", agent + (f" {ago(now - since)}" if since else "")),
+        ("dim", agent + (f" {ago(time.time() - since)}" if since else "")),
         (state, " ● " if tab["has_notification"] else " "),
     )
-    lines = [
-        Line(
-            (edge, (state, f" {mark} "), (name_style, model.name_of(tab))), right, base, tab["ref"]
-        )
-    ]
+    left = (edge, (state, f" {mark} "), (name_style, model.name_of(tab)))
+    lines = [Line(left, right, base, tab["ref"])]
     if detailed and (doing := model.doing(tab)):
         style = state if tab["state"] == "needs_input" else "dim"
         lines.append(Line((edge, (style, f"   {doing}")), (("", " "),), base, tab["ref"]))

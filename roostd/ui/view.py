@@ -1,198 +1,156 @@
-"""Compose one frame from the app's state."""
+"""Compose one frame and draw it."""
 
 import os
-import time
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
-from roostd.ui import model, sidebar
+from roost_protocol.ref import LOCAL
+from roostd.terminal.screen import InputModes
+from roostd.ui import keys, model, sidebar
 from roostd.ui.layout import Rect
 from roostd.ui.outer import Frame
 from roostd.ui.pane import Pane
 from roostd.ui.sidebar import Line, Parts
+from roostd.ui.stage import Stage
+from roostd.ui.theme import Theme
+from roostd.ui.toasts import Toasts
 
-if TYPE_CHECKING:
-    from roostd.ui.app import App
-
-# Below this, the list and the terminal are two screens.
-NARROW_COLUMNS = 70
 MIN_COLUMNS, MIN_ROWS = 20, 6
+WORDY_COLUMNS = 110
 HINTS = (("a", "needs you"), ("c", "new tab"), ("space", "palette"), ("?", "help"))
 NARROW_HINTS = (("w", "list"),)
 ARMED_HINTS = (*HINTS[:3], ("|", "split"), ("x", "close"), ("d", "detach"), HINTS[3])
 LIST_HINTS = (("enter", "open"), ("esc", "back"))
+WELCOME_HINTS = (("c", "open a tab"), ("space", "find anything"), ("d", "leave; tabs run on"))
 SCROLL_HINTS = (("/", "search"), ("v", "select"), ("y", "copy"), ("q", "leave"))
 
 
 class View:
-    def __init__(self, app: "App") -> None:
-        self._app = app
+    def __init__(self, stage: Stage, toasts: Toasts, prefix: str) -> None:
+        self._stage, self._toasts, self._prefix = stage, toasts, keys.label(prefix)
+        self.theme = Theme()
         self.sidebar = sidebar.Sidebar()
         self.dialog_rect = Rect(0, 0, 0, 0)
 
-    @property
-    def narrow(self) -> bool:
-        return self._app.outer.cols < NARROW_COLUMNS
+    def draw(self) -> None:
+        stage, outer, pane = self._stage, self._stage.outer, self._stage.pane
+        frame, cursor = self._compose()
+        outer.mirror(pane.modes() if pane else InputModes())
+        shape = pane.cursor_shape if pane and not (stage.dialog or stage.scrollback) else 0
+        outer.draw(frame, cursor, shape, covered=bool(stage.dialog))
+        needy = len(stage.link.fleet.needy())
+        title = f"roost · {model.name_of(stage.tab)}" if stage.tab else "roost"
+        outer.set_title(f"({needy}) {title}" if needy else title)
 
-    def sidebar_rect(self) -> Rect:
-        app, outer = self._app, self._app.outer
-        if self.narrow:
-            width = outer.cols if app.listing else 0
-        else:
-            width = (
-                min(max(outer.cols // 4, 24), 42) if app.arrangement.sidebar or app.listing else 0
-            )
-        return Rect(0, 0, width, outer.rows - 1)
-
-    def main_rect(self) -> Rect:
-        outer, used = self._app.outer, 0 if self.narrow else self.sidebar_rect().width
-        return Rect(used + bool(used), 0, outer.cols - used - bool(used), outer.rows - 1)
-
-    def places(self) -> dict[str, Rect]:
-        """Each visible pane, with its heading's row."""
-        arrangement = self._app.arrangement
-        if self.narrow and arrangement.focus:
-            return {} if self._app.listing else {arrangement.focus: self.main_rect()}
-        return arrangement.place(self.main_rect())
-
-    def compose(self) -> tuple[Frame, tuple[int, int] | None]:
-        app = self._app
-        frame: Frame = [[] for _ in range(app.outer.rows)]
-        if app.outer.cols < MIN_COLUMNS or app.outer.rows < MIN_ROWS:
-            frame[0].append((0, "too small"[: app.outer.cols]))
+    def _compose(self) -> tuple[Frame, tuple[int, int] | None]:
+        stage = self._stage
+        frame: Frame = [[] for _ in range(stage.outer.rows)]
+        if stage.outer.cols < MIN_COLUMNS or stage.outer.rows < MIN_ROWS:
+            frame[0].append((0, "too small"[: stage.outer.cols]))
             return frame, None
-        side, cursor = self.sidebar_rect(), None
+        side, cursor = stage.sidebar_rect(), None
         if side.width:
-            lines = self.sidebar.arrange(
-                app.fleet,
-                app.listing or app.arrangement.focus,
-                list(app.panes),
-                side.height,
-                time.time(),
-            )
+            selected = stage.listing or stage.arrangement.focus
+            lines = self.sidebar.arrange(stage.link.fleet, selected, list(stage.panes), side.height)
             self._put(frame, side, lines)
-        for ref, rect in sorted(self.places().items(), key=lambda item: item[1]):
-            cursor = self._draw_pane(frame, app.panes[ref], rect) or cursor
-        if not app.panes and side.width < app.outer.cols:
-            self._draw_welcome(frame, self.main_rect())
-        self._put(frame, Rect(0, app.outer.rows - 1, app.outer.cols, 1), [self._status_line()])
-        if app.dialog:
+        for ref, rect in sorted(stage.places().items(), key=lambda item: item[1]):
+            cursor = self._draw_pane(frame, stage.panes[ref], rect) or cursor
+        if not stage.panes and side.width < stage.outer.cols:
+            self._draw_welcome(frame, stage.main_rect())
+        self._put(frame, Rect(0, stage.outer.rows - 1, stage.outer.cols, 1), [self._status_line()])
+        if stage.dialog:
             cursor = self._draw_dialog(frame)
-        return frame, None if app.listing and not app.dialog else cursor
+        return frame, None if stage.listing and not stage.dialog else cursor
 
     def _put(self, frame: Frame, rect: Rect, lines: list[Line]) -> None:
-        theme = self._app.theme
         for y, line in enumerate(lines[: rect.height], rect.y):
-            frame[y].append((rect.x, sidebar.draw(line, rect.width, theme, theme.light)))
+            frame[y].append((rect.x, sidebar.draw(line, rect.width, self.theme, self.theme.light)))
 
     def _divide(self, frame: Frame, rect: Rect) -> None:
         if rect.x:
             for y in range(rect.y, rect.y + rect.height):
-                frame[y].append((rect.x - 1, f"{self._app.theme.sgr('line')}│"))
+                frame[y].append((rect.x - 1, f"{self.theme.sgr('line')}│"))
 
     def _draw_pane(self, frame: Frame, pane: Pane, rect: Rect) -> tuple[int, int] | None:
-        app, inner = self._app, pane.rect
+        stage, inner = self._stage, pane.rect
         self._divide(frame, rect)
         self._put(frame, rect, [self._heading(pane)])
         lines, cursor = pane.lines(), pane.cursor
-        if (back := app.scrollback) and back.ref == pane.ref:
-            lines, cursor = (
-                back.lines(),
-                (min(back.cursor[1], inner.width - 1), back.cursor[0] - back.top),
-            )
+        if (back := stage.scrollback) and back.ref == pane.ref:
+            lines = back.lines()
+            cursor = (min(back.cursor[1], inner.width - 1), back.cursor[0] - back.top)
         for y, line in enumerate(lines, inner.y):
             frame[y].append((inner.x, line))
-        focused = pane.ref == app.arrangement.focus
+        focused = pane.ref == stage.arrangement.focus
         return (inner.x + cursor[0], inner.y + cursor[1]) if cursor and focused else None
 
     def _heading(self, pane: Pane) -> Line:
-        app, focused = self._app, pane.ref == self._app.arrangement.focus
-        tab, back = app.fleet.tabs.get(pane.ref), app.scrollback
+        stage, focused = self._stage, pane.ref == self._stage.arrangement.focus
+        tab, back = stage.link.fleet.tabs.get(pane.ref), stage.scrollback
         left: Parts = (("dim", f" {pane.ref}"),)
         if tab:
             state, mark = model.mark_of(tab)
             name = ("bold" if focused else "dim", model.name_of(tab))
-            left = (
-                (state, f" {mark} "),
-                name,
-                ("dim", f"  {model.doing(tab) or _short(tab['cwd'], tab['host'])}"),
-            )
+            detail = model.doing(tab) or _short(tab["cwd"], tab["host"])
+            left = ((state, f" {mark} "), name, ("dim", f"  {detail}"))
         note = ("dim", "")
-        if app.fleet.trouble_of(pane.ref) or (pane.screen and not pane.live):
+        if stage.link.fleet.trouble_of(pane.ref) or (pane.screen and not pane.live):
             note = ("bold waiting", " offline, reconnecting ")
         elif back and back.ref == pane.ref:
             note = ("accent", f" scrollback ↑{back.bottom - back.top} ")
         elif pane.tab_size != pane.size:
             note = ("dim", " {}×{}, type to fit ".format(*pane.tab_size))
-        elif app.arrangement.zoomed:
+        elif stage.arrangement.zoomed:
             note = ("accent", " zoomed ")
         if len(note[1]) + len(pane.ref) > pane.rect.width - 16:
             note = (note[0], " " + note[1].split(",")[0].strip())
-        return Line(
-            left,
-            (note, ("accent" if focused else "dim", f" {pane.ref} ")),
-            "selected" if focused else "bar",
-        )
+        right = (note, ("accent" if focused else "dim", f" {pane.ref} "))
+        return Line(left, right, "selected" if focused else "bar")
 
     def _draw_welcome(self, frame: Frame, rect: Rect) -> None:
-        app = self._app
-        keys = (("c", "open a tab"), ("space", "find anything"), ("d", "leave; tabs run on"))
         pad = " " * max((rect.width - 34) // 2, 1)
         lines = [Line()] * max(rect.height // 2 - 4, 0)
-        if app.link.listed:
-            lines += [
-                Line((("bold accent", f"{pad}roost"),)),
-                Line((("dim", f"{pad}No tabs are open."),)),
-                Line(),
-            ]
-            lines += [
-                Line((("bold", f"{pad}{app.prefix_label} {key:6} "), ("", what)))
-                for key, what in keys
-            ]
+        if self._stage.link.listed:
+            lines.append(Line((("bold accent", f"{pad}roost"),)))
+            lines += [Line((("dim", f"{pad}No tabs are open."),)), Line()]
+            for key, what in WELCOME_HINTS:
+                lines.append(Line((("bold", f"{pad}{self._prefix} {key:6} "), ("", what))))
         self._divide(frame, rect)
         self._put(frame, rect, lines + [Line()] * rect.height)
 
     def _status_line(self) -> Line:
-        app = self._app
-        counts: list[tuple[str, str]] = []
-        states = [
-            tab["agent_lifecycle"]
-            for tab in app.fleet.tabs.values()
-            if tab["hook_active"] and not tab["stale"]
-        ]
+        stage = self._stage
+        hints: Parts = NARROW_HINTS if stage.narrow else HINTS
+        lead = ("dim", f" {self._prefix}{' then ' * (not stage.narrow)}")
+        if stage.armed:
+            lead, hints = ("bold accent", f" {self._prefix} … "), ARMED_HINTS
+        elif stage.link.trouble:
+            return Line((("waiting", f" {stage.link.trouble}"),), (), "bar")
+        elif toasts := self._toasts.queue:
+            return Line(((toasts[0].tone, f" {toasts[0].message}"),), (), "bar")
+        elif stage.listing or stage.scrollback:
+            lead, hints = ("", " "), LIST_HINTS if stage.listing else SCROLL_HINTS
+        parts = [lead]
+        for key, what in hints:
+            parts += [("bold", f" {key}"), ("dim", f" {what} ")]
+        return Line(tuple(parts), tuple(self._counts()), "bar")
+
+    def _counts(self) -> Iterator[tuple[str, str]]:
+        fleet, wordy = self._stage.link.fleet, self._stage.outer.cols >= WORDY_COLUMNS
+        agents = [tab for tab in fleet.tabs.values() if tab["hook_active"] and not tab["stale"]]
         for state in ("failed", "waiting", "working"):
-            if count := states.count(state):
-                counts.append(
-                    (
-                        state,
-                        f" {model.MARKS[state]} {count}{f' {state}' * (app.outer.cols >= 110)} ",
-                    )
-                )
-        if unread := len(app.fleet.inbox()):
-            counts.append(("accent", f" ● {unread}{' unseen' * (app.outer.cols >= 110)} "))
-        hints: Parts
-        lead, hints = (
-            ("dim", f" {app.prefix_label}{' then ' * (not self.narrow)}"),
-            NARROW_HINTS if self.narrow else HINTS,
-        )
-        if app.armed:
-            lead, hints = ("bold accent", f" {app.prefix_label} … "), ARMED_HINTS
-        elif notice := (("waiting", app.link.trouble) if app.link.trouble else app.toast):
-            return Line(((notice[0], f" {notice[1]}"),), (), "bar")
-        elif app.listing or app.scrollback:
-            lead, hints = ("", " "), LIST_HINTS if app.listing else SCROLL_HINTS
-        parts = [
-            part for key, what in hints for part in (("bold", f" {key}"), ("dim", f" {what} "))
-        ]
-        return Line((lead, *parts), tuple(counts), "bar")
+            if count := sum(tab["agent_lifecycle"] == state for tab in agents):
+                yield state, f" {model.MARKS[state]} {count}{f' {state}' * wordy} "
+        if unread := len(fleet.inbox()):
+            yield "accent", f" ● {unread}{' unseen' * wordy} "
 
     def _draw_dialog(self, frame: Frame) -> tuple[int, int] | None:
-        app = self._app
-        assert app.dialog is not None
-        width, room = min(app.dialog.width, app.outer.cols), app.outer.rows - 1
+        stage = self._stage
+        assert stage.dialog is not None
+        width, room = min(stage.dialog.width, stage.outer.cols), stage.outer.rows - 1
         top = room // 6 if room > 26 else 0
-        canvas = app.dialog.render(width, room - top)
-        lines = app.theme.lines(canvas)[-(room - top) :]
-        self.dialog_rect = rect = Rect((app.outer.cols - width) // 2, top, width, len(lines))
+        canvas = stage.dialog.render(width, room - top)
+        lines = self.theme.lines(canvas)[-(room - top) :]
+        self.dialog_rect = rect = Rect((stage.outer.cols - width) // 2, top, width, len(lines))
         for y, line in enumerate(lines, top):
             frame[y].append((rect.x, line))
         return (rect.x + canvas.cursor[0], top + canvas.cursor[1]) if canvas.cursor else None
@@ -200,4 +158,4 @@ class View:
 
 def _short(cwd: str, host: str) -> str:
     home = os.path.expanduser("~")
-    return f"~{cwd[len(home) :]}" if host == "local" and f"{cwd}/".startswith(f"{home}/") else cwd
+    return f"~{cwd[len(home) :]}" if host == LOCAL and f"{cwd}/".startswith(f"{home}/") else cwd

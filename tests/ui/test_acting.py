@@ -172,6 +172,7 @@ def test_commands_typed_ahead_act_on_the_new_tab(daemon, ui):
 def test_keys_for_a_tab_that_fails_to_open_are_dropped(daemon, ui):
     daemon.call("project.create", name="other")
     project = daemon.tab("1")["project_id"]
+    ui.wait_text("other")
     # Stopped, the UI reads the keys before it hears that the project has gone.
     ui.process.send_signal(signal.SIGSTOP)
     wait_for(lambda: psutil.Process(ui.process.pid).status() == psutil.STATUS_STOPPED)

@@ -1,0 +1,146 @@
+"""What is on the screen and where: the panes, and the list, scrollback or dialog over them."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import DecodeError, json
+
+from roost_protocol import paths
+from roost_protocol.client import Json
+from roost_protocol.ref import Ref
+from roostd.system import state_files
+from roostd.terminal.screen import Screen
+from roostd.ui.daemon_link import DaemonLink
+from roostd.ui.dialogs import Dialog
+from roostd.ui.layout import Arrangement, Rect
+from roostd.ui.outer import Outer
+from roostd.ui.pane import Attachment, Pane
+from roostd.ui.scrollback import Scrollback
+
+# Below this, the list and the terminal are two screens.
+NARROW_COLUMNS = 70
+# In a terminal this wide, a tab that nobody has typed in is fitted to its pane at once.
+ROOMY_COLUMNS = 90
+
+
+class Stage:
+    def __init__(
+        self, link: DaemonLink, outer: Outer, request_draw: Callable[..., None], selected: str
+    ) -> None:
+        self.link, self.outer, self.request_draw = link, outer, request_draw
+        self._saved_path = Path(paths.state_dir()) / "ui.json"
+        self.arrangement = _load(self._saved_path) or Arrangement(selected or None, selected)
+        self._saved = json.encode(self.arrangement)
+        self.panes: dict[str, Pane] = {}
+        self.sizes: dict[str, tuple[int, int]] = {}
+        self.dialog: Dialog | None = None
+        self.scrollback: Scrollback | None = None
+        # The tab under the cursor, while the list has the keyboard.
+        self.listing = ""
+        # The prefix has been pressed.
+        self.armed = False
+        self.window_focused = True
+        self._order: list[str] = []
+
+    @property
+    def tab(self) -> Json | None:
+        return self.link.fleet.tabs.get(self.arrangement.focus)
+
+    @property
+    def pane(self) -> Pane | None:
+        return self.panes.get(self.arrangement.focus)
+
+    @property
+    def narrow(self) -> bool:
+        return self.outer.cols < NARROW_COLUMNS
+
+    def is_roomy(self) -> bool:
+        return self.outer.cols >= ROOMY_COLUMNS
+
+    def sidebar_rect(self) -> Rect:
+        shown = self.listing or (self.arrangement.sidebar and not self.narrow)
+        width = self.outer.cols if self.narrow else min(max(self.outer.cols // 4, 24), 42)
+        return Rect(0, 0, width if shown else 0, self.outer.rows - 1)
+
+    def main_rect(self) -> Rect:
+        used = 0 if self.narrow else self.sidebar_rect().width
+        return Rect(used + bool(used), 0, self.outer.cols - used - bool(used), self.outer.rows - 1)
+
+    def places(self) -> dict[str, Rect]:
+        """Each visible pane, with its heading's row."""
+        if self.narrow and self.arrangement.focus:
+            return {} if self.listing else {self.arrangement.focus: self.main_rect()}
+        return self.arrangement.place(self.main_rect())
+
+    def show(self, ref: str) -> None:
+        self.arrangement.show(ref)
+        self.listing, self.scrollback = "", None
+        if Ref.parse(ref).is_local:
+            self.link.call("tab.focus", tab_id=ref, quiet=True)
+        self.arrange()
+
+    def open_scrollback(self) -> Scrollback | None:
+        pane = self.pane
+        if self.scrollback or pane is None or pane.screen is None:
+            return self.scrollback
+        back = self.scrollback = Scrollback(pane.ref, pane.screen, pane.rect, pane.top)
+
+        def arrived(_: bytes | None) -> None:
+            if whole.screen and not whole.stream.closed:
+                whole.stream.close()
+                back.take_history(Screen.load(whole.screen.save()))
+                back.search(upwards=True)
+                self.request_draw()
+
+        def lost() -> None:
+            back.complete = True
+
+        whole = Attachment(self.link, pane.ref, arrived, lost, history=True)
+        return back
+
+    def follow_fleet(self) -> None:
+        """Close the panes of tabs that have gone. Those of a host that may come back stay."""
+        arrangement, fleet, order = self.arrangement, self.link.fleet, self._order
+        nearest = list(fleet.tabs)
+        for ref in arrangement.refs() if self.link.listed else []:
+            if ref not in fleet.tabs and fleet.trouble_of(ref) in ("", "disconnected"):
+                arrangement.remove(ref)
+                at = order.index(ref) if ref in order else 0
+                nearest = [*order[at:], *reversed(order[:at]), *fleet.tabs]
+        if fleet.tabs and not arrangement.root:
+            self.show(next(ref for ref in nearest if ref in fleet.tabs))
+        self._order = list(fleet.tabs)
+        self.listing = self.listing if self.listing in fleet.tabs else ""
+        self.arrange()
+
+    def arrange(self, *, redraw: bool = True) -> None:
+        """Attach what is now visible, and let go of the rest."""
+        places = self.places()
+        for ref in self.panes.keys() - places.keys():
+            self.panes.pop(ref).close()
+        for ref, (x, y, width, height) in places.items():
+            inner = Rect(x, y + 1, width, height - 1)
+            if ref not in self.panes:
+                self.panes[ref] = Pane(self, ref, inner)
+            self.panes[ref].move_to(inner)
+            self.panes[ref].set_focus(self.window_focused and ref == self.arrangement.focus)
+        back, pane = self.scrollback, self.pane
+        if back and (pane is None or (back.ref, back.rect) != (pane.ref, pane.rect)):
+            self.scrollback = None
+        self.link.view(list(places) if self.window_focused else [])
+        if (saved := json.encode(self.arrangement)) != self._saved:
+            self._saved = saved
+            with suppress(OSError):
+                state_files.replace_file(self._saved_path, saved)
+        if redraw:
+            self.request_draw()
+
+
+def _load(path: Path) -> Arrangement | None:
+    with suppress(OSError, DecodeError, RecursionError):
+        saved = json.decode(path.read_bytes(), type=Arrangement)
+        refs = saved.refs()
+        if saved.focus in refs and len(set(refs)) == len(refs):
+            return saved
+    return None
