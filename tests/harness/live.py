@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -11,12 +12,19 @@ import pytest
 from tests.harness.machine import TOOLS, Repeat, program, wait_for
 
 KEY = "sk-fake-not-a-real-key"
+# How long an Enter has to take effect, before it is doubted.
+ENTER_SECONDS = 1.5
+# Gemini takes an Enter that closely follows a paste for a line break.
+PASTE_SECONDS = 0.5
 
 
 class Network:
     """A namespace with the mock model in it. Machines that join it run their commands there."""
 
+    allowed = True
+
     def __init__(self, machine, command="touch mock-ran.txt"):
+        assert self.allowed, "mark this test `agents`, to keep it out of `make test`"
         as_user = [] if os.getuid() == 0 else ["--user", "--map-current-user", "--keep-caps"]
         unshare = [program("unshare"), *as_user, "--net"]
         if subprocess.run([*unshare, "true"], capture_output=True).returncode:
@@ -186,17 +194,62 @@ def start_agent(machine, name, arguments="", shell=()):
     return tab
 
 
-def prompt(machine, tab, text):
-    """Paste a prompt, and press Enter until its turn has begun."""
-
-    def turns():
-        return len(machine.call("tab.turns", tab_id=tab)["turns"])
-
-    before, shown = turns(), machine.screen(tab).count(text)
+def paste(machine, tab, text):
     machine.type(tab, f"\x1b[200~{text}\x1b[201~")
-    wait_for(lambda: machine.screen(tab).count(text) > shown, lambda: machine.screen(tab))
-    press = Repeat(lambda: machine.type(tab, "\r"))
-    wait_for(lambda: turns() > before or press(), lambda: machine.screen(tab))
+
+
+def turn_count(machine, tab):
+    return len(machine.call("tab.turns", tab_id=tab)["turns"])
+
+
+def cursor_after(machine, tab, text):
+    """Where the cursor is, if only blanks lie between the text and it, as in an input box."""
+    dump = machine.call("tab.dump", tab_id=tab)
+    if cursor := dump.get("cursor"):
+        row, col = cursor["row"], cursor["col"]
+        lines = [*dump["rows_text"][:row], dump["rows_text"][row][:col]]
+        if "".join(lines).rstrip(" \xa0│┃").endswith(text):
+            return row, col
+    return None
+
+
+def submit(machine, tab, text, taken):
+    """Paste text and press Enter, then wait until `taken()`.
+
+    Some agents drop an Enter that comes early. But the text also stays on screen while the agent or
+    its link is slow, and another Enter would then reach whatever the first one opened. So a space
+    is pasted, which no dialog takes. Once that shows behind the text, the agent has read the Enter
+    and kept the text.
+    """
+
+    def wait(condition):
+        return wait_for(condition, lambda: machine.screen(tab))
+
+    def where():
+        return cursor_after(machine, tab, text)
+
+    def was_dropped():
+        due = time.monotonic() + ENTER_SECONDS
+        stuck = wait(lambda: bool(taken()) or (time.monotonic() > due and where()))
+        if stuck is True:
+            return False
+        paste(machine, tab, " ")
+        due = time.monotonic() + PASTE_SECONDS
+        wait(lambda: taken() or (time.monotonic() > due and where() not in (None, stuck)))
+        return not taken()
+
+    shown = machine.screen(tab).count(text)
+    paste(machine, tab, text)
+    wait(lambda: machine.screen(tab).count(text) > shown)
+    machine.type(tab, "\r")
+    while was_dropped():
+        machine.type(tab, "\r")
+
+
+def prompt(machine, tab, text):
+    """Submit a prompt, and wait until its turn has begun."""
+    before = turn_count(machine, tab)
+    submit(machine, tab, text, lambda: turn_count(machine, tab) > before)
 
 
 def answer(machine, tab, dialog, key="\r"):

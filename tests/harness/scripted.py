@@ -6,9 +6,8 @@ import sys
 from pathlib import Path
 
 from roostd.brands.base import hook_command
-from tests.harness.live import prompt
-
-__all__ = ["install", "pid_of", "prompt", "start"]
+from tests.harness.live import paste, turn_count
+from tests.harness.machine import wait_for
 
 
 def install(machine, name="agent"):
@@ -26,6 +25,28 @@ def start(machine, *shell):
     machine.wait_text(tab, " ready")
     machine.wait_tab(tab, hook_active=True)
     return tab
+
+
+def prompt(machine, tab, text):
+    """Submit a prompt, and wait for its turn. Enter is repeated only when the agent drops one."""
+
+    def count(words):
+        dump = machine.call("tab.dump", tab_id=tab, scrollback=9999)
+        return "".join(dump.get("scrollback_text", []) + dump["rows_text"]).count(words)
+
+    def wait(condition):
+        wait_for(condition, lambda: machine.screen(tab))
+
+    def press():
+        dropped = count("too soon")
+        machine.type(tab, "\r")
+        wait(lambda: turn_count(machine, tab) > before or count("too soon") > dropped)
+
+    before, echoed = turn_count(machine, tab), count("[201~")
+    paste(machine, tab, text)
+    wait(lambda: count("[201~") > echoed)
+    while turn_count(machine, tab) == before:
+        press()
 
 
 def pid_of(machine, tab):

@@ -1,6 +1,7 @@
 """A stand-in for an agent: a raw-mode prompt that runs Claude's installed hook command.
 
 Like the real ones, it takes an Enter that arrives with the text, or just after, as part of it.
+It says `too soon` for one that comes just after.
 Its reply to a prompt is `re: PROMPT`. These prompts do more:
 
     hold        works until Esc (an interrupt) or Enter
@@ -46,6 +47,8 @@ def read_prompt():
         elif typed and time.monotonic() - typed_at > SWALLOW_SECONDS:
             text = typed.replace(PASTE, b"").replace(PASTE_END, b"")
             return text.decode().rstrip("\r").replace("\r", "\n")
+        elif typed:
+            say("too soon")
     return "quit"
 
 

@@ -2,8 +2,8 @@
 
 import json
 
-from tests.harness.live import Network, prompt, start_agent
-from tests.harness.machine import Repeat, wait_for
+from tests.harness.live import Network, prompt, start_agent, submit
+from tests.harness.machine import wait_for
 
 
 def start_named(machine, agent, settings=""):
@@ -60,10 +60,10 @@ def test_codex_keeps_the_title_that_it_came_to_by_itself(machine):
     _, tab = start_named(machine, "codex", "names-codex-title-seconds = 300")
     converse(machine, tab, "mend the fence")
     # The mock model writes no titles, so Codex is given one at its own prompt.
-    machine.type(tab, "\x1b[200~/rename Fence repair\x1b[201~")
-    press = Repeat(lambda: machine.type(tab, "\r"))
-    wait_for(
-        lambda: machine.call("names.list")["sessions"][0]["task"] or press(),
-        lambda: machine.screen(tab),
+    submit(
+        machine,
+        tab,
+        "/rename Fence repair",
+        lambda: machine.call("names.list")["sessions"][0]["task"],
     )
     wait_thread_name(machine, "Zelda · Fence repair")
