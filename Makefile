@@ -1,13 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Each worker would otherwise compile and rewrite every test module.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q --dist worksteal
+SLOW := agents or slow
 
-.PHONY: run test lint bench agents
+.PHONY: run test test-all lint bench agents
 
 run: .venv/installed
 	$(BIN)/roost
 
+# Most of these tests wait more than they compute, so they have more workers than cores.
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 3 $(ARGS)
+	$(PYTEST) -n 6 -m 'not ($(SLOW))' $(ARGS)
+
+# What `make test` leaves out. An agent takes much more of a core than the other tests do.
+test-all: .venv/installed-dev
+	$(PYTEST) -n 3 -m '$(SLOW)' $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

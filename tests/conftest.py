@@ -1,12 +1,18 @@
+import inspect
 import os
+import signal
+from functools import cache
 
 import pytest
 
+from tests.harness import live
 from tests.harness.machine import Machine
 from tests.harness.release import NOT_IN_HISTORY, Release
+from tests.harness.sshd import PasswordServer, Sshd
 
 # What no set-up can supply, so that even CI may skip for want of it.
 MAY_BE_MISSING = ("upstream", NOT_IN_HISTORY)
+SLOW = {"test_an_installed_copy_runs", "test_200_turns_from_four_senders_to_five_agents"}
 
 
 @pytest.fixture
@@ -57,8 +63,45 @@ def pytest_runtest_makereport(item, call):
     return report
 
 
+def pytest_configure():
+    # Under nohup, or in the background, these are ignored, and every child would inherit that.
+    # A handler is not inherited.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     items[:] = filter(is_a_case, items)
+    for item in items:
+        fixtures = item._fixtureinfo.name2fixturedefs.values()
+        used = set().union(*map(classes_used, [item.function, *(f[-1].func for f in fixtures)]))
+        if live.Network in used:
+            item.add_marker("agents")
+        if used & {Release, Sshd, PasswordServer} or item.originalname in SLOW:
+            item.add_marker("slow")
+
+
+@cache
+def classes_used(function):
+    """The classes that it names, itself or through the tests' helpers."""
+    classes, seen, pending = set(), set(), [function]
+    while pending:
+        if inspect.isclass(found := pending.pop()):
+            classes.add(found)
+        elif inspect.isfunction(found) and found.__module__.startswith("tests."):
+            if found not in seen:
+                seen.add(found)
+                names = found.__code__.co_names
+                pending += map(found.__globals__.get, names)
+                if "live" in names:
+                    pending += map(vars(live).get, names)
+    return classes
+
+
+def pytest_runtest_setup(item):
+    live.Network.allowed = item.get_closest_marker("agents") is not None
 
 
 def is_a_case(item):
