@@ -8,7 +8,7 @@ import psutil
 
 from bench.common import Result, compare, cpu_share, running_machine
 from bench.reports import our_peer, rate, subscribe
-from roostd.daemon.live_tab import IDLE_SECONDS
+from roostd.daemon.tabs.live_tab import IDLE_SECONDS
 from tests.harness.machine import wait_for
 
 TABS, BYSTANDERS, IDLE_SAMPLE_SECONDS, TURNS = 50, 3000, 10, 3000

@@ -10,6 +10,7 @@ from roost_protocol.events import EVENTS, TRANSIENT
 from roost_protocol.ops import OPS
 from roostd.cli.main import COMMANDS, verbs_of
 from roostd.cli.verbs import VERBS
+from roostd.settings import TABLE
 
 DOCS = Path(__file__).parent
 MARK = "<!-- Generated from here on by `python -m docs.generate`. -->\n"
@@ -31,7 +32,7 @@ Tabs|limits.MAX_TABS|`busy`
 Projects|limits.MAX_PROJECTS|`busy`
 Hosts|limits.MAX_HOSTS|`busy`
 Connections|limits.MAX_CONNECTIONS|`busy`
-Prompts queued for a tab|prompter.MAX_QUEUED_PROMPTS|`busy`
+Prompts queued for a tab|queueing.MAX_QUEUED_PROMPTS|`busy`
 Seconds that a prompt takes to go in|pacing.MAX_PASTE_SECONDS|`stalled`
 Input that a tab has not read|limits.MAX_UNREAD_INPUT_BYTES|`busy`
 Replies that a client has not read|limits.MAX_UNREAD_REPLY_BYTES|its requests wait
@@ -41,7 +42,10 @@ Commits that a stream can resume over|limits.MAX_REPLAY_COMMITS|`replay-expired`
 A reply|limits.MAX_REPLY_CHARS|it is cut
 Turns kept for a tab|limits.MAX_TURNS_PER_TAB|the oldest go
 Closed tabs whose turns are kept|limits.MAX_CLOSED_TABS_WITH_TURNS|the oldest go
-Sessions remembered|limits.MAX_SESSIONS|the oldest go
+Agents remembered|limits.MAX_AGENTS|the oldest that has ended goes
+Earlier sessions of an agent|limits.MAX_PAST_SESSIONS|the oldest go
+An ended agent's last screen|limits.MAX_SCREEN_CHARS|its top is cut
+Last screens that are not in the store|limits.MAX_SCREENS_IN_MEMORY|the oldest go
 Signals that `roost why` shows|limits.MAX_EVIDENCE_PER_TAB|the oldest go
 Nesting of processes|processes.MAX_ANCESTORS|a hook is placed by its tab id alone
 Nesting in an agent's JSON settings|jsontree.MAX_DEPTH|the file is left whole
@@ -77,6 +81,16 @@ def amount(constant):
 def limits():
     rows = [line.split("|") for line in LIMITS.strip().splitlines()]
     return table(["What", "Limit", "Past it"], [[a, amount(b), c] for a, b, c in rows])
+
+
+def config():
+    def shown(default):
+        return f"`{('off', 'on')[default] if isinstance(default, bool) else default}`".replace(
+            "``", ""
+        )
+
+    rows = [[f"`{key}`", shown(default), help] for key, (default, help) in TABLE.items()]
+    return "## Keys\n\n" + table(["Key", "Default", "What it does"], rows)
 
 
 def fields(shape):
@@ -131,7 +145,7 @@ def cli():
 
 def pages():
     """Each page as it should be: its own opening, then the generated part."""
-    for name, generate in {"limits": limits, "wire": wire, "cli": cli}.items():
+    for name, generate in {"limits": limits, "wire": wire, "cli": cli, "config": config}.items():
         path = DOCS / f"{name}.md"
         yield path, f"{path.read_text().partition(MARK)[0]}{MARK}\n{generate()}"
 

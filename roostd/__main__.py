@@ -26,8 +26,9 @@ def main() -> int:
 
             return run_bridge(start=args.start, mux=args.mux)
         from roostd.daemon.startup import run_daemon
+        from roostd.features import FEATURES
 
-        return run_daemon()
+        return run_daemon(FEATURES)
     except RoostError as error:
         print(f"roostd: {error.message}", file=sys.stderr)
         return 1

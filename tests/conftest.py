@@ -29,7 +29,7 @@ def new_machine():
     for machine in made:
         machine.destroy()
     for log in logs:
-        assert "Traceback" not in log, log
+        assert "Traceback" not in log and "outside of apply" not in log, log
 
 
 @pytest.fixture

@@ -11,7 +11,9 @@ from tests.harness.machine import REPOSITORY
 
 DOCS = REPOSITORY / "docs"
 PAGES = [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))]
-SOURCE = "\n".join(path.read_text() for path in (REPOSITORY / "roostd").rglob("*.py"))
+SOURCE = "\n".join(
+    path.read_text() for path in (REPOSITORY / "roostd").rglob("*.py") if path.name != "settings.py"
+)
 # The fan-out example needs real agents: see tests/live/test_driving.py.
 EXAMPLES = [
     pytest.param(language, code, id=f"{page.stem}-{number}")
@@ -29,9 +31,8 @@ def test_the_generated_pages_are_current():
 
 
 def test_the_config_page_has_every_key_and_no_other():
-    read = set(re.findall(r'(?:settings|load\(\))\.(?:flag|get)\(\s*"([a-z-]+)"', SOURCE))
-    read -= {"action", "choices", "metavar"}  # These are an argument's settings, for argparse.
-    listed = set(re.findall(r"^\| `([a-z-]+)`", (DOCS / "config.md").read_text(), re.M))
+    read = set(re.findall(r'\.(?:flag|number|text)\(\s*"([a-z][a-zA-Z-]+|BRAND-[a-z-]+)"', SOURCE))
+    listed = set(re.findall(r"^\| `([a-zA-Z-]+)`", (DOCS / "config.md").read_text(), re.M))
     assert read and read <= listed
     assert all(
         f'"{key}"' in SOURCE or f'"{key.removeprefix("reminders-")}"' in SOURCE for key in listed

@@ -15,9 +15,8 @@ from roost_protocol.framing import LineSplitter
 from roost_protocol.limits import MAX_NAME_CHARS
 from roost_protocol.text import one_line, plain
 from roostd.brands import BRANDS, payload
-from roostd.core import program_status
 from roostd.system import config
-from roostd.terminal import osc
+from roostd.terminal import osc, program_status
 from roostd.wiring import jsonedit, jsontree
 from tests.brands.test_adapters import RECORDINGS, lines
 from tests.core.bench import Bench

@@ -13,6 +13,7 @@ OwnershipAction = Literal["claim", "preserve", "release"]
 Attention = Literal["set", "clear", "preserve"]
 Severity = Literal["info", "warn", "error"]
 Outcome = Literal["done", "failed", "interrupted", "died"]
+EndCause = Literal["exited", "died", "left", "closed"]
 HostState = Literal["disconnected", "connecting", "connected", "stopped", "needs-restart"]
 
 RANK: dict[str, int] = {"inactive": 0, "finished": 1, "working": 2, "waiting": 3, "failed": 4}
@@ -107,6 +108,48 @@ class Turn(Shape):
     outcome: Outcome | None = None
     reason: str | None = None
     reply: str | None = None
+    # The ref of the agent that took it.
+    agent: str | None = None
+
+
+class Launch(Shape):
+    """How an agent was started, less any prompt or secret."""
+
+    command: list[str]
+    cwd: str
+    # Those that choose its account and config.
+    variables: dict[str, str] = {}
+
+
+class Dialog(Shape):
+    id: str
+    text: str
+
+
+class Ending(Shape):
+    """It exited, died mid-turn, left the tab with no process to watch, or its tab was closed."""
+
+    cause: EndCause
+    at: float
+    exit_status: int | None = None
+
+
+class Agent(Shape):
+    """One run of a brand, from its launch to its end. `decided_by` is a kind of signal."""
+
+    ref: str
+    tab: str
+    source: str
+    session_id: str
+    lifecycle: Lifecycle
+    state: str
+    decided_by: str
+    started_at: float
+    reason: str | None = None
+    pid: int | None = None
+    launch: Launch | None = None
+    dialogs: list[Dialog] = []
+    ended: Ending | None = None
 
 
 class Skipped(Shape):

@@ -13,6 +13,7 @@ from typing import Any
 from roost_protocol import Client, RoostError
 from roost_protocol.client import Json
 from roost_protocol.mirror import Mirror
+from roost_protocol.ref import LOCAL, Ref
 from roostd.cli.refs import all_tabs, fleet_of, resolve
 from roostd.cli.tabs import command_of
 from roostd.cli.verbs import Failure, Invocation, option, seconds, switch, usage_error, verb
@@ -32,7 +33,7 @@ EXIT_OF_OUTCOME = {"done": 0, "failed": 1, "died": 2, "gone": 2, "interrupted": 
 # With several tabs, the first of these that any has is the exit status.
 WORST_FIRST = (2, 1, 5, 0)
 
-TAB = option("tab", metavar="TAB", help="an id, a name or HOST:ID")
+TAB = option("tab", metavar="TAB", help="an id, a name, @AGENT or HOST:ID")
 TURN = option("--turn", type=int, metavar="N", help="the number that `send` printed")
 
 
@@ -62,7 +63,9 @@ def persist(run: Invocation, deadline: float | None, op: str, /, **params: Any) 
 
 
 def find(run: Invocation, name: str) -> str:
-    """Like `resolve`, but a name also finds a tab that has closed."""
+    """Like `resolve`, but a name also finds a tab that has closed, and an agent stays itself."""
+    if Ref.parse(name).agent_id:
+        return name
     try:
         return resolve(run, name)
     except RoostError as error:
@@ -75,7 +78,7 @@ def find(run: Invocation, name: str) -> str:
                 client.call("host.dial", id=host["id"])
                 bare = name.removeprefix(f"{host['label']}:")
                 if tab_id := client.call("tab.find_closed", name=bare).get("tab_id"):
-                    return f"{host['label']}:{tab_id}"
+                    return str(Ref(host["label"], tab_id))
         raise
 
 
@@ -125,8 +128,8 @@ def spawn(run: Invocation) -> None:
     """Start an agent in a new tab, and print the tab's ref."""
     args, prompt = run.args, run.args.prompt and text_of(run.args.prompt)
     if not command_of(run):
-        raise usage_error("say what to run, as in `roost spawn -- claude`")
-    if not args.name.isprintable() or args.name.isdecimal():
+        raise usage_error("say what to run, as in `roost spawn -- PROGRAM`")
+    if not args.name.isprintable() or args.name.removeprefix("@").isdecimal():
         raise Failure("usage", "a name is one line of text, and not a number", 2)
     project = args.project
     if not project and not run.host and (here := os.environ.get("ROOST_TAB_ID")):
@@ -140,7 +143,7 @@ def spawn(run: Invocation) -> None:
         worktree=args.worktree,
         path=None if run.host else os.environ.get("PATH"),
     )["tab"]
-    result = {"ref": f"{run.host}:{tab['id']}" if run.host else tab["id"], "tab": tab}
+    result = {"ref": str(Ref(run.host or LOCAL, tab["id"])), "tab": tab}
     if not run.json:
         print(result["ref"], flush=True)
     try:
@@ -271,14 +274,25 @@ def read(run: Invocation) -> None:
 
 
 def show_reply(run: Invocation, result: Json) -> None:
+    ref, remains = result["ref"], {}
+    with suppress(RoostError):  # An older daemon keeps no record of agents.
+        remains = run.call("agent.get", tab_id=ref)
+    ended = remains.get("agent", {}).get("ended", {})
+    status = ended.get("exit_status")
+    result |= {"ended": ended, "exit_status": status} if ended else {}
     if "reply" in result:
+        if status:
+            run.warn(f"the agent in {ref} has since exited with status {status}")
         run.show(result | {"from": "reply"}, result["reply"])
         return
-    screen = "\n".join(run.call("tab.dump", tab_id=result["ref"])["rows_text"]).rstrip()
-    if not screen and not run.json:
-        raise RoostError("not-found", f"tab {result['ref']} has no reply, and its screen is blank")
-    run.warn(f"tab {result['ref']} has no reply on record, so this is its screen")
-    run.show(result | {"from": "screen", "reply": screen}, screen)
+    screen, which = remains.get("screen"), "last screen"
+    if screen is None:
+        screen, which = "\n".join(run.call("tab.dump", tab_id=ref)["rows_text"]).rstrip(), "screen"
+    shown = screen if status is None else f"{screen}\n[exited with status {status}]".lstrip("\n")
+    if not shown and not run.json:
+        raise RoostError("not-found", f"tab {ref} has no reply, and its screen is blank")
+    run.warn(f"tab {ref} has no reply on record, so this is its {which}")
+    run.show(result | {"from": "screen", "reply": screen}, shown)
 
 
 @verb("next-blocked")

@@ -1,7 +1,9 @@
 """`roost ls`."""
 
 import time
+from contextlib import suppress
 
+from roost_protocol import RoostError
 from roost_protocol.client import Json
 from roost_protocol.mirror import Mirror
 from roost_protocol.times import ago
@@ -15,7 +17,13 @@ def ls(run: Invocation) -> None:
     fleet = fleet_of(run)
     tabs = list(Mirror(fleet).tabs.values())
     header = ("TAB", "STATE", "FOR", "AGENT", "PROJECT", "TITLE", "NEEDS")
-    run.show({"tabs": tabs}, "" if run.json else table(header, map(_row, tabs)))
+    if run.json:
+        agents = []
+        with suppress(RoostError):  # An older daemon keeps no record of agents.
+            agents = run.call("agent.list", all_hosts=not run.host)["agents"]
+        run.show({"tabs": tabs, "agents": agents})
+    else:
+        run.show(None, table(header, map(_row, tabs)))
     for host in (entry["host"] for entry in fleet["hosts"] if "reason" in entry["host"]):
         run.warn(f"{host['label']} is {host['state']}: {host['reason']}")
 

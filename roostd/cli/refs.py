@@ -1,14 +1,17 @@
-"""How a user names a tab: by id, by title or session name, or as HOST:ID."""
+"""How a user names a tab: by id, by title or session name, or by its agent's ref."""
 
 import os
 
 from roost_protocol import RoostError
 from roost_protocol.client import Json
 from roost_protocol.mirror import Mirror
+from roost_protocol.ref import Ref
 from roost_protocol.text import fold
 from roostd.cli.verbs import Invocation, option
 
-TAB = option("--tab", metavar="TAB", help="an id, a title or HOST:ID (default: $ROOST_TAB_ID)")
+TAB = option(
+    "--tab", metavar="TAB", help="an id, a title, @AGENT or HOST:ID (default: $ROOST_TAB_ID)"
+)
 
 
 def fleet_of(run: Invocation) -> Json:
@@ -21,8 +24,11 @@ def all_tabs(run: Invocation) -> list[Json]:
 
 def resolve(run: Invocation, name: str) -> str:
     """The ref that the daemon knows the tab by."""
-    if (bare := name.removeprefix("local:")).isdecimal():
-        return bare
+    given = Ref.parse(name)
+    if given.is_local and given.is_id:
+        return given.name
+    if given.agent_id:
+        return str(given._replace(name=run.call("tab.why", tab_id=name)["tab_id"]))
     tabs = all_tabs(run)
     found = [tab for tab in tabs if name.casefold() == tab["ref"].casefold()] or [
         tab
@@ -30,7 +36,7 @@ def resolve(run: Invocation, name: str) -> str:
         if name in _spellings(tab, tab["title"])
         or fold(name) in map(fold, _spellings(tab, tab.get("session_name")))
     ]
-    if not found and name.rpartition(":")[2].isdecimal():
+    if not found and given.is_id:
         return name  # It may have closed, or its host may be away. The daemon knows which.
     if len(found) > 1:
         refs = ", ".join(tab["ref"] for tab in found)
@@ -54,7 +60,7 @@ def chosen_tab(run: Invocation, *, or_active: bool = False) -> str:
 
 
 def chosen_project(run: Invocation, name: str) -> str:
-    if name.rpartition(":")[2].isdecimal():
+    if Ref.parse(name).is_id:
         return name
     for project in run.call("tab.list")["projects"]:
         if project["name"] == name:

@@ -20,13 +20,15 @@ STATES = {
 }
 
 
-@verb("why", option("tab", nargs="?", help="an id, a title or HOST:ID (default: this tab)"))
+@verb("why", option("tab", nargs="?", help="an id, a title, @AGENT or HOST:ID (default: this tab)"))
 def why(run: Invocation) -> None:
     """Show a tab's state, and the recent signals that led to it."""
     ref, now = chosen_tab(run, or_active=True), time.time()
     story = run.call("tab.why", tab_id=ref)
     since = f" for {ago(now - story['lifecycle_since'])}" if "lifecycle_since" in story else ""
     owner = f"{story['source']} {story.get('session_id', '')}" if "source" in story else "nobody"
+    if "agent" in story:
+        owner, since = f"{owner}, agent {story['agent']}", f"{since} (by: {story['decided_by']})"
     if "pid" in story:
         owner += f", pid {story['pid']} ({story['presence']})"
     lines = [

@@ -26,9 +26,6 @@ Effect = WatchProcess | WakeAt
 
 class Changes:
     def __init__(self) -> None:
-        # Whole commits that came before `events`. They can wait to be published together, since
-        # they point to nothing that will change and no part of the daemon listens for them.
-        self.sealed: list[list[Event]] = []
         self.events: list[Event] = []
         self.effects: list[Effect] = []
         # Records by (kind, key). None deletes one.

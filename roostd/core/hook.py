@@ -52,7 +52,7 @@ class Hook:
     # It shows that the failure before it was one attempt, and the turn went on.
     recovers: bool = False
     subagent: str | None = None
-    # For the companions only. It is never stored or logged.
+    # For the features only. It is never stored or logged.
     prompt: str = ""
     reply: str | None = None
     transcript: str = ""
@@ -72,3 +72,5 @@ class Origin:
     # It had exited by the time that we looked.
     gone: bool = False
     command: tuple[str, ...] = ()
+    # Those that choose its account and config.
+    variables: dict[str, str] = field(default_factory=dict)

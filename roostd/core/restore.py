@@ -1,38 +1,33 @@
 """Rebuild a workspace from its stored records."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 from roost_protocol.shapes import Project, Turn
-from roostd.core import report
-from roostd.core.model import Selection, Session, TabState
+from roostd.core import projection
+from roostd.core.agent import Agent
+from roostd.core.model import Selection, TabState
 from roostd.core.workspace import Workspace
 
-RECORD_TYPES: dict[str, type] = {
-    "selection": Selection,
-    "project": Project,
-    "tab": TabState,
-    "session": Session,
-    "turn": Turn,
-}
 
-
-def restore(records: Mapping[str, Mapping[str, Any]]) -> Workspace:
+def restore(load: Callable[[str, type], dict[str, Any]]) -> Workspace:
+    """`load` gives the records of one kind, oldest first."""
     workspace = Workspace()
-    workspace.selection = records["selection"].get("", Selection())
-    for position, project in enumerate(sorted(records["project"].values(), key=_position)):
-        project.position = position
+    workspace.selection = load("selection", Selection).get("", Selection())
+    for project in sorted(load("project", Project).values(), key=lambda it: it.position):
+        project.position = len(workspace.projects)
         workspace.projects[project.id] = project
-    for tab in sorted(records["tab"].values(), key=lambda tab: _position(tab.wire)):
+    for tab in sorted(load("tab", TabState).values(), key=lambda it: it.wire.position):
         if tab.wire.project_id in workspace.projects:
             tab.wire.is_active = tab.wire.id == workspace.selection.tab_id
             tab.wire.dropped_reports, tab.wire.password_input = None, False
             workspace.place_tab(tab)
-    for session in records["session"].values():
-        workspace.sessions.add(session)
-    for turn in sorted(records["turn"].values(), key=lambda turn: (int(turn.tab_id), turn.number)):
+    for agent in load("agent", Agent).values():
+        workspace.agents.add(agent)
+    turns = load("turn", Turn).values()
+    for turn in sorted(turns, key=lambda it: (int(it.tab_id), it.number)):
         workspace.turns.add(turn)
-    for tab_id in dict.fromkeys(turn.tab_id for turn in records["turn"].values()):
+    for tab_id in dict.fromkeys(turn.tab_id for turn in turns):
         if tab_id not in workspace.tabs:
             workspace.turns.retire(tab_id)
     return workspace
@@ -41,13 +36,7 @@ def restore(records: Mapping[str, Mapping[str, Any]]) -> Workspace:
 def blank(tab: TabState) -> None:
     """Make a tab whose program did not survive ready for a new shell."""
     wire = tab.wire
-    wire.ownership = wire.lifecycle_since = wire.waiting_for = wire.notification = None
-    wire.session_name = wire.overlaps = None
-    wire.agent_lifecycle, wire.shell_state, wire.has_notification = "inactive", "unknown", False
-    report.derive(wire)
-    tab.session_key, tab.has_draft, tab.spawned = "", False, False
-
-
-def _position(placed: Any) -> int:
-    position: int = placed.position
-    return position
+    projection.project(wire, None, "unknown", wire.last_active)
+    wire.lifecycle_since = wire.notification = wire.session_name = wire.overlaps = None
+    wire.has_notification = tab.has_draft = tab.spawned = False
+    tab.agent_id = tab.foreground_agent_id = ""

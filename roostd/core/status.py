@@ -1,251 +1,205 @@
-"""One tab's status: the moves that every kind of signal is made of.
+"""One tab at one moment, and the moves that every rule in `reconcile.py` is made of."""
 
-Every change of owner or lifecycle is a report, checked and applied by `report.py`. This module
-adds what follows from one: events, the session behind the owner, and its turns.
-"""
-
-from typing import Any
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from roost_protocol.errors import RoostError
-from roost_protocol.events import AgentReportChanged, Event, HookActiveChanged, StateChanged
-from roost_protocol.ops.agents import AgentReport
 from roost_protocol.shapes import (
     DroppedReport,
     DroppedReports,
-    Lifecycle,
+    EndCause,
     Outcome,
-    Ownership,
+    OwnershipAction,
     ShellState,
-    State,
     Tab,
     Turn,
 )
-from roostd.core import limits
-from roostd.core import report as machine
-from roostd.core.model import Session, TabState
+from roostd.core import limits, projection
+from roostd.core.agent import BY_HAND, Agent, Dialog, Session, State, TerminalWord
+from roostd.core.model import Process, TabState
 from roostd.core.workspace import Workspace, summary
 
-Before = tuple[State, bool, ShellState, Lifecycle, Ownership | None]
 
-TURN_COMPLETE = "Turn complete"
-OUTCOME_OF: dict[str, Outcome] = {"finished": "done", "failed": "failed", "inactive": "interrupted"}
+class Alert(NamedTuple):
+    title: str
+    body: str
 
 
 class Status(Struct, gc=False):
-    """A tab at one moment. Make one for each input. `wire` is `tab.wire`."""
+    """Make one for each input. `wire` is `tab.wire`, and `signal` names the input's kind."""
 
     workspace: Workspace
     tab: TabState
     wire: Tab
     now: float
+    signal: str = ""
 
     @property
-    def session(self) -> Session | None:
-        """The owner's session."""
-        return self.workspace.sessions.by_key.get(self.tab.session_key)
+    def agent(self) -> Agent | None:
+        """The owner: the agent that the tab shows."""
+        return self.workspace.agents.by_id.get(self.tab.agent_id)
 
-    def take_report(self, report: AgentReport) -> bool:
-        """Apply a report from the wire. Its turns follow its lifecycle."""
-        if report.attention == "set" and not (report.title and report.body):
-            raise RoostError("invalid-param", 'attention "set" needs a title and a body')
-        wire = self.wire
-        was = wire.agent_lifecycle
-        if reason := machine.refusal(wire, report):
-            self.drop("report", report, reason)
-            return False
-        self.apply(report)
-        lifecycle = wire.agent_lifecycle
-        if report.ownership_action == "claim" or (lifecycle != was and lifecycle != "waiting"):
-            if session := self.workspace.sessions.by_key.get(self.tab.session_key):
-                session.present = True
-                if lifecycle == "working":
-                    if not session.open_turn:
-                        self.begin_turn(session)
-                elif session.open_turn and lifecycle != "waiting":
-                    reason = report.body if lifecycle == "failed" else None
-                    self.end_turn(session, OUTCOME_OF[lifecycle], reason)
-        said = (self.now, "report", report.source, "", lifecycle)
-        self.workspace.evidence[wire.id].append(said)
-        return True
+    def move(
+        self,
+        agent: Agent,
+        state: State | None,
+        alert: Alert | None = None,
+        *,
+        seen: bool = False,
+        shell: ShellState | None = None,
+    ) -> None:
+        """Put the owner in this state. `seen` takes back an alert that is pending."""
+        self._set(agent, state or agent.state)
+        if alert and agent.state in (State.WAITING, State.FAILED):
+            agent.reason = summary(alert.body)
+        if agent.state is State.WAITING and not agent.dialogs:
+            self.open_dialog(agent, agent.reason or "")
+        self.show(alert, seen=seen, shell=shell)
 
-    def apply(self, report: AgentReport) -> None:
-        """Apply a report that has been authorised."""
-        wire = self.wire
-        before = (
-            wire.state,
-            wire.hook_active,
-            wire.shell_state,
-            wire.agent_lifecycle,
-            wire.ownership,
+    def show(
+        self, alert: Alert | None = None, *, seen: bool = False, shell: ShellState | None = None
+    ) -> None:
+        workspace, wire = self.workspace, self.wire
+        for event in projection.project(wire, self.agent, shell or wire.shell_state, int(self.now)):
+            workspace.changes.emit(event)
+            workspace.save(self.tab)
+        if alert:
+            workspace.notify(self.tab, *alert, self.now)
+        elif seen:
+            workspace.clear_notification(self.tab)
+
+    def open_dialog(self, agent: Agent, text: str, asker: str = "") -> None:
+        agent.dialog_count += 1
+        agent.dialogs.append(Dialog(agent.dialog_count, summary(text), asker))
+        del agent.dialogs[: -limits.MAX_OPEN_DIALOGS]
+
+    def new_agent(self, source: str) -> Agent:
+        workspace = self.workspace
+        agent = Agent(
+            workspace.next_agent_id(), source, self.wire.id, self.now, Session(), TerminalWord()
         )
-        attention = machine.apply(wire, report, int(self.now))
-        if report.ownership_action != "preserve":
-            self._change_session(report)
-        if attention == "set" and wire.agent_lifecycle in ("waiting", "failed"):
-            wire.waiting_for = summary(report.body)
-        elif wire.agent_lifecycle != before[3]:
-            wire.waiting_for = None
-        self.publish(before)
-        if attention == "set":
-            self.workspace.notify(self.tab, report.title, report.body, self.now)
-        elif attention == "clear":
-            self.workspace.clear_notification(self.tab)
+        workspace.agents.add(agent)
+        workspace.agents.save(agent)
+        return agent
 
-    def show(self, session: Session, lifecycle: Lifecycle | None, **fields: Any) -> None:
-        """Report as the owner."""
-        self.apply(
-            AgentReport(self.wire.id, session.source, "preserve", session.id, lifecycle, **fields)
-        )
+    def claim(
+        self, source: str, session_id: str, process: Process | None, job: Process | None
+    ) -> Agent:
+        """Give the tab to this session's agent. Nothing shows until that is moved."""
+        owner, agents = self.agent, self.workspace.agents
+        if owner and owner.is_in(source, session_id):
+            return owner
+        # One that is only suspended keeps its turn for when it comes back.
+        if owner and not (owner.state is State.SUSPENDED and owner.process):
+            self._detach(owner)
+        agent = agents.in_session(source, session_id)
+        if not (agent and agent.tab_id == self.wire.id and process in (None, agent.process)):
+            agent = self._awaited(source, process, job) or self.new_agent(source)
+            agent.source, agent.terminal = source, TerminalWord()
+            agents.begin_session(agent, session_id)
+            self._set(agent, State.IDLE)
+        self.tab.agent_id = self.tab.foreground_agent_id = agent.id
+        self.tab.has_draft = False  # What was typed started the agent.
+        self.workspace.save(self.tab)
+        return agent
 
-    def bring_back(self, session: Session) -> None:
-        """The agent has the terminal again, after the shell had it."""
-        session.present = True
-        if session.program_state == "clear":
-            session.program_state = None
-        rested = "inactive" if session.resting in machine.BUSY else session.resting
-        if session.open_turn:
-            rested = "waiting" if session.resting == "waiting" else "working"
-        self.show(session, rested)
-        self.workspace.sessions.save(session)
+    def release(self, agent: Agent, alert: Alert | None = None, *, seen: bool = True) -> None:
+        self._detach(agent)
+        self.tab.agent_id, self.tab.has_draft = "", False
+        self.show(alert, seen=seen)
 
-    def release(self, session: Session) -> None:
-        self.apply(
-            AgentReport(self.wire.id, session.source, "release", session.id, attention="clear")
-        )
+    def end(self, agent: Agent, cause: EndCause) -> None:
+        if self.abandon_turn(agent) == "died" and cause == "exited":
+            cause = "died"
+        self._set(agent, State.ENDED)
+        agent.end = (cause, self.now)
 
-    def drop(self, signal: str, report: AgentReport, reason: str) -> None:
-        wire = self.wire
-        last = DroppedReport(
-            report.source,
-            report.session_id,
-            report.ownership_action,
-            reason,
-            wire.ownership is not None,
-            int(self.now),
-        )
-        count = wire.dropped_reports.count if wire.dropped_reports else 0
-        wire.dropped_reports = DroppedReports(count + 1, last)
-        self.note(signal, f"{report.source} {report.ownership_action}", f"dropped: {reason}")
-
-    def note(self, signal: str, said: str, verdict: str = "") -> None:
-        """Keep evidence for `roost why`. It never holds a prompt or a tool's output."""
-        wire = self.wire
-        self.workspace.evidence[wire.id].append(
-            (self.now, signal, said, verdict, wire.agent_lifecycle)
-        )
-
-    def snapshot(self) -> Before:
-        wire = self.wire
-        return wire.state, wire.hook_active, wire.shell_state, wire.agent_lifecycle, wire.ownership
-
-    def publish(self, before: Before) -> None:
-        """Emit the events for what has moved since `before`."""
-        wire = self.wire
-        state, hook_active, shell_state, lifecycle, ownership = before
-        changes = self.workspace.changes
-        if wire.agent_lifecycle != lifecycle:
-            wire.lifecycle_since = wire.last_active = int(self.now)
-            if wire.agent_lifecycle == "inactive":
-                wire.waiting_for = None
-        elif wire.shell_state == shell_state and wire.ownership == ownership:
-            return
-        # Every report comes this way, so the events are appended without the call to `emit`.
-        batch = changes.events
-        if wire.state != state:
-            batch.append(Event("tab.state_changed", StateChanged(wire.id, wire.state)))
-        if wire.hook_active != hook_active:
-            changes.emit(HookActiveChanged(wire.id, wire.hook_active))
-        record = AgentReportChanged(
-            wire.id,
-            wire.shell_state,
-            wire.agent_lifecycle,
-            wire.state,
-            wire.hook_active,
-            wire.ownership,
-            wire.lifecycle_since,
-            wire.waiting_for,
-        )
-        batch.append(Event("agent_report.changed", record))
-        changes.unsaved["tab", wire.id] = self.tab
-
-    def begin_turn(self, session: Session) -> Turn:
-        self.tab.turn_count += 1
-        self.tab.has_draft = False
-        started_at = session.stirred_at or self.now
-        turn = Turn(self.wire.id, self.tab.turn_count, session.source, session.id, started_at)
-        session.open_turn = session.last_turn = turn.number
-        if not session.stirred_at:  # Else the terminal has been counting this turn's dialogs.
-            session.program_dialogs = 0
-        session.stirred_at = session.grace_until = None
-        session.prompted = session.held = False
-        session.hook_dialogs = 0
+    def begin_turn(self, agent: Agent) -> None:
+        tab, terminal, session = self.tab, agent.terminal, agent.session
+        tab.turn_count += 1
+        tab.has_draft = False
+        started_at = terminal.stirred_at or self.now
+        turn = Turn(tab.wire.id, tab.turn_count, agent.source, session.id, started_at)
+        turn.agent = agent.ref
+        agent.open_turn = session.last_turn = turn.number
+        if not terminal.stirred_at:  # Else the terminal has been counting this turn's dialogs.
+            terminal.dialogs = 0
+        terminal.stirred_at = terminal.grace_until = None
+        if agent.hooks:
+            agent.hooks.turn, agent.hooks.dialogs = "", 0
         self.workspace.turns.add(turn)
-        self._publish_turn(session, turn)
-        return turn
+        self._publish_turn(agent, turn)
 
-    def end_turn(self, session: Session, outcome: Outcome, reason: str | None = None) -> None:
-        turn = self.workspace.turns.find(session.tab_id, session.open_turn)
-        session.open_turn = 0
-        session.stirred_at = session.grace_until = None
-        session.held = False
+    def end_turn(self, agent: Agent, outcome: Outcome, reason: str | None = None) -> None:
+        turn = self.workspace.turns.find(agent.tab_id, agent.open_turn)
+        agent.open_turn = 0
+        agent.terminal.stirred_at = agent.terminal.grace_until = None
+        if agent.hooks and agent.held:
+            agent.hooks.turn = "prompted"
         if turn:
             turn.outcome, turn.ended_at = outcome, self.now
             turn.reason = summary(reason) if reason else None
-            self._publish_turn(session, turn)
+            self._publish_turn(agent, turn)
 
-    def reopen_turn(self, session: Session, turn: Turn) -> None:
+    def reopen_turn(self, agent: Agent, turn: Turn) -> None:
         turn.outcome = turn.ended_at = turn.reason = None
-        session.open_turn = turn.number
-        self._publish_turn(session, turn)
+        agent.open_turn = turn.number
+        self._publish_turn(agent, turn)
 
-    def abandon_turn(self, session: Session) -> None:
+    def abandon_turn(self, agent: Agent) -> Outcome | None:
         """The agent has left. Unless it had just said `done`, its open turn died with it."""
-        session.stirred_at = None
-        if session.open_turn:
-            self.end_turn(session, "done" if session.grace_until else "died")
+        agent.terminal.stirred_at = None
+        if not agent.open_turn:
+            return None
+        outcome: Outcome = "done" if agent.terminal.grace_until else "died"
+        self.end_turn(agent, outcome)
+        return outcome
 
-    def keep_reply(self, session: Session, number: int, reply: str) -> None:
-        if turn := self.workspace.turns.find(session.tab_id, number):
-            turn.reply = reply[: limits.MAX_REPLY_CHARS]
-            self.workspace.turns.save(turn)
+    def drop(self, source: str, session_id: str, action: OwnershipAction, reason: str) -> None:
+        wire = self.wire
+        owned = wire.ownership is not None
+        last = DroppedReport(source, session_id, action, reason, owned, int(self.now))
+        count = wire.dropped_reports.count if wire.dropped_reports else 0
+        wire.dropped_reports = DroppedReports(count + 1, last)
+        self.note(f"{source} {action}", f"dropped: {reason}")
 
-    def end_session(self, session: Session) -> None:
-        self.abandon_turn(session)
-        session.ended, session.present, session.ready = True, False, False
-        session.seen_at = self.now
-        self.workspace.sessions.save(session)
+    def note(self, said: str, verdict: str = "") -> None:
+        """Keep evidence for `roost why`. It never holds a prompt or a tool's output."""
+        evidence = (self.now, self.signal, said, verdict, self.wire.agent_lifecycle)
+        self.workspace.evidence[self.wire.id].append(evidence)
 
-    def _publish_turn(self, session: Session, turn: Turn) -> None:
-        session.seen_at = self.now
-        self.workspace.sessions.save(session)
+    def _set(self, agent: Agent, state: State) -> None:
+        agents = self.workspace.agents
+        agents.save(agent)
+        if state is agent.state:
+            return
+        if state is State.ENDED:
+            del agents.live[agent.id]
+        elif agent.state is State.ENDED:  # A report outranks the process table.
+            agents.live[agent.id] = agent
+            agent.end = agent.exit_status = agent.process = agent.job = None
+        agent.state, agent.decided_by, agent.reason = state, self.signal, None
+        if state not in (State.WAITING, State.SUSPENDED):
+            agent.dialogs = []
+
+    def _detach(self, agent: Agent) -> None:
+        if agent.state is not State.ENDED and agent.process:
+            self.abandon_turn(agent)
+            self._set(agent, State.DETACHED)
+        elif agent.state is not State.ENDED:
+            self.end(agent, "left")
+
+    def _awaited(self, source: str, process: Process | None, job: Process | None) -> Agent | None:
+        """The claimant's record, if we spawned it or it has had a session here before."""
+        for agent in self.workspace.agents.live_in(self.wire.id):
+            if agent.state is State.STARTING and source not in BY_HAND:
+                return agent
+            same = agent.process == process if process else agent.job == (job or self.tab.child)
+            if agent.state is State.DETACHED and agent.source == source and same:
+                return agent
+        return None
+
+    def _publish_turn(self, agent: Agent, turn: Turn) -> None:
+        self.workspace.agents.save(agent)
         self.workspace.save(self.tab)
         self.workspace.turns.publish(turn)
-
-    def _change_session(self, report: AgentReport) -> None:
-        old = self.session
-        claims = report.ownership_action == "claim"
-        if old and claims and (old.source, old.id) == (report.source, report.session_id):
-            if not old.exited:
-                return
-        elif old and claims and old.process and not old.present and not old.exited:
-            old = None  # It is only suspended, and keeps its turn for when it comes back.
-        if old:
-            self.end_session(old)
-        if report.lifecycle not in machine.BUSY:
-            self.tab.has_draft = False  # What was typed started the agent, or ended it.
-        self.tab.session_key = self._session_for(report).key if claims else ""
-        self.workspace.save(self.tab)
-
-    def _session_for(self, report: AgentReport) -> Session:
-        workspace = self.workspace
-        session = workspace.sessions.find(report.source, report.session_id)
-        if session is None or session.ended or session.tab_id != self.wire.id:
-            workspace.selection.last_session += 1
-            workspace.changes.unsaved["selection", ""] = workspace.selection
-            key = str(workspace.selection.last_session)
-            session = Session(key, report.source, report.session_id, self.wire.id, self.now)
-            workspace.sessions.add(session)
-        workspace.sessions.save(session)
-        return session

@@ -29,11 +29,16 @@ class Turns:
             self._delete(kept.pop(next(iter(kept))))
 
     def save(self, turn: Turn) -> None:
-        self._changes.unsaved["turn", _key(turn)] = turn
+        self._changes.unsaved["turn", key_of(turn.tab_id, turn.number)] = turn
+
+    def keep_reply(self, tab_id: str, number: int, reply: str | None) -> None:
+        """Replies go to the store, and are read from there when asked for."""
+        if reply is not None and self.find(tab_id, number):
+            self._changes.unsaved["reply", key_of(tab_id, number)] = reply[: limits.MAX_REPLY_CHARS]
 
     def publish(self, turn: Turn) -> None:
         self.save(turn)
-        self._changes.emit(TurnChanged(structs.replace(turn, reply=None)))
+        self._changes.emit(TurnChanged(structs.replace(turn)))
 
     def retire(self, tab_id: str) -> None:
         """Note that a tab has closed, and forget the turns of the one that closed longest ago."""
@@ -48,8 +53,9 @@ class Turns:
             self._closed_tabs.remove(tab_id)
 
     def _delete(self, turn: Turn) -> None:
-        self._changes.unsaved["turn", _key(turn)] = None
+        for kind in ("turn", "reply"):
+            self._changes.unsaved[kind, key_of(turn.tab_id, turn.number)] = None
 
 
-def _key(turn: Turn) -> str:
-    return f"{turn.tab_id}.{turn.number}"
+def key_of(tab_id: str, number: int) -> str:
+    return f"{tab_id}.{number}"

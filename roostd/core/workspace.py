@@ -3,22 +3,31 @@
 import posixpath
 from collections import deque
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec import structs
 
 from roost_protocol import events
 from roost_protocol.errors import RoostError
 from roost_protocol.limits import MAX_TITLE_CHARS
+from roost_protocol.ref import Ref
 from roost_protocol.shapes import Notification, Project, Tab
 from roost_protocol.text import one_line
 from roostd.core import limits
+from roostd.core.agent import BY_HAND, Agent
+from roostd.core.agents import Agents
 from roostd.core.changes import Changes
 from roostd.core.model import Evidence, Selection, TabState
-from roostd.core.sessions import Sessions
 from roostd.core.turns import Turns
 
 Placed = TypeVar("Placed", Tab, Project)
+
+
+class Traits(NamedTuple):
+    """What the rules of status need from a brand's manifest."""
+
+    title: str
+    ends_turns_with_idle: bool = False
 
 
 class Workspace:
@@ -28,9 +37,8 @@ class Workspace:
         self.projects: dict[str, Project] = {}  # In order of position.
         self.tabs: dict[str, TabState] = {}
         self.evidence: dict[str, deque[Evidence]] = {}
-        # What alerts call each source.
-        self.agent_titles: dict[str, str] = {}
-        self.sessions = Sessions(self.changes)
+        self.traits: dict[str, Traits] = {}
+        self.agents = Agents(self.changes)
         self.turns = Turns(self.changes)
 
     def tab(self, tab_id: str) -> TabState:
@@ -38,6 +46,26 @@ class Workspace:
             return self.tabs[tab_id]
         except KeyError:
             raise _missing("tab", tab_id) from None
+
+    def tab_id_of(self, agent_id: str) -> str:
+        """The tab that an agent's ref stands for, unless another agent has taken that."""
+        agent = self.agents.get(agent_id)
+        owner = self.agents.live.get(self.tab(agent.tab_id).agent_id, agent)
+        if owner is not agent and owner.present and owner.source not in BY_HAND:
+            problem = f"{agent.ref} has left tab {agent.tab_id}, where {owner.ref} now runs"
+            raise RoostError("not-found", problem)
+        return agent.tab_id
+
+    def agent_named(self, name: str) -> Agent | None:
+        """The agent with this ref, or the newest of the tab with this id, which may have closed."""
+        if agent_id := Ref.parse(name).agent_id:
+            return self.agents.get(agent_id)
+        if (newest := self.agents.newest_in(name)) is None and not self.turns.of(name):
+            self.tab(name)
+        return newest
+
+    def traits_of(self, source: str) -> Traits:
+        return self.traits.get(source) or Traits(source)
 
     def project(self, project_id: str) -> Project:
         try:
@@ -103,6 +131,13 @@ class Workspace:
         self.selection.last_tab += 1
         self._save_selection()
         return str(self.selection.last_tab)
+
+    def next_agent_id(self) -> str:
+        if len(self.agents.by_id) >= limits.MAX_AGENTS:
+            self.agents.make_room({tab.agent_id for tab in self.tabs.values()})
+        self.selection.last_agent += 1
+        self._save_selection()
+        return str(self.selection.last_agent)
 
     def open_tab(
         self, tab_id: str, project: Project, cwd: str, title: str, size: tuple[int, int], now: float

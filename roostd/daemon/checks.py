@@ -3,24 +3,24 @@
 import os
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+import trio
+
+from roost_protocol.ops.agents import Checks, DoctorCheck
 from roost_protocol.shapes import Check, Tab
 from roost_protocol.times import ago
-from roostd.brands import BRANDS
+from roostd.brands import BRANDS, Brand
+from roostd.core.workspace import Workspace
+from roostd.daemon.hooks.intake import Intake
+from roostd.daemon.server.ops import handler
+from roostd.daemon.tabs.lifetime import Tabs
 from roostd.system import launch
-
-if TYPE_CHECKING:
-    from roostd.daemon.daemon import Daemon
+from roostd.wiring.checks import file_checks
 
 DROP_ADVICE = {
     "not_owner": "if that agent still runs there, its next prompt or session start retakes the tab",
     "outside_tab": "run the agent directly in a tab, not under tmux or a shared server",
 }
-CODEX_SERVER_ADVICE = (
-    "start codex with --no-daemon, or in a new tab with `tab-wiring = on`; or set "
-    '`tui.terminal_title = ["thread-id"]` in its config.toml'
-)
 
 
 def passed(name: str, detail: str) -> Check:
@@ -35,36 +35,42 @@ def seen(name: str, detail: str) -> Check:
     return Check(name, "observation", None, detail)
 
 
-def daemon_checks(daemon: "Daemon", tab_id: str | None) -> list[Check]:
-    workspace = daemon.workspace
-    tabs = [workspace.tab(tab_id)] if tab_id else list(workspace.tabs.values())
-    wires = [tab.wire for tab in tabs]
-    return [
-        *_health(daemon),
-        *_agents(daemon),
-        *_dropped_reports(wires),
-        _shell_integration([tab.wire for tab in tabs if tab.runs_shell]),
-    ]
+class Doctor:
+    def __init__(self, tabs: Tabs, intake: Intake) -> None:
+        self._tabs, self._intake = tabs, intake
+
+    @handler
+    async def check(self, params: DoctorCheck) -> Checks:
+        workspace = self._tabs.terminals.reactor.workspace
+        tabs = [workspace.tab(params.tab_id)] if params.tab_id else list(workspace.tabs.values())
+        found = [
+            *_health(self._tabs, self._intake),
+            *_agents(workspace, self._intake),
+            *_dropped_reports([tab.wire for tab in tabs]),
+            _shell_integration([tab.wire for tab in tabs if tab.runs_shell]),
+        ]
+        return Checks(found + (await trio.to_thread.run_sync(file_checks) if params.files else []))
 
 
-def _health(daemon: "Daemon") -> Iterator[Check]:
-    if error := daemon.saver.error:
+def _health(tabs: Tabs, intake: Intake) -> Iterator[Check]:
+    saver = tabs.terminals.reactor.saver
+    if error := saver.error:
         cause, _, fix = error.rpartition("; ")
         yield Check("daemon.store", "check", "fail", cause, fix)
     else:
-        yield passed("daemon.store", f"saving to {daemon.saver.store.path}")
-    keeper = daemon.tabs.keeper
+        yield passed("daemon.store", f"saving to {saver.store.path}")
+    keeper = tabs.keeper
     yield passed("daemon.keeper", f"pid {keeper.pid}, protocol {keeper.version}")
     if keeper.crashes:
-        output = daemon.state_dir / launch.OUTPUT_FILE
+        output = tabs.home.state_dir / launch.OUTPUT_FILE
         detail = f"this one follows {keeper.crashes} that died: {launch.last_words(output)}"
         yield warning(
             "daemon.crashes", detail, f"see {output}; `roostctl session restart` clears this"
         )
-    if not os.access(script := daemon.intake.spool.script, os.X_OK):
+    if not os.access(script := intake.spool.script, os.X_OK):
         fix = "set ROOST_STATE_DIR to a writable place that is not mounted noexec, and restart"
         yield Check("daemon.hook_script", "check", "fail", f"{script} cannot be run", fix)
-    if when := daemon.intake.overflowed_at:
+    if when := intake.overflowed_at:
         yield warning(
             "daemon.hook_spool",
             f"hook events were dropped {ago(time.time() - when)} ago, while the daemon was away",
@@ -72,29 +78,32 @@ def _health(daemon: "Daemon") -> Iterator[Check]:
         )
 
 
-def _agents(daemon: "Daemon") -> Iterator[Check]:
-    for name in BRANDS:
+def _agents(workspace: Workspace, intake: Intake) -> Iterator[Check]:
+    for name, brand in BRANDS.items():
         owned = [
             tab.wire
-            for tab in daemon.workspace.tabs.values()
+            for tab in workspace.tabs.values()
             if tab.wire.ownership and tab.wire.ownership.source == name
         ]
-        yield seen(f"agent.{name}.owning", ", ".join(map(_owned_tab, owned)) or "no tab")
-        tally = daemon.intake.tallies.get(name)
+        tabs = ", ".join(_owned_tab(brand, tab) for tab in owned)
+        yield seen(f"agent.{name}.owning", tabs or "no tab")
+        tally = intake.tallies.get(name)
         fired = f"{ago(time.time() - tally.last_fired_at)} ago" if tally else "never"
         yield seen(f"agent.{name}.last_fired", fired)
         if tally and tally.misplaced:
+            own = brand.shared_server if name in tally.server else None
             yield warning(
                 f"agent.{name}.shared_server",
                 f"{tally.misplaced} hook(s) ran under {tally.server}, which carries the id of "
                 "whichever tab started it, so they were put on no tab",
-                CODEX_SERVER_ADVICE if "codex" in tally.server else DROP_ADVICE["outside_tab"],
+                own.advice if own else DROP_ADVICE["outside_tab"],
             )
 
 
-def _owned_tab(tab: Tab) -> str:
-    remote = tab.ownership and tab.ownership.metadata.get("gx.remote")
-    return f"tab {tab.id}" + (f" (gx.remote {remote})" if remote else "")
+def _owned_tab(brand: Brand, tab: Tab) -> str:
+    known = tab.ownership.metadata if tab.ownership else {}
+    shown = (f" ({key} {known[key]})" for key in brand.shown_metadata if key in known)
+    return f"tab {tab.id}{''.join(shown)}"
 
 
 def _dropped_reports(tabs: list[Tab]) -> Iterator[Check]:

@@ -1,153 +1,95 @@
-"""The running daemon: its parts, and the one commit that ties them together."""
+"""Puts the parts together. Each is handed what it needs, and none knows this module."""
 
+import logging
 import os
-import secrets
-import time
-from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
-from itertools import chain
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import trio
-from msgspec import json
-
-from roost_protocol import events
+from roostd import __version__
 from roostd.brands import BRANDS
-from roostd.core import program_rules, restore, shell_rules
-from roostd.core.changes import Effect, WatchProcess
-from roostd.core.model import Process, TabState
-from roostd.core.status import Status
-from roostd.daemon.bus import Bus
-from roostd.daemon.companions.desk import COMPANION_RECORDS, Desk
-from roostd.daemon.connection import Handler
-from roostd.daemon.fleet import HOST_RECORDS, LOCAL, Fleet
-from roostd.daemon.intake import HOOK_RECORDS, Intake
-from roostd.daemon.notifier import Notifier
-from roostd.daemon.reboot import REBOOT_RECORDS
-from roostd.daemon.saver import Saver
-from roostd.daemon.server import Server
-from roostd.daemon.store import Store
-from roostd.daemon.tabs import TAB_RECORDS, Tabs
-from roostd.daemon.wiring import StartupWiring
+from roostd.core.workspace import Traits
+from roostd.daemon.agent_ops import AgentOps
+from roostd.daemon.checks import Doctor
+from roostd.daemon.feature import Context
+from roostd.daemon.hooks.desk import Desk
+from roostd.daemon.hooks.intake import Intake
+from roostd.daemon.hooks.spool import Spool
+from roostd.daemon.hooks.transcripts import Transcripts
+from roostd.daemon.hooks.wiring import Wiring
+from roostd.daemon.hosts import routing
+from roostd.daemon.hosts.fleet import Fleet
+from roostd.daemon.hosts.ops import HostOps
+from roostd.daemon.reactor import Reactor
+from roostd.daemon.server.connection import Services
+from roostd.daemon.server.listener import Listener
+from roostd.daemon.server.ops import OpTable
+from roostd.daemon.session_ops import SessionOps
+from roostd.daemon.shutdown import Shutdown
+from roostd.daemon.store.database import Store
+from roostd.daemon.tabs.attach import Attaching
+from roostd.daemon.tabs.lifetime import Home, Tabs
+from roostd.daemon.tabs.live_tab import Terminals
+from roostd.daemon.tabs.ops import TabOps
+from roostd.daemon.tabs.project_ops import ProjectOps
+from roostd.daemon.tabs.spawning import Spawner
+from roostd.system import launch
 from roostd.system.loop import Loop
-from roostd.terminal import processes
 
-RECORD_TYPES = (
-    restore.RECORD_TYPES
-    | HOST_RECORDS
-    | HOOK_RECORDS
-    | TAB_RECORDS
-    | REBOOT_RECORDS
-    | COMPANION_RECORDS
-)
+log = logging.getLogger(__name__)
+
+Feature = Callable[[Context], None]
 
 
-class Daemon:
-    def __init__(self, loop: Loop, state_dir: Path, run_dir: Path, file_limit: int) -> None:
-        self.loop = loop
-        self.state_dir = state_dir
-        self.run_dir = run_dir
-        self.socket_path = run_dir / "roost.sock"
-        self.session_id = secrets.token_hex(13).upper()
-        self.started_at = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        self.test_mode = os.environ.get("ROOST_TEST_MODE") == "1"
-        self.stopping = False
-        self.finished = trio.Event()
-        self._tab_watchers: dict[str, trio.Event] = {}
-        self._watched: set[Process] = set()
+def start(
+    loop: Loop, state_dir: Path, run_dir: Path, file_limit: int, features: Iterable[Feature]
+) -> Shutdown:
+    test_mode, socket_path = os.environ.get("ROOST_TEST_MODE") == "1", run_dir / "roost.sock"
+    reactor = Reactor(loop, Store(state_dir / "state.db"))
+    reactor.workspace.traits = {
+        name: Traits(brand.title, brand.terminal.ends_turns_with_idle)
+        for name, brand in BRANDS.items()
+    }
+    terminals, fleet = Terminals(reactor), Fleet(reactor)
+    reactor.take_output = terminals.take_output
 
-        decoders: dict[str, Callable[[str], Any]] = {
-            kind: json.Decoder(shape).decode for kind, shape in RECORD_TYPES.items()
-        }
-        store = Store(state_dir / "state.db", decoders)
-        self.workspace = restore.restore(store.records)
-        self.changes = self.workspace.changes
-        self.workspace.agent_titles = {name: agent.title for name, agent in BRANDS.items()}
-        self.bus = Bus()
-        self.notifier = Notifier(self)
-        self.saver = Saver(loop, store, self.changes, self._on_store_fault)
-        self.intake = Intake(self, store.records)
-        self.wiring = StartupWiring(self)
-        self.tabs = Tabs(self, store.records, file_limit)
-        self.fleet = Fleet(self, store.records)
-        self.desk = Desk(self, store.records)
-        self.server = Server(self)
+    spool, wiring = Spool(state_dir, run_dir, socket_path), Wiring(fleet, state_dir / "tab-wiring")
+    desk, transcripts = Desk(reactor.workspace, spool), Transcripts(terminals)
+    intake = Intake(terminals, spool, desk, transcripts)
+    home = Home(state_dir, socket_path, spool.script, file_limit, test_mode)
+    tabs = Tabs(terminals, home, wiring.for_tabs.environment)
+    spawner = Spawner(reactor, tabs)
 
-    def start(self, handlers: Mapping[str, Handler]) -> None:
-        self.tabs.start(self.saver.store.records)
-        self.saver.store.records = {}
-        self.server.listen(handlers)
-        self.fleet.start()
-        self.desk.start()
+    ops = OpTable(test_mode=test_mode)
+    session = SessionOps(reactor, ops, socket_path)
+    attach = Attaching(terminals, fleet, session.session_id).handshake
+    forward, log_path = partial(routing.forward, fleet), str(state_dir / "roostd.log")
+    listener = Listener(Services(reactor, ops, forward, attach, log_path), socket_path)
+    shutdown = Shutdown(reactor, tabs, fleet, listener)
+    for part in (
+        *(session, shutdown, Doctor(tabs, intake)),
+        *(ProjectOps(reactor.workspace, tabs), TabOps(tabs, fleet), spawner),
+        *(AgentOps(reactor, fleet), desk, wiring, HostOps(reactor, fleet)),
+    ):
+        ops.add(part)
 
-    def status(self, tab: TabState) -> Status:
-        return Status(self.workspace, tab, tab.wire, time.time())
-
-    def commit(self) -> None:
-        """Give what the core has done a revision, and carry out its effects."""
-        changes = self.changes
-        if sealed := changes.sealed:
-            changes.sealed = []
-            if self.fleet.merged.subscribers:
-                self.fleet.merged.publish_sealed(sealed, LOCAL)
-            self.bus.publish_sealed(sealed)
-            if self._tab_watchers:
-                self._wake_watchers(chain.from_iterable(sealed))
-        if batch := changes.events:
-            changes.events = []
-            if self.fleet.merged.subscribers:
-                self.fleet.merged.publish(batch, LOCAL)
-            self.bus.publish(batch)
-            if self._tab_watchers:
-                self._wake_watchers(batch)
-        while changes.effects:
-            self._carry_out(changes.effects.pop())
-        if changes.unsaved and not self.saver.later.pending:
-            self.saver.later.request()
-
-    def commit_and_save(self) -> None:
-        self.commit()
-        self.saver.promptly()
-
-    async def wait_tab_changed(self, tab_id: str) -> None:
-        await self._tab_watchers.setdefault(tab_id, trio.Event()).wait()
-
-    def _wake_watchers(self, batch: Iterable[events.Event]) -> None:
-        for event in batch:
-            about = getattr(getattr(event.data, "turn", event.data), "tab_id", "")
-            if (changed := self._tab_watchers.pop(about, None)) is not None:
-                changed.set()
-
-    def watch(self, process: Process) -> None:
-        if process not in self._watched:
-            self._watched.add(process)
-            processes.watch_exit(self.loop, process, lambda: self._on_exit(process))
-
-    def _carry_out(self, effect: Effect) -> None:
-        if isinstance(effect, WatchProcess):
-            self.watch(effect.process)
-        else:
-            # A little late, so that the core finds its deadline passed.
-            self.loop.call_later(effect.when - time.time() + 0.01, lambda: self.wake(effect.tab_id))
-
-    def wake(self, tab_id: str) -> None:
-        self.intake.drain()
-        if (live := self.tabs.running.get(tab_id)) and not self.stopping:
-            live.pump.drain()
-            program_rules.wake(self.status(live.tab))
-            self.commit_and_save()
-
-    def _on_exit(self, process: Process) -> None:
-        self._watched.discard(process)
-        if not self.stopping:
-            self.intake.drain()  # Its last hooks, and its last output, came first.
-            for live in list(self.tabs.running.values()):
-                if live.tab.session_key:
-                    live.pump.drain()
-            shell_rules.take_exit(self.workspace, process, time.time())
-            self.commit_and_save()
-
-    def _on_store_fault(self, error: str | None) -> None:
-        self.changes.emit(events.DurabilityChanged(error))
-        self.commit()
+    starters: list[Callable[[], None]] = [tabs.finish_start, fleet.start]
+    context = Context(
+        *(reactor, terminals, fleet.links, ops.add, desk.advisers.append, desk.update_fast_path),
+        *(starters.append, transcripts.reply_to, spawner.use_checkouts),
+    )
+    with reactor.apply():
+        for install in features:
+            install(context)
+        tabs.start()
+    intake.start()
+    with reactor.apply():
+        for starter in starters:
+            starter()
+    desk.update_fast_path()
+    loop.spawn(wiring.start)
+    listener.listen()
+    if tabs.keeper.crashes:
+        log.warning("the last daemon died: %s", launch.last_words(state_dir / launch.OUTPUT_FILE))
+    log.info("roostd %s started with %d tabs", __version__, len(tabs.running))
+    return shutdown

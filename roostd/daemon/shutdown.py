@@ -3,20 +3,22 @@
 import logging
 import signal
 import sys
-from typing import TYPE_CHECKING
 
 import trio
 
 from roost_protocol import RoostError
 from roost_protocol.events import SessionStopping
-from roost_protocol.ops.session import Stopped
+from roost_protocol.ops.session import SessionRestart, SessionStop, Stopped
+from roost_protocol.ops.table import Empty
 from roostd.core.model import Process
+from roostd.daemon.hosts.fleet import Fleet
+from roostd.daemon.reactor import Reactor
+from roostd.daemon.server.connection import Connection
+from roostd.daemon.server.listener import Listener
+from roostd.daemon.server.ops import DONE, handler
+from roostd.daemon.tabs.lifetime import Tabs
 from roostd.terminal import processes
 from roostd.terminal.screen import BUILD
-
-if TYPE_CHECKING:
-    from roostd.daemon.connection import Connection
-    from roostd.daemon.daemon import Daemon
 
 log = logging.getLogger(__name__)
 
@@ -26,37 +28,71 @@ HANG_UP_SECONDS = 2.0
 KILL_SECONDS = 1.0
 LAST_REPLY_SECONDS = 0.02
 POLL_SECONDS = 0.01
-PROBE = "import roostd.daemon.startup, roostd.terminal.screen as screen; print(screen.BUILD)"
+# An older daemon runs its own copy of this with our code, so the names in it must stay.
+PROBE = "import roostd.daemon.startup, roostd.features, roostd.terminal.screen as s; print(s.BUILD)"
 
 
-async def stop(daemon: "Daemon", asker: "Connection | None" = None) -> Stopped:
-    await _wind_down(daemon, SessionStopping("stop"), asker)
-    children = daemon.tabs.hang_up_all()
-    stragglers = await _outlast(children, HANG_UP_SECONDS)
-    for child in stragglers.values():
-        processes.signal_group(child, signal.SIGKILL)
-    abandoned = await _outlast(stragglers, KILL_SECONDS)
-    daemon.tabs.dismiss_keeper(restart=False)
-    _finish(daemon)
-    return Stopped(
-        reaped=sorted(children.keys() - stragglers.keys(), key=int),
-        killed=sorted(stragglers.keys() - abandoned.keys(), key=int),
-        abandoned=sorted(abandoned, key=int),
-    )
+class Shutdown:
+    def __init__(self, reactor: Reactor, tabs: Tabs, fleet: Fleet, listener: Listener) -> None:
+        self._reactor, self._tabs, self._fleet, self._listener = reactor, tabs, fleet, listener
+        self.finished = trio.Event()
 
+    @handler
+    async def stop(self, params: SessionStop, caller: Connection | None = None) -> Stopped:
+        await self._wind_down(SessionStopping("stop"), caller)
+        with self._reactor.apply():
+            children = self._tabs.hang_up_all()
+        stragglers = await _outlast(children, HANG_UP_SECONDS)
+        for child in stragglers.values():
+            processes.signal_group(child, signal.SIGKILL)
+        abandoned = await _outlast(stragglers, KILL_SECONDS)
+        self._finish(restart=False)
+        return Stopped(
+            reaped=sorted(children.keys() - stragglers.keys(), key=int),
+            killed=sorted(stragglers.keys() - abandoned.keys(), key=int),
+            abandoned=sorted(abandoned, key=int),
+        )
 
-async def restart(daemon: "Daemon", asker: "Connection", python: str | None) -> None:
-    """Exit, and leave the tabs to the keeper, which starts the next daemon."""
-    python = python or sys.executable
-    build = await _check_installation(python)
-    with trio.move_on_after(TYPING_SECONDS):  # The next daemon cannot take up half a paste.
-        while _is_typing(daemon):
+    @handler
+    async def restart(self, params: SessionRestart, caller: Connection) -> Empty:
+        """Exit, and leave the tabs to the keeper, which starts the next daemon."""
+        python = params.python or caller.bridge_python or sys.executable
+        build = await _check_installation(python)
+        with trio.move_on_after(TYPING_SECONDS):
+            await self._wait_for_pastes()
+        self._tabs.restart_with(python)
+        await self._wind_down(SessionStopping("restart"), caller)
+        self._tabs.hand_over(portable=build != BUILD)
+        self._finish(restart=True)
+        return DONE
+
+    async def _wind_down(self, stopping: SessionStopping, caller: Connection | None) -> None:
+        reactor = self._reactor
+        if reactor.stopping:
+            raise RoostError("shutting-down", "the daemon is stopping")
+        log.info("stopping: %s", stopping.reason)
+        with reactor.apply():
+            reactor.stopping = True
+        streams = reactor.bus.end_streams(stopping) + reactor.merged.end_streams(stopping)
+        self._fleet.close()
+        with trio.move_on_after(IN_FLIGHT_SECONDS):
+            while not all(channel.closed for channel in streams) or any(
+                it.is_mutating and it is not caller for it in self._listener.connections
+            ):
+                await trio.sleep(POLL_SECONDS)
+            await self._wait_for_pastes()
+        with reactor.apply():
+            self._tabs.note_directories()
+        reactor.saver.close()
+
+    async def _wait_for_pastes(self) -> None:
+        while any(live.pasting is not None for live in self._tabs.running.values()):
             await trio.sleep(POLL_SECONDS)
-    daemon.tabs.restart_with(python)
-    await _wind_down(daemon, SessionStopping("restart"), asker)
-    daemon.tabs.hand_over(portable=build != BUILD)
-    daemon.tabs.dismiss_keeper(restart=True)
-    _finish(daemon)
+
+    def _finish(self, *, restart: bool) -> None:
+        self._tabs.dismiss_keeper(restart=restart)
+        self._listener.stop_listening()
+        self._reactor.loop.call_later(LAST_REPLY_SECONDS, self.finished.set)
 
 
 async def _check_installation(python: str) -> str:
@@ -76,36 +112,6 @@ async def _check_installation(python: str) -> str:
     if problem is not None:
         raise RoostError("failed", f"the new roostd does not load ({problem}); reinstall it first")
     return done.stdout.decode(errors="replace").strip()
-
-
-async def _wind_down(
-    daemon: "Daemon", stopping: SessionStopping, asker: "Connection | None"
-) -> None:
-    if daemon.stopping:
-        raise RoostError("shutting-down", "the daemon is stopping")
-    log.info("stopping: %s", stopping.reason)
-    daemon.intake.drain()
-    daemon.stopping = True
-    daemon.bus.end_streams(stopping)
-    daemon.fleet.close(stopping)
-    with trio.move_on_after(IN_FLIGHT_SECONDS):
-        while any(c.is_mutating and c is not asker for c in daemon.server.connections) or any(
-            not channel.closed for channel in daemon.bus.ending + daemon.fleet.merged.ending
-        ):
-            await trio.sleep(POLL_SECONDS)
-        while _is_typing(daemon):
-            await trio.sleep(POLL_SECONDS)
-    daemon.tabs.note_directories()
-    daemon.saver.close()
-
-
-def _is_typing(daemon: "Daemon") -> bool:
-    return any(live.prompter.is_typing for live in daemon.tabs.running.values())
-
-
-def _finish(daemon: "Daemon") -> None:
-    daemon.server.stop_listening()
-    daemon.loop.call_later(LAST_REPLY_SECONDS, daemon.finished.set)
 
 
 async def _outlast(children: dict[str, Process], seconds: float) -> dict[str, Process]:

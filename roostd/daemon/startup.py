@@ -5,6 +5,7 @@ import logging
 import os
 import resource
 import signal
+from collections.abc import Sequence
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -13,13 +14,10 @@ import portalocker
 import trio
 
 from roost_protocol import RoostError
-from roostd import __version__
-from roostd.daemon import ops, shutdown
-from roostd.daemon.daemon import Daemon
-from roostd.system import launch, limits, state_files
+from roost_protocol.ops.session import SessionStop
+from roostd.daemon import daemon
+from roostd.system import limits, state_files
 from roostd.system.loop import Loop
-
-log = logging.getLogger(__name__)
 
 WANTED_DESCRIPTORS = 10_000
 # A daemon that has just been killed may hold its lock for a moment longer.
@@ -27,7 +25,7 @@ LOCK_WAIT_SECONDS = 0.3
 PATH_VARIABLES = ("ROOST_STATE_DIR", "ROOST_CONFIG", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
 
 
-def run_daemon() -> int:
+def run_daemon(features: Sequence[daemon.Feature]) -> int:
     for name in PATH_VARIABLES:
         if os.environ.get(name):
             os.environ[name] = os.path.abspath(os.environ[name])
@@ -46,7 +44,7 @@ def run_daemon() -> int:
         raise RoostError("failed", f"cannot use {state_dir} ({error.strerror}); {fix}") from None
     _start_logging(state_dir / "roostd.log")
     try:
-        trio.run(_serve, state_dir, run_dir, _raise_file_limit())
+        trio.run(_serve, state_dir, run_dir, _raise_file_limit(), features)
     except* RoostError as refused:
         raise refused.exceptions[0] from None
     logging.shutdown()
@@ -56,26 +54,23 @@ def run_daemon() -> int:
     os._exit(0)
 
 
-async def _serve(state_dir: Path, run_dir: Path, file_limit: int) -> None:
+async def _serve(
+    state_dir: Path, run_dir: Path, file_limit: int, features: Sequence[daemon.Feature]
+) -> None:
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
         async with trio.open_nursery() as nursery:
-            daemon = Daemon(Loop(nursery), state_dir, run_dir, file_limit)
-            daemon.start(ops.HANDLERS)
-            if daemon.tabs.keeper.crashes:
-                log.warning(
-                    "the last daemon died: %s", launch.last_words(state_dir / launch.OUTPUT_FILE)
-                )
+            shutdown = daemon.start(Loop(nursery), state_dir, run_dir, file_limit, features)
             gc.freeze()  # What is alive now stays, so the collector need not walk it again.
-            log.info("roostd %s started with %d tabs", __version__, len(daemon.workspace.tabs))
 
             async def stop_on_signal() -> None:
                 async for number in signals:
                     # A closed terminal must not take the agents with it.
-                    if number != signal.SIGHUP and not daemon.stopping:
-                        await shutdown.stop(daemon)
+                    if number != signal.SIGHUP:
+                        with suppress(RoostError):  # It is stopping already.
+                            await shutdown.stop(SessionStop())
 
             nursery.start_soon(stop_on_signal)
-            await daemon.finished.wait()
+            await shutdown.finished.wait()
             nursery.cancel_scope.cancel()
 
 

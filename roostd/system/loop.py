@@ -112,6 +112,11 @@ class Debounce:
         if self.pending is None:
             self.pending = self._loop.call_later(self._seconds, self._fire)
 
+    def postpone(self) -> None:
+        """Start the wait afresh."""
+        self.cancel()
+        self.request()
+
     def cancel(self) -> None:
         if self.pending:
             self.pending.cancel()

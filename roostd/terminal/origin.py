@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import psutil
 
+from roostd.brands import Brand
 from roostd.core.hook import Origin
 from roostd.core.model import Process
 from roostd.terminal import processes
@@ -20,7 +21,7 @@ class Misplaced:
 
 
 def trace(
-    hook_pid: int | None, hint_pid: int, child: Process | None, foreground: int
+    brand: Brand, hook_pid: int | None, hint_pid: int, child: Process | None, foreground: int
 ) -> Origin | Misplaced:
     """Start from the hook while it still runs, else from the ancestor that it wrote down."""
     try:
@@ -28,8 +29,8 @@ def trace(
         if not chain or chain[0].status() == psutil.STATUS_ZOMBIE:
             return Origin(gone=hint_pid > 0)
         command = tuple(chain[0].cmdline())
-        if "app-server" in command[1:3]:
-            return Misplaced("codex app-server")
+        if (shared := brand.shared_server) and shared.argument in command[1:3]:
+            return Misplaced(f"{brand.name} {shared.argument}")
         pids = [process.pid for process in chain]
         if child is None or child.pid not in pids:
             server = next((process for process in chain if _is_detached_server(process)), None)
@@ -43,6 +44,7 @@ def trace(
             processes.identify(foreground if foreground in pids else group),
             in_foreground=group == foreground or (foreground in pids and _has_terminal(chain[0])),
             command=command,
+            variables=_values_of(brand.account_variables, chain[0]),
         )
     except (psutil.Error, OSError):
         return Origin(gone=True)
@@ -61,6 +63,12 @@ def _above_hook(hook_pid: int | None) -> list[psutil.Process]:
         if chain and chain[0].cmdline():
             return chain
     return []
+
+
+def _values_of(names: tuple[str, ...], process: psutil.Process) -> dict[str, str]:
+    with suppress(psutil.AccessDenied):
+        return {name: value for name, value in process.environ().items() if name in names}
+    return {}
 
 
 def _has_terminal(process: psutil.Process) -> bool:

@@ -5,9 +5,6 @@ import re
 from roostd.brands import BRANDS
 from tests.harness.machine import REPOSITORY
 
-NOT_YET = ("roostd/core/", "roostd/daemon/", "roostd/companions/", "roostd/features/")
-NOT_YET += ("roostd/terminal/origin.py", "roostd/cli/driving.py")
-
 WORDS = {word for brand in BRANDS.values() for word in (brand.name, *brand.programs)} - {"cursor"}
 LOWER = "|".join(map(re.escape, WORDS))
 CAPITALISED = "|".join(re.escape(word.capitalize()) for word in WORDS)
@@ -32,7 +29,7 @@ def test_no_file_outside_brands_names_one():
         for folder in ("roostd", "protocol", "remote")
         for path in (REPOSITORY / folder).rglob("*")
         if path.is_file() and "__pycache__" not in path.parts
-        if not (name := str(path.relative_to(REPOSITORY))).startswith(("roostd/brands/", *NOT_YET))
+        if not (name := str(path.relative_to(REPOSITORY))).startswith("roostd/brands/")
         for number, line in enumerate(path.read_text(errors="replace").splitlines(), 1)
         if NAME.search(line)
     ]

@@ -1,12 +1,19 @@
 """A workspace with one tab, for testing the core with no daemon."""
 
+from msgspec import structs
+
 from roostd.brands import BRANDS, payload
-from roostd.core import hook_rules, program_rules, program_status
+from roostd.core import reconcile
 from roostd.core.changes import WakeAt
 from roostd.core.hook import Origin
 from roostd.core.model import Process
+from roostd.core.signals import process
+from roostd.core.signals.hook import take_hook
+from roostd.core.signals.terminal import take_program_status
 from roostd.core.status import Status
-from roostd.core.workspace import Workspace
+from roostd.core.turns import key_of
+from roostd.core.workspace import Traits, Workspace
+from roostd.terminal import program_status
 
 SHELL = Process(100, 1.0)
 UNKNOWN = Origin()
@@ -14,6 +21,8 @@ UNKNOWN = Origin()
 
 def new_tab():
     workspace = Workspace()
+    for name, brand in BRANDS.items():
+        workspace.traits[name] = Traits(brand.title, brand.terminal.ends_turns_with_idle)
     project = workspace.create_project("", "/", 0)
     tab = workspace.open_tab(workspace.next_tab_id(), project, "/", "", (80, 24), 0)
     tab.child = SHELL
@@ -39,14 +48,24 @@ class Bench:
         return [event.data.body for event in events if event.event == "notification.fired"]
 
     def turns(self):
-        return self.workspace.turns.of(self.wire.id)
+        """With their replies, which the core leaves for the store."""
+        unsaved = self.workspace.changes.unsaved
+        return [
+            structs.replace(turn, reply=unsaved.get(("reply", key_of(turn.tab_id, turn.number))))
+            for turn in self.workspace.turns.of(self.wire.id)
+        ]
+
+    def exit(self, exited):
+        for agent in list(self.workspace.agents.live.values()):
+            if agent.watched == exited:
+                process.take_exit(self.status, agent)
 
     def outcomes(self):
         return [turn.outcome for turn in self.turns()]
 
     def hook(self, agent, fields, argument="", origin=UNKNOWN):
         if hook := payload.read_hook(BRANDS[agent], fields, argument):
-            hook_rules.take_hook(self.status, hook, origin)
+            take_hook(self.status, hook, origin)
         return self.wire.agent_lifecycle
 
     def claude(self, event, origin=UNKNOWN, **fields):
@@ -56,7 +75,7 @@ class Bench:
 
     def osc(self, body, job=None):
         if record := program_status.parse(body):
-            program_rules.take_program_status(self.status, record, job)
+            take_program_status(self.status, record, job)
         return self.wire.agent_lifecycle
 
     def advance_to(self, now):
@@ -64,5 +83,5 @@ class Bench:
         for wake in [e for e in effects if isinstance(e, WakeAt) and e.when <= now]:
             effects.remove(wake)
             self.now = wake.when
-            program_rules.wake(self.status)
+            reconcile.wake(self.status)
         self.now = now

@@ -4,9 +4,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from roost_protocol.ops.agents import AgentReport
-from roostd.core import program_status, shell_rules
+from roostd.core.agent import State
 from roostd.core.hook import Origin
 from roostd.core.model import Process
+from roostd.core.signals import process as process_signals
+from roostd.core.signals.report import take_report
+from roostd.terminal import program_status
 from tests.core.bench import SHELL, Bench
 
 AGENT, INNER, SIBLING = Process(200, 2.0), Process(300, 3.0), Process(400, 4.0)
@@ -84,19 +87,19 @@ def test_a_nested_agent_of_the_same_brand_is_dropped(bench):
 
 
 def test_a_suspended_agent_keeps_its_turn_while_another_uses_the_tab(bench):
-    shell_rules.take_foreground(bench.status, SHELL.pid)
+    process_signals.take_foreground(bench.status, SHELL.pid)
     assert (bench.wire.agent_lifecycle, bench.outcomes()) == ("inactive", [None])
-    shell_rules.take_foreground(bench.status, AGENT.pid)
+    process_signals.take_foreground(bench.status, AGENT.pid)
     assert bench.wire.agent_lifecycle == "working"
-    shell_rules.take_mark(bench.status, "D;148", SHELL.pid)
+    process_signals.take_mark(bench.status, "D;148", SHELL.pid)
     bench.claude("SessionStart", OTHER, session_id="other")
     assert (bench.wire.ownership.session_id, bench.outcomes()) == ("other", [None])
-    shell_rules.take_exit(bench.workspace, AGENT, bench.now)
+    bench.exit(AGENT)
     assert bench.outcomes() == ["died"]
 
 
 def test_a_dead_agents_late_hooks_change_nothing(bench):
-    shell_rules.take_exit(bench.workspace, AGENT, bench.now)
+    bench.exit(AGENT)
     for event in ("Stop", "UserPromptSubmit", "SessionEnd"):
         assert bench.claude(event, prompt_id="a") == "inactive"
     assert (bench.wire.ownership.source, bench.outcomes(), bench.alerts) == ("claude", ["died"], [])
@@ -106,8 +109,8 @@ def test_a_remote_shells_prompt_ends_an_agent_behind_ssh():
     bench, ssh = Bench(), Process(500, 5.0)
     bench.osc("state=working:app=codex", ssh)
     bench.advance_to(1001)
-    shell_rules.take_mark(bench.status, "A", ssh.pid)
-    shell_rules.take_foreground(bench.status, ssh.pid)
+    process_signals.take_mark(bench.status, "A", ssh.pid)
+    process_signals.take_foreground(bench.status, ssh.pid)
     assert (bench.wire.agent_lifecycle, bench.outcomes()) == ("inactive", ["died"])
 
 
@@ -146,6 +149,10 @@ class AnySignals(RuleBasedStateMachine):
         self.bench = Bench()
         self.ended = {}
 
+    def shown(self):
+        wire = self.bench.wire
+        return wire.state, wire.hook_active, wire.shell_state, wire.agent_lifecycle, wire.ownership
+
     def step(self, action):
         """No signal raises two alerts of one kind, and none is raised for an interrupt."""
         before = len(self.bench.alerts)
@@ -168,11 +175,11 @@ class AnySignals(RuleBasedStateMachine):
 
     @rule(event=st.sampled_from(EVENTS))
     def nested_hook(self, event):
-        owner = self.bench.status.session
-        if owner and owner.process == AGENT and not owner.exited:
-            before = self.bench.status.snapshot()
+        owner = self.bench.status.agent
+        if owner and owner.process == AGENT and owner.state is not State.ENDED:
+            before = self.shown()
             assert not self.step(lambda: self.bench.claude(event, NESTED, session_id="inner"))
-            assert self.bench.status.snapshot() == before
+            assert self.shown() == before
 
     @rule(state=st.sampled_from(["idle", "working", "blocked", "done", "error", "clear"]))
     def osc(self, state):
@@ -184,16 +191,16 @@ class AnySignals(RuleBasedStateMachine):
         lifecycle=st.sampled_from(["working", "finished"]),
     )
     def report(self, action, lifecycle):
-        self.bench.status.take_report(AgentReport("1", "tool", action, lifecycle=lifecycle))
+        take_report(self.bench.status, AgentReport("1", "tool", action, lifecycle=lifecycle))
 
     @rule(mark=st.sampled_from("ACD"), foreground=st.sampled_from([SHELL.pid, AGENT.pid]))
     def shell(self, mark, foreground):
-        shell_rules.take_foreground(self.bench.status, foreground)
-        assert not self.step(lambda: shell_rules.take_mark(self.bench.status, mark, foreground))
+        process_signals.take_foreground(self.bench.status, foreground)
+        assert not self.step(lambda: process_signals.take_mark(self.bench.status, mark, foreground))
 
     @rule(process=st.sampled_from([AGENT, SIBLING]))
     def exit(self, process):
-        shell_rules.take_exit(self.bench.workspace, process, self.bench.now)
+        self.bench.exit(process)
 
     @rule()
     def wait(self):
@@ -201,26 +208,24 @@ class AnySignals(RuleBasedStateMachine):
 
     @invariant()
     def the_owner_and_its_session_agree(self):
-        owner, session = self.bench.wire.ownership, self.bench.status.session
+        owner, agent = self.bench.wire.ownership, self.bench.status.agent
         assert (owner and (owner.source, owner.session_id)) == (
-            session and (session.source, session.id)
+            agent and (agent.source, agent.session.id)
         )
-        if session is None or (session.exited and session.ended):
+        if agent is None or agent.state is State.ENDED:
             assert self.bench.wire.agent_lifecycle == "inactive"
 
     @invariant()
     def every_open_turn_has_one_live_session(self):
         turns = self.bench.turns()
-        held = sorted(
-            s.open_turn for s in self.bench.workspace.sessions if s.open_turn and not s.ended
-        )
+        held = sorted(s.open_turn for s in self.bench.workspace.agents.live.values() if s.open_turn)
         assert held == [turn.number for turn in turns if turn.outcome is None]
         assert [turn.number for turn in turns] == list(range(1, len(turns) + 1))
 
     @invariant()
     def a_present_agents_open_turn_shows_as_busy(self):
-        session = self.bench.status.session
-        if session and session.present and session.open_turn:
+        agent = self.bench.status.agent
+        if agent and agent.present and agent.open_turn:
             assert self.bench.wire.agent_lifecycle in ("working", "waiting")
 
     @invariant()
@@ -235,10 +240,10 @@ TestAnySignals.settings = settings(derandomize=True, deadline=None, max_examples
 
 
 def test_fg_gives_the_tab_back_to_an_agent_that_lost_it(bench):
-    shell_rules.take_foreground(bench.status, SHELL.pid)
+    process_signals.take_foreground(bench.status, SHELL.pid)
     bench.claude("SessionStart", OTHER, session_id="other")
     bench.claude("SessionEnd", OTHER, session_id="other")
-    shell_rules.take_foreground(bench.status, AGENT.pid)
+    process_signals.take_foreground(bench.status, AGENT.pid)
     assert bench.wire.agent_lifecycle == "working"
     assert bench.claude("Stop", prompt_id="a") == "finished"
     assert bench.outcomes() == ["done"]
@@ -256,5 +261,22 @@ def test_leaving_with_background_tasks_running(bench, says_goodbye, outcome):
     bench.claude("Stop", prompt_id="a", background_tasks=[{}])
     if says_goodbye:
         bench.claude("SessionEnd")
-    shell_rules.take_exit(bench.workspace, AGENT, bench.now)
+    bench.exit(AGENT)
     assert bench.outcomes() == [outcome]
+
+
+def test_clear_gives_the_same_agent_a_new_session(bench):
+    agent = bench.status.agent
+    bench.claude("SessionEnd")
+    bench.osc("state=idle:app=claude-code", AGENT)
+    bench.claude("SessionStart", OUTER, session_id="new", source="clear")
+    assert list(bench.workspace.agents.by_id.values()) == [agent]
+    assert (agent.past_sessions, agent.session.id, agent.end) == (["s"], "new", None)
+
+
+def test_each_askers_dialog_closes_by_itself(bench):
+    for asker in ("x", "y"):
+        bench.claude("PermissionRequest", agent_id=asker, tool_name=asker)
+    assert bench.claude("PostToolUse", agent_id="y") == "waiting"
+    assert [dialog.text for dialog in bench.status.agent.dialogs] == ["Needs permission to use x"]
+    assert bench.claude("PostToolUse", agent_id="x") == "working"

@@ -1,4 +1,4 @@
-"""A burst of reports is published in blocks, which a subscriber must never notice."""
+"""A subscriber gets each report of a burst, and can resume within one."""
 
 import json
 from itertools import cycle, islice
@@ -6,7 +6,7 @@ from itertools import cycle, islice
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roostd.daemon.replay import Replay
+from roostd.daemon.bus import Replay
 from roostd.system import limits
 
 
@@ -17,7 +17,8 @@ def test_the_replay_keeps_the_newest_lines_within_its_limits(blocks):
     for count, width in blocks:
         block = [b"%*d\n" % (width, len(lines) + number) for number in range(count)]
         lines += block
-        replay.add(count, b"".join(block))
+        for line in block:
+            replay.add(line)
         for wanted in (0, len(replay) // 2, len(replay)):
             assert replay.newest(wanted) == b"".join(lines[len(lines) - wanted :])
         assert len(replay.newest(len(replay))) <= limits.MAX_REPLAY_BYTES

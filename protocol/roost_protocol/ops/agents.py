@@ -7,6 +7,7 @@ from msgspec import Meta
 from roost_protocol import limits
 from roost_protocol.ops.table import Body, Id, Name, Params, Title, op
 from roost_protocol.shapes import (
+    Agent,
     Attention,
     Check,
     Lifecycle,
@@ -47,6 +48,29 @@ class AgentReport(Params):
     body: Body = ""
     detail: Title = ""
     metadata: Metadata | None = None
+
+
+class Agents(Shape):
+    agents: list[Agent]
+
+
+@op("agent.list", Agents, read_only=True)
+class AgentList(Params):
+    """List the agents, ended ones too, oldest first. `all_hosts` adds each host that answers."""
+
+    all_hosts: bool = False
+
+
+class Remains(Shape):
+    agent: Agent | None = None
+    screen: str | None = None
+
+
+@op("agent.get", Remains, read_only=True, about_agents=True)
+class AgentGet(Params):
+    """Describe an agent or a tab's newest, with the last screen of an ended agent or closed tab."""
+
+    tab_id: Id
 
 
 @op("tab.set_state")
@@ -141,6 +165,9 @@ class Story(Shape):
     session_id: str | None = None
     pid: int | None = None
     presence: Literal["running", "suspended", "exited"] | None = None
+    tab_id: str | None = None
+    agent: str | None = None
+    decided_by: str | None = None
 
 
 @op("tab.why", Story, read_only=True)

@@ -39,6 +39,8 @@ class Op(NamedTuple):
     test_only: bool
     # It is given up if its client goes away while it waits.
     abandonable: bool
+    # Given an agent's ref, it is about that agent and not its tab, which may have closed.
+    about_agents: bool
 
 
 P = TypeVar("P", bound=type[Params])
@@ -52,10 +54,11 @@ def op(
     read_only: bool = False,
     test_only: bool = False,
     abandonable: bool = False,
+    about_agents: bool = False,
 ) -> Callable[[P], P]:
     def register(params: P) -> P:
         params.NAME = name
-        OPS[name] = Op(params, result, read_only, test_only, abandonable or read_only)
+        OPS[name] = Op(params, result, read_only, test_only, abandonable or read_only, about_agents)
         return params
 
     return register

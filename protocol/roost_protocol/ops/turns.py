@@ -53,7 +53,7 @@ class Turns(Shape):
     turns: list[Turn]
 
 
-@op("tab.turns", Turns, read_only=True)
+@op("tab.turns", Turns, read_only=True, about_agents=True)
 class TabTurns(Params):
     """List a tab's recent turns, also after it has closed. Only turn `reply_of` has its reply."""
 
@@ -61,7 +61,7 @@ class TabTurns(Params):
     reply_of: int | None = None
 
 
-@op("turn.current", TurnNumber, read_only=True)
+@op("turn.current", TurnNumber, read_only=True, about_agents=True)
 class TurnCurrent(Params):
     """Name the newest turn, once prompts on their way have begun theirs. With none yet, 1."""
 
@@ -72,7 +72,7 @@ class TurnResult(Shape):
     turn: Turn
 
 
-@op("turn.wait", TurnResult, read_only=True)
+@op("turn.wait", TurnResult, read_only=True, about_agents=True)
 class TurnWait(Params):
     """Answer when this turn has ended, at once if it has. `no-agent` if it can no longer begin."""
 
@@ -86,6 +86,6 @@ class Found(Shape):
 
 @op("tab.find_closed", Found, read_only=True)
 class TabFindClosed(Params):
-    """Find the last closed tab of this name whose turns are still kept."""
+    """Find the last closed tab of this name that had an agent."""
 
     name: Title

@@ -1,0 +1,144 @@
+"""The record of one agent: one run of a brand, from its launch to its end.
+
+These Structs are also the store's records. A new field needs a default, and a renamed one needs
+a migration.
+"""
+
+from enum import StrEnum, auto
+from typing import Literal
+
+from msgspec import Struct
+
+from roost_protocol.shapes import EndCause, Launch
+from roostd.core import limits
+from roostd.core.model import Process
+
+ProgramState = Literal["idle", "working", "blocked", "done", "error", "clear"]
+# Sources that stand for the user's own hand. They may always claim, and never hold a tab.
+BY_HAND = ("manual", "legacy")
+
+
+class State(StrEnum):
+    # We spawned it, and have yet to hear from it.
+    STARTING = auto()
+    IDLE = auto()
+    WORKING = auto()
+    WAITING = auto()
+    FINISHED = auto()
+    FAILED = auto()
+    # The shell has the terminal. Its turn stays open for when it comes back.
+    SUSPENDED = auto()
+    # Its process runs, but its session is over: it is leaving, or about to begin another.
+    DETACHED = auto()
+    ENDED = auto()
+
+
+BUSY = (State.WORKING, State.WAITING)
+PRESENT = (State.IDLE, *BUSY, State.FINISHED, State.FAILED)
+
+
+class Session(Struct, omit_defaults=True):
+    """One conversation. Its id is empty while only the terminal has told us of it."""
+
+    id: str = ""
+    heard_at: int = 0
+    detail: str = ""
+    metadata: dict[str, str] = {}
+    cwd: str = ""
+    transcript: str = ""
+    last_turn: int = 0
+
+    def hear(self, now: float, detail: str = "", metadata: dict[str, str] | None = None) -> None:
+        self.heard_at, self.detail = int(now), detail or self.detail
+        if metadata:  # A new dict, since events that are not yet sent point to the old one.
+            self.metadata = self.metadata | metadata
+
+
+class Dialog(Struct, omit_defaults=True):
+    id: int
+    text: str
+    # Empty for the agent itself, else a subagent.
+    asker: str = ""
+
+
+class HookWord(Struct, omit_defaults=True):
+    """What the session's hooks have said."""
+
+    # Of the newest turn: that it had a prompt, or that a Stop left it open for work that goes on.
+    turn: Literal["", "prompted", "held"] = ""
+    dialogs: int = 0
+    # The agent's own names for its recent turns, with our numbers.
+    turn_keys: dict[str, int] = {}
+
+    def name_turn(self, key: str, number: int) -> None:
+        if key:
+            self.turn_keys.setdefault(key, number)
+        if len(self.turn_keys) > limits.MAX_TURN_KEYS:
+            del self.turn_keys[next(iter(self.turn_keys))]
+
+
+class TerminalWord(Struct, omit_defaults=True):
+    """What OSC 7501 has said."""
+
+    state: ProgramState | None = None
+    dialogs: int = 0
+    blocked_part: str = ""
+    # When it said `working`, while that may still turn out to be no turn.
+    stirred_at: float | None = None
+    # It said that the turn was over, and a hook has until then to say how.
+    grace_until: float | None = None
+
+
+class Agent(Struct, omit_defaults=True):
+    id: str
+    source: str
+    tab_id: str
+    started_at: float
+    session: Session
+    terminal: TerminalWord
+    hooks: HookWord | None = None
+    # Its process, which only a hook makes known, and the leader of the terminal job that it runs
+    # in. Over ssh, that is the ssh client.
+    process: Process | None = None
+    job: Process | None = None
+
+    state: State = State.STARTING
+    decided_by: str = ""
+    # What it is waiting for, or why it failed.
+    reason: str | None = None
+    # What to go back to when a false start, or a suspension, is over.
+    resting: State = State.IDLE
+
+    launch: Launch | None = None
+    past_sessions: list[str] = []
+    open_turn: int = 0
+    dialogs: list[Dialog] = []
+    dialog_count: int = 0
+    end: tuple[EndCause, float] | None = None
+    # Of the command line that ran it. A shell may report this before or after we see the exit.
+    exit_status: int | None = None
+    # What the user had named its tab, when that closed.
+    tab_name: str = ""
+
+    @property
+    def ref(self) -> str:
+        return f"@{self.id}"
+
+    @property
+    def present(self) -> bool:
+        """It has the terminal."""
+        return self.state in PRESENT
+
+    @property
+    def watched(self) -> Process | None:
+        """The process whose exit is its end."""
+        return self.process or self.job
+
+    @property
+    def held(self) -> bool:
+        return self.hooks is not None and self.hooks.turn == "held"
+
+    def is_in(self, source: str, session_id: str) -> bool:
+        """Whether that session is its own, and not over."""
+        goes_on = self.present or self.state is State.SUSPENDED
+        return goes_on and (self.source, self.session.id) == (source, session_id)

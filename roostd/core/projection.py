@@ -1,0 +1,69 @@
+"""What clients see of an agent: its tab's wire fields, and its row in `agent.list`."""
+
+from roost_protocol import shapes
+from roost_protocol.events import AgentReportChanged, EventData, HookActiveChanged, StateChanged
+from roost_protocol.shapes import Lifecycle, Ownership, ShellState, Tab
+from roostd.core.agent import Agent, State
+
+LIFECYCLE_OF: dict[State, Lifecycle] = dict.fromkeys(State, "inactive")
+LIFECYCLE_OF |= {State.WORKING: "working", State.WAITING: "waiting"}
+LIFECYCLE_OF |= {State.FINISHED: "finished", State.FAILED: "failed"}
+TAB_STATE_OF: dict[str, shapes.State] = {
+    "working": "running",
+    "waiting": "needs_input",
+    "failed": "needs_input",
+    "finished": "idle",
+}
+
+
+def project(wire: Tab, agent: Agent | None, shell_state: ShellState, now: int) -> list[EventData]:
+    """Make the tab show this agent, and return the events for what has moved."""
+    lifecycle: Lifecycle = "inactive"
+    owner = reason = None
+    if agent:
+        lifecycle, reason, it = LIFECYCLE_OF[agent.state], agent.reason, agent.session
+        owner = Ownership(agent.source, it.id, it.heard_at, it.detail, it.metadata)
+    if lifecycle != wire.agent_lifecycle:
+        wire.lifecycle_since = wire.last_active = now
+    elif (shell_state, owner, reason) == (wire.shell_state, wire.ownership, wire.waiting_for):
+        return []
+    state, hook_active = wire.state, wire.hook_active
+    wire.agent_lifecycle, wire.shell_state = lifecycle, shell_state
+    wire.ownership, wire.waiting_for = owner, reason
+    derive(wire)
+    moved: list[EventData] = [] if wire.state == state else [StateChanged(wire.id, wire.state)]
+    if wire.hook_active != hook_active:
+        moved.append(HookActiveChanged(wire.id, wire.hook_active))
+    shown = (wire.state, wire.hook_active, owner, wire.lifecycle_since, reason)
+    return [*moved, AgentReportChanged(wire.id, shell_state, lifecycle, *shown)]
+
+
+def derive(wire: Tab) -> None:
+    """Recompute the two fields that follow from the others."""
+    wire.hook_active = wire.ownership is not None and wire.ownership.source != ""
+    if agent_drives(wire):
+        wire.state = TAB_STATE_OF[wire.agent_lifecycle]
+    else:
+        wire.state = "running" if wire.shell_state == "foreground_process" else "none"
+
+
+def agent_drives(wire: Tab) -> bool:
+    return wire.hook_active and wire.agent_lifecycle != "inactive"
+
+
+def describe(agent: Agent) -> shapes.Agent:
+    return shapes.Agent(
+        ref=agent.ref,
+        tab=agent.tab_id,
+        source=agent.source,
+        session_id=agent.session.id,
+        lifecycle=LIFECYCLE_OF[agent.state],
+        state=agent.state.value,
+        decided_by=agent.decided_by,
+        started_at=agent.started_at,
+        reason=agent.reason,
+        pid=agent.process.pid if agent.process else None,
+        launch=agent.launch,
+        dialogs=[shapes.Dialog(f"{agent.id}.{it.id}", it.text) for it in agent.dialogs],
+        ended=agent.end and shapes.Ending(*agent.end, agent.exit_status),
+    )

@@ -1,0 +1,111 @@
+"""Ops on agents' records: report to one, list them, and explain one."""
+
+from contextlib import suppress
+
+import trio
+from msgspec import structs
+
+from roost_protocol import RoostError, shapes
+from roost_protocol.ops import agents as ops
+from roost_protocol.ops.table import Empty
+from roost_protocol.ref import Ref
+from roost_protocol.shapes import Lifecycle
+from roost_remote.failures import LinkFailure
+from roost_remote.link import Link
+from roostd.core.agent import State
+from roostd.core.projection import describe
+from roostd.core.signals.report import take_report
+from roostd.daemon.hosts.fleet import Fleet
+from roostd.daemon.reactor import Reactor
+from roostd.daemon.server.ops import DONE, handler
+
+HOST_SECONDS = 2
+LIFECYCLE_OF: dict[str, Lifecycle] = {
+    "running": "working",
+    "needs_input": "waiting",
+    "idle": "finished",
+    "none": "inactive",
+}
+
+
+class AgentOps:
+    def __init__(self, reactor: Reactor, fleet: Fleet) -> None:
+        self._reactor, self._workspace, self._fleet = reactor, reactor.workspace, fleet
+
+    @handler
+    def report(self, params: ops.AgentReport) -> ops.Reported:
+        tab = self._workspace.tab(params.tab_id)
+        return ops.Reported(take_report(self._reactor.status(tab), params), tab.wire)
+
+    @handler
+    def set_state(self, params: ops.TabSetState) -> Empty:
+        lifecycle = LIFECYCLE_OF[params.state]
+        self.report(ops.AgentReport(params.tab_id, "manual", "claim", lifecycle=lifecycle))
+        if params.state == "none":
+            self.report(ops.AgentReport(params.tab_id, "manual", "release"))
+        return DONE
+
+    @handler
+    def set_hook_active(self, params: ops.TabSetHookActive) -> Empty:
+        self.report(
+            ops.AgentReport(params.tab_id, "legacy", "claim" if params.active else "release")
+        )
+        return DONE
+
+    @handler
+    async def list_agents(self, params: ops.AgentList) -> ops.Agents:
+        links = [link for link in self._fleet.links.values() if link.connected and params.all_hosts]
+        heard: dict[Link, list[shapes.Agent]] = {link: [] for link in links}
+
+        async def ask(link: Link) -> None:
+            label = link.host.label
+            with suppress(LinkFailure, RoostError):  # A host that is too old for it has none.
+                for it in (await link.call("agent.list", ops.Agents)).agents:
+                    it.ref, it.tab = str(Ref(label, it.ref)), str(Ref(label, it.tab))
+                    heard[link].append(it)
+
+        with trio.move_on_after(HOST_SECONDS):
+            async with trio.open_nursery() as nursery:
+                for link in links:
+                    nursery.start_soon(ask, link)
+        here = map(describe, self._workspace.agents.by_id.values())
+        return ops.Agents([*here, *(agent for theirs in heard.values() for agent in theirs)])
+
+    @handler
+    def get(self, params: ops.AgentGet) -> ops.Remains:
+        if (agent := self._workspace.agent_named(params.tab_id)) is None:
+            return ops.Remains()
+        if params.tab_id in self._workspace.tabs:  # Its own screen has moved on, and says more.
+            return ops.Remains(describe(agent))
+        screen = self._workspace.agents.screens.get(agent.id)
+        return ops.Remains(describe(agent), self._reactor.stored_text("screen", agent.id) or screen)
+
+    @handler
+    def why(self, params: ops.TabWhy) -> ops.Story:
+        workspace = self._workspace
+        tab = workspace.tab(params.tab_id)
+        wire, agent = tab.wire, workspace.agents.by_id.get(tab.agent_id)
+        heard = {
+            "hooks": agent and agent.hooks,
+            "OSC 7501": agent and agent.terminal.state,
+            "direct reports": agent and not agent.hooks and not agent.terminal.state,
+            "prompt marks": wire.shell_state != "unknown",
+        }
+        story = ops.Story(
+            wire.agent_lifecycle,
+            [channel for channel, live in heard.items() if live],
+            [
+                ops.Signal(at, signal, said, after, note)
+                for at, signal, said, note, after in workspace.evidence[wire.id]
+            ],
+            [structs.replace(turn, reason=None) for turn in workspace.turns.of(wire.id)],
+            wire.lifecycle_since,
+            tab_id=wire.id,
+        )
+        if agent:
+            story.source, story.session_id = agent.source, agent.session.id
+            story.agent, story.decided_by = agent.ref, agent.decided_by
+            story.pid = agent.process.pid if agent.process else None
+            gone = agent.state is State.ENDED
+            story.presence = "exited" if gone else "running" if agent.present else "suspended"
+        return story

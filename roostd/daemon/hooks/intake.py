@@ -1,0 +1,147 @@
+"""Takes each hook from the spool through its steps: read it, place it, apply it, follow it up."""
+
+import logging
+import os
+import time
+from collections import deque
+from dataclasses import replace
+from math import inf
+
+from msgspec import Struct
+
+from roost_protocol.shapes import Launch
+from roostd.brands import BRANDS, Brand, payload
+from roostd.brands.base import Json
+from roostd.core.agent import Agent
+from roostd.core.hook import Hook, Moment, Origin
+from roostd.core.signals import process
+from roostd.core.signals.hook import CLAIMING, is_current, take_hook
+from roostd.daemon.hooks.desk import Desk
+from roostd.daemon.hooks.placing import place
+from roostd.daemon.hooks.spool import Spool, Spooled
+from roostd.daemon.hooks.transcripts import Transcripts
+from roostd.daemon.tabs.live_tab import LiveTab, Terminals
+from roostd.system import limits
+from roostd.system.loop import Debounce
+from roostd.terminal.origin import Misplaced
+from roostd.wiring.tab_wiring import TAB_ROUTE
+
+log = logging.getLogger(__name__)
+
+MAX_UNPAIRED_HOOKS = 256
+RETRY_SECONDS = 0.25
+
+
+class HookTally(Struct):
+    """What has come of one brand's hooks, for doctor."""
+
+    last_fired_at: float = 0
+    # Hooks that ran under a server shared between tabs, and the last such server.
+    misplaced: int = 0
+    server: str = ""
+
+
+class Intake:
+    def __init__(
+        self, terminals: Terminals, spool: Spool, desk: Desk, transcripts: Transcripts
+    ) -> None:
+        self._terminals, self._reactor = terminals, terminals.reactor
+        self.spool, self._desk, self._transcripts = spool, desk, transcripts
+        self.tallies = self._reactor.table("hook_tally", HookTally)
+        self.overflowed_at: float | None = None
+        self._unpaired: deque[tuple[int, bool]] = deque(maxlen=MAX_UNPAIRED_HOOKS)
+        # Agents that began, and went, while there was no daemon.
+        self._departed: list[Agent] = []
+        self._read_at = 0.0
+        self._reading = False
+
+    def start(self) -> None:
+        # Clients can use up the descriptors that reading a hook takes.
+        self.spool.on_starved = Debounce(self._reactor.loop, RETRY_SECONDS, self._take_all).request
+        self._reactor.loop.when_readable(self.spool.bell, self._take_all)
+        self._reactor.take_hooks = self._take_all
+        self._take_all()
+
+    def _take_all(self, arrived: float = inf) -> None:
+        reactor = self._reactor
+        if reactor.stopping:
+            reactor.loop.forget(self.spool.bell)  # The next daemon will read them.
+        if self._reading or reactor.stopping or arrived < self._read_at:
+            return
+        self._reading, self._read_at, taken = True, time.monotonic(), []
+        try:
+            for entry in self.spool.unread():
+                taken.append(entry.path)
+                try:
+                    self._take(entry)
+                except Exception:
+                    log.exception("cannot apply a %s hook", entry.agent)
+            while self._departed:
+                with reactor.apply():
+                    agent = self._departed.pop()
+                    if agent.id in reactor.workspace.agents.live:
+                        process.take_exit(
+                            reactor.status(reactor.workspace.tab(agent.tab_id)), agent
+                        )
+        finally:
+            self._reading = False
+        for path in taken:  # Last, so that a crash repeats a hook and never loses one.
+            self.spool.done(path)
+        if len(taken) >= limits.MAX_SPOOLED_TOOL_HOOKS and self.spool.overflowed():
+            self.overflowed_at = time.time()
+            log.warning("the hook spool was full, and some events were dropped")
+
+    def _take(self, entry: Spooled) -> None:
+        brand = BRANDS.get(entry.agent)
+        was_cut = len(entry.payload) >= limits.MAX_HOOK_PAYLOAD_BYTES - 1024
+        fields = payload.decode(entry.payload, was_cut=was_cut)
+        hook = payload.read_hook(brand, fields, entry.argument) if brand and fields else None
+        if brand is None or fields is None or hook is None or self._is_twin(entry):
+            return
+        placed = place(self._terminals, entry, brand, hook)
+        live, origin = (None, Origin()) if isinstance(placed, Misplaced) else placed
+        # The tab's output comes first, or a prompt mark from before the agent would wipe its claim.
+        with self._reactor.apply(live.id if live else ""):
+            tally = self.tallies.put(brand.name, self.tallies.get(brand.name) or HookTally())
+            tally.last_fired_at = time.time()
+            if live:
+                self._apply(live, entry, brand, hook, fields, origin)
+            elif isinstance(placed, Misplaced):
+                tally.misplaced, tally.server = tally.misplaced + 1, placed.server
+                if named := self._reactor.workspace.tabs.get(entry.tab_id):
+                    status = self._reactor.status(named, "hook")
+                    status.drop(hook.source, hook.session_id, "claim", "outside_tab")
+
+    def _apply(
+        self, live: LiveTab, entry: Spooled, brand: Brand, hook: Hook, fields: Json, origin: Origin
+    ) -> None:
+        if hook.moment not in CLAIMING and entry.fresh:
+            live.follow_foreground()  # After `fg`, an agent may stop before it prints anything.
+        live.hooked_in_gap, owner, is_stop = True, live.agent, hook.moment is Moment.STOP
+        if is_stop and owner and is_current(owner, hook):  # A feature may send it back to work.
+            if self._desk.consult(entry, brand, hook, fields, origin, owner).keep_going:
+                hook = replace(hook, moment=Moment.CONTINUE)
+        if (agent := take_hook(self._reactor.status(live.tab), hook, origin)) is None:
+            return
+        if origin.command:
+            flags = brand.resume.kept(hook.command or origin.command)
+            command = [
+                next(iter(brand.resume.command), os.path.basename(origin.command[0])),
+                *flags,
+            ]
+            agent.launch = Launch(command, agent.session.cwd, origin.variables)
+        if origin.gone and not entry.fresh and agent.process is None:
+            self._departed.append(agent)
+        if hook.moment is Moment.STOP:
+            self._transcripts.fetch_reply(brand, agent, fields)
+        elif not is_stop:
+            self._desk.consult(entry, brand, hook, fields, origin, agent)
+
+    def _is_twin(self, entry: Spooled) -> bool:
+        """An agent that is wired by its settings and by its tab sends each payload both ways."""
+        digest, by_tab = hash((entry.tab_id, entry.payload)), entry.argument == TAB_ROUTE
+        if (digest, not by_tab) in self._unpaired:
+            self._unpaired.remove((digest, not by_tab))
+            return True
+        self._unpaired.append((digest, by_tab))
+        return False

@@ -1,0 +1,223 @@
+"""One client's connection: its lines become ops, which run in order."""
+
+import logging
+import os
+from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from inspect import iscoroutine
+from time import monotonic
+from typing import Any
+
+import trio
+from msgspec import Struct, json
+
+from roost_protocol import RoostError
+from roost_protocol.framing import LineSplitter
+from roost_protocol.limits import MAX_LINE_BYTES
+from roost_protocol.ops.table import Params, Request
+from roost_protocol.ref import LOCAL, Ref
+from roost_protocol.shapes import Error, Reply
+from roost_protocol.text import one_line
+from roostd.daemon.reactor import Reactor
+from roostd.daemon.server.ops import UNREADABLE, Handler, OpTable
+from roostd.system import limits
+from roostd.system.loop import Channel
+
+log = logging.getLogger(__name__)
+
+MAX_MESSAGE_CHARS = 2000
+# A client whose requests follow its replies this closely is likely to send another.
+BUSY_CLIENT_SECONDS = 0.001
+
+encode = json.Encoder().encode
+decode_request = json.Decoder(Request).decode
+
+
+@dataclass(frozen=True)
+class Services:
+    """What a connection needs of the daemon."""
+
+    reactor: Reactor
+    ops: OpTable
+    # Runs an op on the host with this label.
+    forward: Callable[["Connection", str, Params], Awaitable[object]]
+    attach: Callable[["Connection", dict[str, Any]], None]
+    log_path: str
+
+
+class Success(Struct, gc=False):
+    id: str
+    ok: bool
+    result: Any
+
+
+def error_line(request_id: str, error: RoostError) -> bytes:
+    message = one_line(error.message, MAX_MESSAGE_CHARS)
+    return encode(Reply(request_id, False, error=Error(error.code, message))) + b"\n"
+
+
+class Connection:
+    def __init__(
+        self, services: Services, fd: int, peer_pid: int, audit: Callable[[], None]
+    ) -> None:
+        """`audit` is called when its buffers may have grown."""
+        self._services, self._reactor, self._audit = services, services.reactor, audit
+        self.peer_pid = peer_pid
+        # It came through `client-bridge`, from another machine.
+        self.remote = False
+        self.bridge_python: str | None = None
+        self.is_mutating = False
+        self.cleanups: dict[str, Callable[[], object]] = {}
+        # Set by an op that turns the connection into a stream. It gets the bytes left unread.
+        self.takeover: Callable[[bytes], None] | None = None
+        self._splitter = LineSplitter()
+        self._lines: deque[bytes | None] = deque()
+        self._waiting: trio.CancelScope | None = None
+        self._arrived = self._answered_at = 0.0
+        self._first = True
+        self._at_eof = False
+        self.channel = Channel(services.reactor.loop, fd)
+        self.channel.on_data = self._on_data
+        self.channel.on_eof = self._on_eof
+        self.channel.on_close = self._on_close
+        self.channel.on_blocked = audit
+
+    @property
+    def buffered(self) -> int:
+        return self._splitter.buffered + len(self.channel.unsent)
+
+    def become_remote(self) -> None:
+        self.remote = True
+        self._first = True  # That was the bridge speaking. The client's first line is yet to come.
+
+    def _on_data(self, data: bytes) -> None:
+        self._arrived = monotonic()
+        self._reactor.loop.expects_more |= self._arrived - self._answered_at < BUSY_CLIENT_SECONDS
+        self._lines.extend(self._splitter.feed(data))
+        if not data.endswith(b"\n"):
+            self._audit()
+        self._work()
+
+    def _on_eof(self) -> None:
+        self._at_eof = True
+        if unterminated := self._splitter.take_partial():
+            self._lines.append(unterminated)
+        if self._waiting and not self.is_mutating:
+            try:
+                os.write(self.channel.fd, b"")  # Fails only if it will not read the reply either.
+            except OSError:
+                self.channel.close()
+        self._work()
+
+    def _on_close(self) -> None:
+        if self._waiting and not self.is_mutating:
+            self._waiting.cancel()
+        while self.cleanups:
+            self.cleanups.popitem()[1]()
+
+    def _work(self) -> None:
+        lines, channel = self._lines, self.channel
+        while lines and self._waiting is None and self.takeover is None:
+            if len(channel.unsent) > limits.MAX_UNREAD_REPLY_BYTES:
+                channel.on_drained = self._resume
+                break
+            channel.write(self._answer(lines.popleft()))
+        self._answered_at = monotonic()
+        if self.takeover:
+            self._become_stream(self.takeover)
+        elif self._at_eof and not lines and self._waiting is None:
+            channel.close_when_sent()
+        else:
+            channel.set_reading(not lines)
+
+    def _resume(self) -> None:
+        self.channel.on_drained = lambda: None
+        self._work()
+
+    def _become_stream(self, takeover: Callable[[bytes], None]) -> None:
+        unread = b"".join((line or b"") + b"\n" for line in self._lines)
+        self._lines.clear()
+        self.channel.on_eof = self.channel.close_when_sent
+        self.channel.set_reading(True)
+        takeover(unread + self._splitter.take_partial())
+        if self._at_eof and not self.channel.closed:
+            self.channel.on_eof()
+
+    def _answer(self, line: bytes | None) -> bytes:
+        """The reply, or nothing if there is none or it comes later."""
+        first, self._first = self._first, False
+        if line is None:
+            problem = f"a line holds at most {MAX_LINE_BYTES} bytes"
+            return error_line("0", RoostError("frame-too-large", problem))
+        try:
+            request = decode_request(line)
+        except UNREADABLE as error:
+            return self._answer_other(line, error, first)
+        try:
+            handler, params = self._services.ops.read(request)
+            if self._reactor.stopping and not handler.op.read_only:
+                raise RoostError("shutting-down", "the daemon is stopping")
+            if (host := self._localise(handler, params)) != LOCAL:
+                result = self._services.forward(self, host, params)
+            else:
+                with self._reactor.apply(getattr(params, "tab_id", ""), arrived=self._arrived):
+                    result = handler.run(params, *(self,) * handler.takes_caller)
+                    if not iscoroutine(result):
+                        return encode(Success(request.id, True, result)) + b"\n"
+        except Exception as error:
+            return self._failure(request.id, error)
+        self.is_mutating = not handler.op.abandonable
+        self._waiting = self._reactor.loop.spawn(lambda: self._finish(request.id, result))
+        return b""
+
+    def _localise(self, handler: Handler, params: Any) -> str:
+        """Return the host that the params' refs name, and leave the refs as it knows them."""
+        hosts = set()
+
+        def bare(text: str) -> str:
+            ref = Ref.parse(text)
+            if not ref.is_local:
+                hosts.add(ref.host.casefold())
+            elif ref.agent_id and not handler.op.about_agents:
+                return self._reactor.workspace.tab_id_of(ref.agent_id)
+            return ref.name
+
+        for name in handler.ref_fields:
+            if isinstance(given := getattr(params, name), list):
+                setattr(params, name, [bare(text) for text in given])
+            elif given and not given.isdecimal():
+                setattr(params, name, bare(given))
+        if len(hosts) > 1:
+            raise RoostError("invalid-param", "the ids must all be on one host")
+        return hosts.pop() if hosts else LOCAL
+
+    def _answer_other(self, line: bytes, error: Exception, first: bool) -> bytes:
+        """A line that is no request: an attach handshake, a blank line or a mistake."""
+        try:
+            message = json.decode(line, type=dict[str, Any])
+        except UNREADABLE:
+            message = {}
+        if first and "attach" in message and "op" not in message:
+            self._services.attach(self, message)
+        elif line.strip():
+            request_id = message.get("id")
+            problem = RoostError("parse-error", f"not a request: {error}")
+            return error_line(request_id if isinstance(request_id, str) else "0", problem)
+        return b""
+
+    async def _finish(self, request_id: str, result: Awaitable[object]) -> None:
+        try:
+            reply = encode(Success(request_id, True, await result)) + b"\n"
+        except Exception as error:
+            reply = self._failure(request_id, error)
+        self._waiting, self.is_mutating = None, False
+        self.channel.write(reply)
+        self._work()
+
+    def _failure(self, request_id: str, error: Exception) -> bytes:
+        if not isinstance(error, RoostError):
+            log.error("an op failed", exc_info=error)
+            where = self._services.log_path
+            error = RoostError("internal", f"{type(error).__name__}; the details are in {where}")
+        return error_line(request_id, error)

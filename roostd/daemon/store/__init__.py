@@ -1,0 +1,1 @@
+"""state.db: the file, its formats, and when records reach it."""

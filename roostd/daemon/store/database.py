@@ -1,0 +1,135 @@
+"""state.db: JSON records by kind and key, in SQLite.
+
+A file that is damaged, that a newer version wrote, or that cannot be brought to this version's
+format is never written to. The daemon then runs from memory and says so.
+"""
+
+import os
+import sqlite3
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from msgspec import DecodeError, json
+
+from roostd.daemon.store.formats import MIGRATIONS, PUT
+from roostd.system import state_files
+
+RESTART = "then run `roostctl session restart`"
+# What reading a damaged file, or a damaged record in it, may raise.
+DAMAGE = (sqlite3.Error, DecodeError, ValueError, LookupError, TypeError, AttributeError)
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # Why the file has been set aside for this whole run.
+        self.refusal: str | None = None
+        self._writer: sqlite3.Connection | None = None
+        self._reader = sqlite3.connect(":memory:")
+        try:
+            if path.exists() and path.stat().st_size:
+                self._take_file()
+        except (*DAMAGE, OSError) as error:
+            self._refuse_damaged(error)
+        _migrate(self._reader)
+
+    def load(self, kind: str, shape: Any) -> dict[str, Any]:
+        decode = json.Decoder(shape).decode
+        query = "SELECT key, value FROM records WHERE kind=? ORDER BY rowid"
+        try:
+            return {key: decode(value) for key, value in self._reader.execute(query, (kind,))}
+        except DAMAGE as error:
+            self._refuse_damaged(error)
+            return {}
+
+    def text(self, kind: str, key: str) -> str | None:
+        """One of the records that are too large to keep in memory."""
+        query = "SELECT value FROM records WHERE kind=? AND key=?"
+        found = self._reader.execute(query, (kind, key)).fetchone()
+        return json.decode(found[0], type=str) if found else None
+
+    def write(self, changes: Mapping[tuple[str, str], object | None]) -> str | None:
+        """Save all the changes or none, and return what went wrong."""
+        try:
+            with self._writer or self._open() as database:
+                for (kind, key), record in changes.items():
+                    if record is None:
+                        database.execute("DELETE FROM records WHERE kind=? AND key=?", (kind, key))
+                    else:
+                        database.execute(PUT, (kind, key, json.encode(record).decode()))
+        except (sqlite3.Error, OSError) as error:
+            return f"cannot save to {self.path} ({error}); free some space or fix its permissions"
+        return None
+
+    def checkpoint(self) -> None:
+        """Fold the log into the file. This waits for the disk, so it belongs in a thread."""
+        if not self.refusal:
+            with closing(self._connect("rw")) as database:
+                database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def close(self) -> None:
+        """Later changes are not kept. What was saved can still be read."""
+        if self._writer and not self.refusal:
+            self._writer.close()
+            self._reader = self._connect("ro")
+        _migrate(memory := sqlite3.connect(":memory:"))
+        self._writer = memory
+
+    def _take_file(self) -> None:
+        self._reader = reader = self._connect("ro")
+        (version,) = reader.execute("PRAGMA user_version").fetchone()
+        if version > len(MIGRATIONS):
+            self._run_from_memory(
+                f"{self.path} was written by a newer roostd (format {version}) and is left as it "
+                "is; upgrade roostd, or move the file away"
+            )
+        elif (verdict := reader.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(verdict)
+        elif version < len(MIGRATIONS) and (error := self.write({})):
+            self._run_from_memory(f"{error}, {RESTART}", copy=True)
+
+    def _refuse_damaged(self, error: Exception) -> None:
+        cause = f"{self.path} cannot be read ({error}) and is left as it is"
+        self._run_from_memory(f"{cause}; move it away, {RESTART}")
+
+    def _run_from_memory(self, refusal: str | None, *, copy: bool = False) -> None:
+        memory = sqlite3.connect(":memory:")
+        if copy:
+            self._reader.backup(memory)
+        self._reader.close()
+        self.refusal, self._reader, self._writer = refusal, memory, memory
+        _migrate(memory)
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        return sqlite3.connect(f"{self.path.as_uri()}?mode={mode}", uri=True)
+
+    def _open(self) -> sqlite3.Connection:
+        if not self.path.exists():
+            os.close(state_files.open_private(self.path))
+        if not self.path.stat().st_mode & 0o200:
+            raise OSError("it is read-only")
+        database = sqlite3.connect(self.path, timeout=0)
+        try:
+            database.execute("PRAGMA journal_mode=WAL")
+            # A commit then never waits for the disk, and still survives a crash of the daemon.
+            database.execute("PRAGMA synchronous=NORMAL")
+            database.execute("PRAGMA wal_autocheckpoint=0")
+            database.execute("PRAGMA journal_size_limit=4194304")
+            _migrate(database)
+        except DAMAGE:
+            database.close()
+            raise
+        self._reader.close()
+        self._reader = self._writer = database
+        return database
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
+        with database:
+            database.execute("BEGIN")
+            step(database)
+            database.execute(f"PRAGMA user_version={number}")

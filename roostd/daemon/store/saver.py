@@ -1,0 +1,79 @@
+"""Decides when unsaved records reach the store.
+
+A change is saved before it is acknowledged, up to a rate far above real use. Past that rate, and
+for changes that nobody is waiting on, saves are gathered up.
+"""
+
+import logging
+import sqlite3
+from collections.abc import Callable
+
+import trio
+
+from roostd.core.changes import Changes
+from roostd.daemon.store.database import Store
+from roostd.system.allowance import Allowance
+from roostd.system.loop import Debounce, Loop
+
+log = logging.getLogger(__name__)
+
+PROMPT_SAVES_PER_SECOND = 100
+PROMPT_SAVE_BURST = 200
+GATHER_SECONDS = 0.2
+RETRY_SECONDS = 2.0
+CHECKPOINT_SECONDS = 5.0
+# While saving fails, records that were deleted are remembered up to this many.
+MAX_UNSAVED_RECORDS = 100_000
+
+
+class Saver:
+    def __init__(
+        self, loop: Loop, store: Store, changes: Changes, on_fault: Callable[[str | None], None]
+    ) -> None:
+        self.store = store
+        self._fault: str | None = None
+        self._later = Debounce(loop, GATHER_SECONDS, self.save)
+        self._retry = Debounce(loop, RETRY_SECONDS, self.save)
+        self._checkpoint = Debounce(loop, CHECKPOINT_SECONDS, lambda: loop.spawn(self._fold_log))
+        self._changes = changes
+        self._on_fault = on_fault
+        self._allowance = Allowance(PROMPT_SAVE_BURST, 1 / PROMPT_SAVES_PER_SECOND)
+
+    @property
+    def error(self) -> str | None:
+        return self.store.refusal or self._fault
+
+    def request(self, *, can_wait: bool) -> None:
+        if self._changes.unsaved and (can_wait or self._fault or self._allowance.take()):
+            self._later.request()
+        else:
+            self.save()
+
+    def save(self) -> None:
+        if not (unsaved := self._changes.unsaved):
+            return
+        error = self.store.write(unsaved)
+        if error is None:
+            unsaved.clear()
+            self._checkpoint.request()
+        else:
+            self._retry.request()
+            if len(unsaved) > MAX_UNSAVED_RECORDS:
+                for key in [key for key, record in unsaved.items() if record is None]:
+                    del unsaved[key]
+        if error != self._fault:
+            log.warning("%s", error or "saving works again")
+            self._fault = error
+            self._on_fault(error)
+
+    def close(self) -> None:
+        """Save for the last time. What happens afterwards, such as hang-ups, is not kept."""
+        self.save()
+        self._checkpoint.cancel()
+        self.store.close()
+
+    async def _fold_log(self) -> None:
+        try:
+            await trio.to_thread.run_sync(self.store.checkpoint)
+        except sqlite3.Error as error:
+            log.warning("cannot checkpoint the store: %s", error)

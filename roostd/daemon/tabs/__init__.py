@@ -1,0 +1,1 @@
+"""The tabs' processes and terminals, and the ops on tabs and projects."""

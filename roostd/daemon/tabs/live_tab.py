@@ -1,0 +1,205 @@
+"""A running tab: turns what its program prints into signals for the core."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from roost_protocol import RoostError, events
+from roost_protocol.limits import MAX_TITLE_CHARS
+from roostd.core import projection
+from roostd.core.agent import Agent, State
+from roostd.core.model import Process, TabState
+from roostd.core.signals import process as process_signals
+from roostd.core.signals.terminal import ProgramStatus, take_program_status
+from roostd.daemon.reactor import FIRST, Reactor
+from roostd.system.loop import Debounce
+from roostd.terminal import environment, osc, processes, program_status
+from roostd.terminal.pump import Pump
+
+# The terminal's modes are sampled this long after any activity, so an idle tab costs nothing.
+SETTLE_SECONDS = 0.2
+SNAPSHOT_SECONDS = 3.0
+IDLE_SECONDS = 5.0
+# What ends this soon after a key was ended by the user.
+BY_HAND_SECONDS = 3.0
+
+
+@dataclass
+class Terminals:
+    """The running tabs. Each list is of those to call, inside an `apply`."""
+
+    reactor: Reactor
+    running: dict[str, "LiveTab"] = field(default_factory=dict)
+    # Before keys from a client go in.
+    on_typed: list[Callable[["LiveTab", bytes], None]] = field(default_factory=list)
+    # A moment after output or keys.
+    on_settled: list[Callable[["LiveTab"], None]] = field(default_factory=list)
+    # Before a tab whose program did not survive gets a new shell.
+    on_reopening: list[Callable[[TabState], None]] = field(default_factory=list)
+
+    def live(self, tab_id: str) -> "LiveTab":
+        self.reactor.workspace.tab(tab_id)
+        if tab_id not in self.running:
+            raise RoostError("shutting-down", "the daemon is stopping")
+        return self.running[tab_id]
+
+    def take_output(self, tab_id: str, arrived: float) -> None:
+        if (live := self.running.get(tab_id)) and live.read_at <= arrived:
+            live.read_at = time.monotonic()
+            live.pump.drain()
+
+
+class LiveTab:
+    def __init__(
+        self,
+        terminals: Terminals,
+        tab: TabState,
+        master: int,
+        saved: bytes | None,
+        keep_screen: Callable[[int], object],
+    ) -> None:
+        self.tab, self.id = tab, tab.wire.id
+        self.closed = False
+        self._terminals, self._reactor, self._keep_screen = (
+            terminals,
+            terminals.reactor,
+            keep_screen,
+        )
+        loop = self._reactor.loop
+        self._settle = Debounce(loop, SETTLE_SECONDS, self._on_settled)
+        self._snapshot = Debounce(loop, SNAPSHOT_SECONDS, self.save_screen)
+        # As the program set it, even if the user has named the tab.
+        self.program_title = ""
+        self.pump = Pump(loop, master, tab.cols, tab.rows, self, saved)
+        self._idle = Debounce(loop, IDLE_SECONDS, self.pump.screen.compress)
+        self.typed_at: float | None = None
+        # The token of a prompt that we are typing. The next daemon could not take up half a paste.
+        self.pasting: str | None = None
+        self.read_at = self._snapshot_at = 0.0
+        self._foreground = 0
+        # The OSC 7501 reports from while there was no daemon, until the spool has been applied.
+        self._gap_reports: list[ProgramStatus] | None = None
+        self.hooked_in_gap = False
+        self._settle.request()
+
+    @property
+    def agent(self) -> Agent | None:
+        return self._reactor.workspace.agents.by_id.get(self.tab.agent_id)
+
+    def type(self, data: bytes) -> None:
+        for listener in self._terminals.on_typed:
+            listener(self, data)
+        self.pump.write(data)
+        self.typed_at = time.monotonic()
+        self.tab.wire.last_active = int(time.time())
+        self._settle.request()
+
+    def text(self) -> str:
+        return "\n".join(self.pump.screen.text(0, self.pump.screen.rows))
+
+    def shell_has_terminal(self) -> bool:
+        child = self.tab.child
+        if not self.tab.runs_shell or child is None or self.pump.foreground() != child.pid:
+            return False
+        return self.a_shell_reads()  # Unless it has become something else, by `exec`.
+
+    def a_shell_reads(self) -> bool:
+        """Any shell: the tab's own, a nested one, or one that a wrapper script has become."""
+        return environment.is_interactive_shell(self.foreground_command())
+
+    def foreground_command(self) -> list[str]:
+        return processes.command_of(self.pump.foreground())
+
+    def resize(self, cols: int, rows: int) -> None:
+        self.pump.resize(cols, rows)
+        self.tab.cols, self.tab.rows = cols, rows
+        self._settle.request()
+        self._reactor.workspace.save(self.tab)
+
+    def just_typed_in(self) -> bool:
+        return self.typed_at is not None and time.monotonic() - self.typed_at < BY_HAND_SECONDS
+
+    def replay_gap(self, output: bytes) -> None:
+        self._gap_reports = []
+        self.pump.feed(output)
+
+    def finish_gap(self) -> None:
+        """How the two kinds of signal interleaved is lost. Where hooks told the story, only the
+        terminal's last word can add to it."""
+        reports, self._gap_reports = self._gap_reports or [], None
+        for record in reports[-1:] if self.hooked_in_gap else reports:
+            take_program_status(self._reactor.status(self.tab), record, self._job())
+
+    def save_screen(self, *, portable: bool = False) -> None:
+        self._snapshot.cancel()
+        self._snapshot_at = time.monotonic()
+        with suppress(OSError, RoostError):  # The next daemon can still ask for a redraw.
+            self._keep_screen(self.pump.checkpoint.renew(self.pump.screen, portable=portable))
+
+    def close(self, code: int) -> None:
+        self.closed = True
+        for timer in (self._settle, self._snapshot, self._idle):
+            timer.cancel()
+        self.pump.close(code)
+
+    def on_output(self, sequences: list[bytes], rang: bool) -> None:
+        self._settle.request()
+        said = [osc.parse(body) for body in sequences]
+        can_wait = not any(isinstance(it, osc.ProgramStatus) for it in said)
+        with self._reactor.apply(arrived=FIRST, can_wait=can_wait):
+            self.follow_foreground()
+            for sequence in said:
+                self._take(sequence)
+            if rang:
+                self._reactor.workspace.changes.emit(events.TabEffect(self.id, "bell"))
+
+    def _take(self, sequence: object) -> None:
+        workspace, tab, status = self._reactor.workspace, self.tab, self._reactor.status(self.tab)
+        match sequence:
+            case osc.Mark(mark):
+                process_signals.take_mark(status, mark, self.pump.foreground())
+            case osc.ProgramStatus(text) if record := program_status.parse(text):
+                if self._gap_reports is None:
+                    take_program_status(status, record, self._job())
+                else:
+                    self._gap_reports.append(record)
+            case osc.Title(title):
+                self.program_title = title[:MAX_TITLE_CHARS]
+                workspace.set_title(tab, title, by_user=False)
+            case osc.Directory(path):
+                workspace.set_cwd(tab, path)
+                workspace.set_title(tab, "", by_user=False)
+            case osc.Notice(title, text) if not projection.agent_drives(tab.wire):
+                workspace.notify(tab, title, text, status.now)
+            case osc.Clipboard(target, data):
+                workspace.changes.emit(events.TabEffect(self.id, "clipboard-write", data, target))
+
+    def follow_foreground(self) -> None:
+        """A shell prints whenever the terminal changes hands, so this needs no polling."""
+        foreground, owner = self.pump.foreground(), self.agent
+        changed, self._foreground = foreground != self._foreground, foreground
+        if owner and owner.job and owner.state is not State.ENDED:
+            changed |= (foreground == owner.job.pid) != owner.present
+        if changed:
+            process_signals.take_foreground(self._reactor.status(self.tab), foreground)
+
+    def _job(self) -> Process | None:
+        foreground, child = self.pump.foreground(), self.tab.child
+        return None if child and child.pid == foreground else processes.identify(foreground)
+
+    def _on_settled(self) -> None:
+        if self._reactor.stopping:
+            return
+        checkpoint = self.pump.checkpoint
+        checkpoint.append()
+        if checkpoint.outdated and time.monotonic() > self._snapshot_at + SNAPSHOT_SECONDS:
+            self.save_screen()
+        elif checkpoint.outdated:
+            self._snapshot.request()
+        self._idle.postpone()
+        with self._reactor.apply(self.id, can_wait=True):
+            self.follow_foreground()
+            self._reactor.workspace.set_password_input(self.tab, self.pump.hides_input())
+            for listener in self._terminals.on_settled:
+                listener(self)

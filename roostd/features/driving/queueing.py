@@ -1,0 +1,83 @@
+"""One tab's senders. Each stays at the head of the queue until its turn has begun."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import trio
+
+from roost_protocol import RoostError
+from roost_protocol.ops.turns import TabPrompt
+from roostd.daemon.feature import LiveTab, Reactor
+from roostd.features.driving.looking import Lookout
+from roostd.features.driving.typing import LOOK_SECONDS, Typist
+
+QUEUED_LOOK_SECONDS = 0.25
+MAX_QUEUED_PROMPTS = 100
+REFUSALS = {
+    "blocked": "is at a dialog; answer it, or use --when-idle",
+    "draft": "has been typed in since its last turn began; send or clear that, or use --force",
+    "no-agent": "has no agent, so the text would run in the shell; use --force if you mean that",
+}
+DELAYS = {"starting": "never became ready", "working": "is still working"}
+
+
+class Senders:
+    def __init__(self, reactor: Reactor, live: LiveTab) -> None:
+        self._live, self._lookout, self._typist = live, Lookout(live), Typist(reactor, live)
+        # Forced prompts queue apart, so that they pass a sender that waits at a dialog.
+        self._queues: dict[bool, deque[trio.Event]] = {False: deque(), True: deque()}
+
+    @property
+    def busy(self) -> bool:
+        return any(self._queues.values())
+
+    async def deliver(self, request: TabPrompt) -> int:
+        """Return the turn's number, or 0 if none began."""
+        queue, typist = self._queues[request.force], self._typist
+        if len(queue) > MAX_QUEUED_PROMPTS:
+            raise RoostError(
+                "busy", f"{MAX_QUEUED_PROMPTS} prompts are already queued for this tab"
+            )
+        obstacle = "working"
+        with _place_in(queue) as is_first:
+            with trio.move_on_after(max(request.queue_seconds, LOOK_SECONDS)) as queueing:
+                while not typist.knows(request.token):
+                    found = self._obstacle(request)
+                    obstacle = found or obstacle
+                    if not is_first.is_set():
+                        with trio.move_on_after(QUEUED_LOOK_SECONDS):
+                            await is_first.wait()
+                    elif found:
+                        await trio.sleep(LOOK_SECONDS)
+                    else:
+                        break
+            if typist.knows(request.token):
+                return await typist.pick_up(request)
+            if not queueing.cancelled_caught:
+                with trio.CancelScope(shield=True):  # Half a prompt is worse than all or none.
+                    return await typist.type(request)
+        why = DELAYS.get(obstacle) or REFUSALS[obstacle].partition(";")[0]
+        raise RoostError("queue-timeout", f"tab {request.tab_id} {why}; nothing was typed")
+
+    def _obstacle(self, request: TabPrompt) -> str | None:
+        with self._typist.looking():
+            if self._live.pasting is not None:
+                return "working"
+            found = None if request.force else self._lookout.obstacle(when_idle=request.when_idle)
+        if found == "no-agent" or (found in REFUSALS and not request.when_idle):
+            raise RoostError(found, f"tab {request.tab_id} {REFUSALS[found]}")
+        return found
+
+
+@contextmanager
+def _place_in(queue: deque[trio.Event]) -> Iterator[trio.Event]:
+    """The event is set when this place has come to the head."""
+    queue.append(place := trio.Event())
+    queue[0].set()
+    try:
+        yield place
+    finally:
+        queue.remove(place)
+        if queue:
+            queue[0].set()
