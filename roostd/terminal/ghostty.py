@@ -209,10 +209,7 @@ class Terminal:
         self._install("XTVERSION", "Xtversion", lambda *_: name[0])
 
     def report_bells(self, ring: Callable[[], None]) -> None:
-        def bell(_handle: Any, _user: Any) -> None:
-            ring()
-
-        self._install("BELL", "Bell", bell)
+        self._install("BELL", "Bell", lambda *_: ring())
 
     def _install(self, option: str, kind: str, function: Callable[..., object]) -> None:
         # An exception cannot unwind through C, so it waits for the call to return.

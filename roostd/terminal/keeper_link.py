@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,8 @@ class KeeperLink:
             answer = keeper.receive(self.socket)
         except OSError as error:
             # A late answer would be taken for the next one, so this link is finished.
-            self._shut_down()
+            with suppress(OSError):
+                self.socket.shutdown(socket.SHUT_RDWR)
             raise KeeperLost(error) from None
         if "error" in answer[0]:
             raise RoostError("invalid-param", answer[0]["error"])
@@ -62,12 +64,6 @@ class KeeperLink:
         finally:
             self.socket.settimeout(keeper.MESSAGE_TIMEOUT_SECONDS)
         return True
-
-    def _shut_down(self) -> None:
-        try:
-            self.socket.shutdown(socket.SHUT_RDWR)
-        except OSError:
-            return
 
 
 def _start_keeper(path: Path, file_limit: int) -> None:

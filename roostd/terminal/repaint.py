@@ -10,7 +10,6 @@ and a pending wrap is made by printing, so the other modes come after the cursor
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 from roostd.terminal.ghostty import Cell, Color, Row, Style, Terminal
 
@@ -39,23 +38,6 @@ _BLANK = Cell("", 1, _PLAIN, "")
 _RESET_STYLE = "\x1b[0m"
 _RESET_CHARSETS = "\x1b(B\x1b)B\x1b*B\x1b+B\x0f"
 _WIDE_SPACE = "\u3000"
-
-
-class _Cursor(NamedTuple):
-    """What DECSC saves."""
-
-    x: int
-    y: int
-    pending_wrap: bool
-    origin_mode: bool
-    style: str
-    protection: str
-    charsets: str
-
-
-class _Margins(NamedTuple):
-    top: int
-    left: int
 
 
 def repaint(terminal: Terminal, history_rows: int) -> bytes:
@@ -98,14 +80,11 @@ def _primary_under_alternate(terminal: Terminal, history_rows: int) -> str:
 
 
 def _final_state(terminal: Terminal, visible: list[Row]) -> str:
-    cols = terminal.number("COLS")
     region = _state(terminal, "scrolling_region")
     vertical = re.search(r"(\d+);\d+r", region)
     horizontal = re.search(r"(\d+);\d+s", region)
-    margins = _Margins(
-        top=int(vertical[1]) - 1 if vertical else 0,
-        left=int(horizontal[1]) - 1 if horizontal else 0,
-    )
+    top = int(vertical[1]) - 1 if vertical else 0
+    left = int(horizontal[1]) - 1 if horizontal else 0
     modes = "".join(
         match[0]
         for match in re.finditer(r"\x1b\[(\??)(\d+)[hl]", _state(terminal, "modes"))
@@ -115,7 +94,7 @@ def _final_state(terminal: Terminal, visible: list[Row]) -> str:
         _tab_stops(terminal)
         + (_set_mode(_SIDE_MARGINS) if terminal.mode(_SIDE_MARGINS) else "")
         + region
-        + _place_cursor(_read_cursor(terminal), visible, margins, cols)
+        + _place_cursor(terminal, visible, top, left)
         + _cursor_shape(terminal)
         + modes
         + _state(terminal, "keyboard", "hyperlink", "kitty_keyboard")
@@ -150,55 +129,41 @@ def cursor_code(terminal: Terminal) -> int:
     return steady - terminal.mode(_CURSOR_BLINK) if steady else 0
 
 
-def _read_cursor(terminal: Terminal) -> _Cursor:
-    return _Cursor(
-        x=terminal.number("CURSOR_X"),
-        y=terminal.number("CURSOR_Y"),
-        pending_wrap=terminal.flag("CURSOR_PENDING_WRAP"),
-        origin_mode=terminal.mode(_ORIGIN),
-        style=_state(terminal, "style"),
-        protection=_state(terminal, "protection"),
-        charsets=_state(terminal, "charsets"),
-    )
-
-
 def _saved_cursor(terminal: Terminal, visible: list[Row]) -> str:
     """Restore the saved cursor in the copy, and return what saves the same in the receiver."""
     terminal.feed(b"\x1b8")
-    cols = terminal.number("COLS")
-    return _place_cursor(_read_cursor(terminal), visible, _Margins(0, 0), cols) + "\x1b7"
+    return _place_cursor(terminal, visible, top=0, left=0) + "\x1b7"
 
 
 def _reset_cursor(terminal: Terminal) -> str:
     """Undo in the receiver whatever placing the copy's cursor there has switched on."""
-    cursor = _read_cursor(terminal)
     return (
         _RESET_STYLE
-        + ("\x1b[?6l" if cursor.origin_mode else "")
-        + ('\x1b[0"q' if cursor.protection else "")
-        + (_RESET_CHARSETS if cursor.charsets else "")
+        + ("\x1b[?6l" if terminal.mode(_ORIGIN) else "")
+        + ('\x1b[0"q' if _state(terminal, "protection") else "")
+        + (_RESET_CHARSETS if _state(terminal, "charsets") else "")
     )
 
 
-def _place_cursor(cursor: _Cursor, visible: list[Row], margins: _Margins, cols: int) -> str:
-    x, last_character = cursor.x, ""
-    if cursor.pending_wrap and x == cols - 1:
-        cells = visible[cursor.y].cells
+def _place_cursor(terminal: Terminal, visible: list[Row], top: int, left: int) -> str:
+    """Recreate all that DECSC saves. `top` and `left` are the receiver's margins."""
+    x, y, last_character = terminal.number("CURSOR_X"), terminal.number("CURSOR_Y"), ""
+    if terminal.flag("CURSOR_PENDING_WRAP") and x == terminal.number("COLS") - 1:
+        cells = visible[y].cells
         if 0 < x < len(cells) and cells[x - 1].width == 2:
             x -= 1
         cell = cells[x] if x < len(cells) else _BLANK
         last_character = _sgr(cell.style) + (cell.text or " ")
         if cell.link:
             last_character = _link(cell.link) + last_character + _link("")
-    top, left = (margins.top, margins.left) if cursor.origin_mode else (0, 0)
+    if origin_mode := terminal.mode(_ORIGIN):
+        x, y = max(x - left, 0), max(y - top, 0)
     return (
-        (_set_mode(_ORIGIN) if cursor.origin_mode else "")
-        + f"\x1b[{max(cursor.y - top, 0) + 1};{max(x - left, 0) + 1}H"
+        (_set_mode(_ORIGIN) if origin_mode else "")
+        + f"\x1b[{y + 1};{x + 1}H"
         + last_character
         + _RESET_STYLE
-        + cursor.style
-        + cursor.protection
-        + cursor.charsets
+        + "".join(_state(terminal, part) for part in ("style", "protection", "charsets"))
     )
 
 

@@ -125,26 +125,24 @@ class Screen:
     def dump(self, scrollback: int | None = None) -> Dump:
         """The screen as text, with the last `scrollback` rows of history, oldest first."""
         terminal = self._terminal
-        history, rows = terminal.number("SCROLLBACK_ROWS", "size_t"), terminal.number("ROWS")
-        kept = min(history, SCROLLBACK_ROWS)
+        kept = min(self.history_rows(), SCROLLBACK_ROWS)
         wanted = min(scrollback or 0, kept)
         return Dump(
-            cols=terminal.number("COLS"),
-            rows=rows,
-            rows_text=terminal.text(history, rows),
+            cols=self.cols,
+            rows=self.rows,
+            rows_text=self.text(0, self.rows),
             scrollback_rows=kept,
             cursor=Cursor(
                 row=terminal.number("CURSOR_Y"),
                 col=terminal.number("CURSOR_X"),
                 visible=terminal.flag("CURSOR_VISIBLE"),
             ),
-            scrollback_text=terminal.text(history - wanted, wanted) if scrollback else None,
+            scrollback_text=self.text(-wanted, wanted) if scrollback else None,
         )
 
     def dump_resolved(self) -> ResolvedDump:
         """Each cell with text or a background, in the colours it shows: swapped if inverse."""
         terminal = self._terminal
-        history, rows = terminal.number("SCROLLBACK_ROWS", "size_t"), terminal.number("ROWS")
         palette = terminal.palette()
         default_fg, default_bg = terminal.color("FOREGROUND"), terminal.color("BACKGROUND")
 
@@ -153,7 +151,7 @@ class Screen:
             return "#" + bytes(rgb).hex()
 
         cells = []
-        for y, row in enumerate(terminal.rows(history, rows)):
+        for y, row in enumerate(self.cells(0, self.rows)):
             for x, (text, width, style, _) in enumerate(row.cells):
                 has_background = style.background is not None or style.inverse
                 if not has_background and not (width and text):
@@ -173,7 +171,7 @@ class Screen:
                         inverse=style.inverse,
                     )
                 )
-        return ResolvedDump(cols=terminal.number("COLS"), rows=rows, cells=cells)
+        return ResolvedDump(cols=self.cols, rows=self.rows, cells=cells)
 
     def history_rows(self) -> int:
         return self._terminal.number("SCROLLBACK_ROWS", "size_t")
