@@ -1,5 +1,6 @@
 """Join the UI's parts, and run the loop that keeps the screen in step with them."""
 
+import asyncio
 import os
 import selectors
 import signal
@@ -17,7 +18,7 @@ from roostd.ui.daemon_link import DaemonLink
 from roostd.ui.keyboard import Keyboard
 from roostd.ui.onboarding import Onboarding
 from roostd.ui.outer import Outer
-from roostd.ui.reactor import Reactor, Timer
+from roostd.ui.reactor import Timer
 from roostd.ui.stage import Stage
 from roostd.ui.toasts import Toasts
 from roostd.ui.view import View
@@ -29,17 +30,19 @@ LEAVING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
 
 class App:
     def __init__(self, socket_path: str, selected: str) -> None:
-        self._reactor = reactor = Reactor()
-        self._draw_timer, self._next_frame = Timer(reactor, self._draw), 0.0
-        toasts, chosen = Toasts(reactor, self._request_draw), settings.load()
+        # kqueue cannot watch a terminal on macOS.
+        self._loop = loop = asyncio.SelectorEventLoop(selectors.SelectSelector())
+        self._crash: BaseException | None = None
+        self._draw_timer, self._next_frame = Timer(loop, self._draw), 0.0
+        toasts, chosen = Toasts(loop, self._request_draw), settings.load()
         self.say = toasts.say
         if not (prefix := keys.parse_prefix(wanted := chosen.text("prefix"))):
             prefix = "ctrl b"
             self.say(f"prefix = {wanted} is not a key like ctrl-a or alt-x; using ctrl-b", "failed")
-        self._outer = Outer(reactor, self._request_draw)
+        self._outer = Outer(loop, self._request_draw)
         self._alerts = OuterAlerts(self._outer, chosen)
-        self._link = DaemonLink(reactor, socket_path, self)
-        self._keyboard = Keyboard(reactor, toasts, self._take_input)
+        self._link = DaemonLink(loop, socket_path, self)
+        self._keyboard = Keyboard(loop, toasts, self._take_input)
         self._stage = stage = Stage(self._link, self._outer, self._request_draw, selected)
         self._view = View(stage, toasts, prefix)
         self._onboarding = Onboarding(stage, toasts)
@@ -50,29 +53,31 @@ class App:
         self._greeted = False
 
     def run(self) -> None:
-        signals, wakeup = os.pipe()
-        os.set_blocking(wakeup, False)
-        signal.set_wakeup_fd(wakeup)
-        for number in (*LEAVING_SIGNALS, signal.SIGWINCH, signal.SIGTSTP):
-            signal.signal(number, lambda *_: None)
-        self._reactor.watch(signals, selectors.EVENT_READ, lambda _: self._on_signals(signals))
-        self._reactor.watch(0, selectors.EVENT_READ, self._on_keyboard)
+        for number in LEAVING_SIGNALS:
+            self._loop.add_signal_handler(number, self._loop.stop)
+        self._loop.add_signal_handler(signal.SIGWINCH, self._fit)
+        self._loop.add_signal_handler(signal.SIGTSTP, self._suspend)
+        self._loop.add_reader(0, self._on_keyboard)
+        self._loop.set_exception_handler(self._on_crash)
         try:
             self._outer.post_guard()
             self._outer.enter()
-            self._reactor.call_later(FIRST_LISTING_SECONDS, self._release_keys)
+            self._loop.call_later(FIRST_LISTING_SECONDS, self._release_keys)
             self._stage.arrange()
-            self._reactor.run()
+            self._loop.run_forever()
         finally:
             self._outer.leave()
             self._outer.dismiss_guard()
+            self._loop.close()
+        if self._crash:
+            raise self._crash
 
     def on_connected(self) -> None:
         self._share_colors()
         self._link.call("identify", lambda identity: self._warn(identity.get("persist_error")))
         if not self._greeted:
             self._greeted = True
-            self._reactor.call_later(0, self._release_keys)
+            self._loop.call_later(0, self._release_keys)
             self._onboarding.announce()
             self._onboarding.ask_consent()
 
@@ -105,23 +110,27 @@ class App:
             self._link.call("session.set_theme", osc_colors=colors)
             self._request_draw()
 
-    def _on_signals(self, pipe: int) -> None:
-        if signal.SIGTSTP in (numbers := os.read(pipe, 64)):
-            self._outer.leave()
-            os.kill(os.getpid(), signal.SIGSTOP)
-            self._outer.enter()
-        if any(number in LEAVING_SIGNALS for number in numbers):
-            self._reactor.stop()
-        else:
-            self._outer.measure()
-            self._stage.arrange()
+    def _on_crash(self, loop: asyncio.AbstractEventLoop, context: Json) -> None:
+        """asyncio would print the traceback over the panes, and carry on."""
+        self._crash = self._crash or context["exception"]
+        loop.stop()
 
-    def _on_keyboard(self, events: int) -> None:
+    def _suspend(self) -> None:
+        self._outer.leave()
+        os.kill(os.getpid(), signal.SIGSTOP)
+        self._outer.enter()
+        self._fit()
+
+    def _fit(self) -> None:
+        self._outer.measure()
+        self._stage.arrange()
+
+    def _on_keyboard(self) -> None:
         try:
             data = os.read(0, 65536)
         except OSError:
             data = b""
-        self._keyboard.feed(data) if data else self._reactor.stop()
+        self._keyboard.feed(data) if data else self._loop.stop()
 
     def _take_input(self) -> None:
         self._next_frame = 0  # The echo of a key is drawn at once.

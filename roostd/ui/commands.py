@@ -73,7 +73,7 @@ class Commands:
             self._keyboard.release(hold)
 
         give_up = partial(self._keyboard.drop, hold)
-        self.link.reactor.call_later(OPEN_SECONDS, give_up)
+        self.link.loop.call_later(OPEN_SECONDS, give_up)
         self.link.call("tab.open", opened, give_up, cols=cols, rows=rows, activate=False, **where)
 
     def choose_host(self) -> None:
@@ -238,7 +238,7 @@ COMMANDS = (
     Command(("[", "page up"), "Scroll back, select and copy", Commands.scroll_back),
     Command(("/",), "Search the scrollback", Commands.search),
     Command(("b",), "Show or hide the sidebar", lambda ui: ui.toggle("sidebar")),
-    Command(("d",), "Detach", lambda ui: ui.link.reactor.stop()),
+    Command(("d",), "Detach", lambda ui: ui.link.loop.stop()),
     Command(("?",), "Help", Commands.help),
     Command((), "New project", Commands.new_project),
     Command((), "Rename project", Commands.rename_project),

@@ -1,5 +1,6 @@
 """The UI's view of the daemon, which comes back by itself when the daemon does."""
 
+from asyncio import AbstractEventLoop
 from collections.abc import Callable
 from time import monotonic, time
 from typing import Any, Protocol
@@ -7,7 +8,7 @@ from typing import Any, Protocol
 from roost_protocol.client import Json
 from roost_protocol.ref import LOCAL
 from roostd.ui.model import Fleet
-from roostd.ui.reactor import Reactor, Stream, Timer
+from roostd.ui.reactor import Stream, Timer
 
 RECONNECT_SECONDS = 0.3
 # Snapshots are at least this far apart, so that hosts that connect together share one.
@@ -27,15 +28,15 @@ class Listener(Protocol):
 
 
 class DaemonLink:
-    def __init__(self, reactor: Reactor, path: str, listener: Listener) -> None:
+    def __init__(self, loop: AbstractEventLoop, path: str, listener: Listener) -> None:
         self.path = path
         self.fleet = Fleet()
         self.listed = False
         self.trouble = ""
-        self.reactor, self._listener = reactor, listener
-        self._refresh = Timer(reactor, self._ask_for_snapshot)
+        self.loop, self._listener = loop, listener
+        self._refresh = Timer(loop, self._ask_for_snapshot)
         # Many batches in one read are told as one change.
-        self._changed = Timer(reactor, self._on_change)
+        self._changed = Timer(loop, self._on_change)
         self._awaited: dict[str, Callable[[str], None]] = {}
         self._viewing: list[str] = []
         self._control: Stream | None = None
@@ -62,7 +63,7 @@ class DaemonLink:
             elif then:
                 then(reply["result"])
 
-        stream = Stream(self.reactor, self.path, answered, failed)
+        stream = Stream(self.loop, self.path, answered, failed)
         stream.request(op, **params)
 
     def when_listed(
@@ -76,7 +77,7 @@ class DaemonLink:
 
         self._awaited[ref] = then
         self._changed.set(0)
-        self.reactor.call_later(NEW_TAB_SECONDS, give_up)
+        self.loop.call_later(NEW_TAB_SECONDS, give_up)
 
     def view(self, refs: list[str]) -> None:
         if refs != self._viewing and self._control:
@@ -84,7 +85,7 @@ class DaemonLink:
             self._control.request("client.view", tab_ids=refs)
 
     def _subscribe(self) -> None:
-        Stream(self.reactor, self.path, self._on_line, self._on_lost).request(
+        Stream(self.loop, self.path, self._on_line, self._on_lost).request(
             "events.subscribe", all_hosts=True
         )
 
@@ -96,7 +97,7 @@ class DaemonLink:
     def _on_line(self, message: Json) -> None:
         if message.get("ok"):
             self.trouble, self._viewing, self._just_connected = "", [], True
-            self._control = Stream(self.reactor, self.path, self._on_reply, lambda: None)
+            self._control = Stream(self.loop, self.path, self._on_reply, lambda: None)
             self._ask_for_snapshot()
         elif "events" in message:
             events = [event | {"host": message.get("host", LOCAL)} for event in message["events"]]
@@ -141,4 +142,4 @@ class DaemonLink:
         self._control = self._meanwhile = None
         self.trouble = self.trouble or "The daemon is restarting. Your agents are still running."
         self._listener.on_fleet()
-        self.reactor.call_later(RECONNECT_SECONDS, self._subscribe)
+        self.loop.call_later(RECONNECT_SECONDS, self._subscribe)

@@ -1,10 +1,11 @@
 """The queue of what the user has typed, which can be held until there is somewhere for it to go."""
 
+from asyncio import AbstractEventLoop
 from collections import deque
 from collections.abc import Callable
 
 from roostd.ui.keys import Answer, Focus, Input, InputSplitter, Key, Paste
-from roostd.ui.reactor import Reactor, Timer
+from roostd.ui.reactor import Timer
 from roostd.ui.toasts import Toasts
 
 # An ESC with nothing after it for this long is the Esc key. A longer start gets longer.
@@ -12,10 +13,12 @@ ESCAPE_SECONDS, SEQUENCE_SECONDS = 0.01, 0.1
 
 
 class Keyboard:
-    def __init__(self, reactor: Reactor, toasts: Toasts, on_input: Callable[[], None]) -> None:
+    def __init__(
+        self, loop: AbstractEventLoop, toasts: Toasts, on_input: Callable[[], None]
+    ) -> None:
         self._toasts, self._on_input = toasts, on_input
         self._splitter = InputSplitter()
-        self._escape_timer = Timer(reactor, lambda: self.feed(b"", final=True))
+        self._escape_timer = Timer(loop, lambda: self.feed(b"", final=True))
         self._inputs: deque[Input] = deque()
         self._hold: object = None
 

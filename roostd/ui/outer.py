@@ -3,16 +3,15 @@
 import base64
 import os
 import re
-import selectors
 import subprocess
 import termios
 import tty
+from asyncio import AbstractEventLoop
 from collections.abc import Callable
 from contextlib import suppress
 
 from roost_protocol.text import one_line
 from roostd.terminal.screen import InputModes
-from roostd.ui.reactor import Reactor
 
 # A row is its pieces in the order of painting: the column, and the text with its styles.
 Frame = list[list[tuple[int, str]]]
@@ -34,10 +33,10 @@ _COLOR = re.compile(rb"\x1b\](1[01]);rgba?:(\w\w)\w*/(\w\w)\w*/(\w\w)")
 
 
 class Outer:
-    def __init__(self, reactor: Reactor, on_drained: Callable[[], None]) -> None:
+    def __init__(self, loop: AbstractEventLoop, on_drained: Callable[[], None]) -> None:
         self.colors: dict[str, str] = {}
         self.cols, self.rows = 80, 24
-        self._reactor, self._on_drained = reactor, on_drained
+        self._loop, self._on_drained = loop, on_drained
         self._saved = termios.tcgetattr(0)
         try:
             # Opened afresh, so that the shell's own descriptor is never left non-blocking.
@@ -146,10 +145,12 @@ class Outer:
     def _flush(self) -> None:
         with suppress(BlockingIOError):
             del self._unsent[: os.write(self._out, self._unsent)]
-        events = selectors.EVENT_WRITE if self._unsent else 0
-        self._reactor.watch(self._out, events, self._on_writable)
+        if self._unsent:
+            self._loop.add_writer(self._out, self._on_writable)
+        else:
+            self._loop.remove_writer(self._out)
 
-    def _on_writable(self, events: int) -> None:
+    def _on_writable(self) -> None:
         self._flush()
         if not self._unsent:
             self._on_drained()

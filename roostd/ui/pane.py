@@ -57,7 +57,7 @@ class Attachment:
         self._size = (80, 24)
         self._incoming: Screen | None = None
         self._frames = attach.FrameSplitter()
-        self.stream = Stream(link.reactor, link.path, self._on_reply, on_lost)
+        self.stream = Stream(link.loop, link.path, self._on_reply, on_lost)
         handshake = {"attach": ref, "kinds": ["vt"], "repaints": True, "history": history}
         self.stream.send(json.encode(handshake) + b"\n")
 
@@ -118,7 +118,7 @@ class Pane:
         self._changed = self._focused = False
         self._held_since: float | None = None
         self._scanner = osc.OscScanner()
-        self._retry = Timer(around.link.reactor, self._attach)
+        self._retry = Timer(around.link.loop, self._attach)
         self._attach()
 
     @property

@@ -4,6 +4,8 @@ Rows are numbered from the top of the screen, so the history's are negative. The
 what the pane shows, and gains the history when the daemon has sent it.
 """
 
+import re
+
 from roostd.terminal.ghostty import Cell, Style
 from roostd.terminal.screen import Screen
 from roostd.ui.layout import Rect
@@ -137,11 +139,8 @@ class Scrollback:
             if cell.width
             for letter in self._fold(cell.text or " ")
         ]
-        text, found, at = "".join(letter for _, letter in letters), [], 0
-        while (at := text.find(self.query, at)) >= 0:
-            found.append((letters[at][0], letters[at + len(self.query) - 1][0] + 1))
-            at += len(self.query)
-        return found
+        found = re.finditer(re.escape(self.query), "".join(letter for _, letter in letters))
+        return [(letters[it.start()][0], letters[it.end() - 1][0] + 1) for it in found]
 
 
 def _inverted(cell: Cell) -> Cell:

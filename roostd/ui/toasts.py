@@ -1,11 +1,12 @@
 """The messages that take turns in the status bar."""
 
+from asyncio import AbstractEventLoop
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
 from roost_protocol.text import one_line
-from roostd.ui.reactor import Reactor, Timer
+from roostd.ui.reactor import Timer
 
 TOAST_SECONDS = 8.0
 MAX_TOASTS = 4
@@ -18,10 +19,10 @@ class Toast(NamedTuple):
 
 
 class Toasts:
-    def __init__(self, reactor: Reactor, on_change: Callable[[], None]) -> None:
+    def __init__(self, loop: AbstractEventLoop, on_change: Callable[[], None]) -> None:
         # The first is the one that shows.
         self.queue: deque[Toast] = deque(maxlen=MAX_TOASTS)
-        self._timer, self._on_change = Timer(reactor, self._next), on_change
+        self._timer, self._on_change = Timer(loop, self._next), on_change
 
     def say(self, message: str, tone: str = "accent", seconds: float = TOAST_SECONDS) -> None:
         """A short-lived message does not wait its turn."""
