@@ -12,7 +12,7 @@ from roost_protocol.limits import MAX_LINE_BYTES
 from roost_protocol.shapes import Error
 from roost_protocol.text import one_line
 from roost_remote.failures import MAX_REASON_CHARS, Cause, LinkFailure
-from roost_remote.mux import STREAM_ERRORS
+from roost_remote.mux import STREAM_ERRORS, receive
 
 T = TypeVar("T")
 
@@ -51,13 +51,9 @@ class Conversation:
 
     async def next_line(self) -> bytes:
         while not self._lines:
-            try:
-                data = await self._stream.receive_some()
-            except STREAM_ERRORS:
-                data = b""
-            if not data:
+            if not (data := await receive(self._stream)):
                 raise _ended()
-            self._lines.extend(self._splitter.feed(bytes(data)))
+            self._lines.extend(self._splitter.feed(data))
         if (line := self._lines.popleft()) is None:
             raise LinkFailure(Cause.PROTOCOL, "the host sent an oversized line")
         return line

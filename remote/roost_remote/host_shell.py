@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import trio
 
 from roost_remote.failures import Cause, LinkFailure
-from roost_remote.mux import STREAM_ERRORS
+from roost_remote.mux import STREAM_ERRORS, receive
 
 # Printed by `roostd client-bridge --mux` before its first frame.
 BRIDGE_READY = b"\n@roostd mux 1\n"
@@ -80,11 +80,7 @@ class HostShell:
         output = b""
         with trio.move_on_after(seconds) as waited:
             while marker not in output and len(output) < MAX_OUTPUT_BYTES:
-                try:
-                    data = await self.stream.receive_some()
-                except STREAM_ERRORS:
-                    data = b""
-                if not data:
+                if not (data := await receive(self.stream)):
                     break
                 output += data
         text = output.partition(marker)[0].decode(errors="replace")

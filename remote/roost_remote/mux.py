@@ -131,8 +131,6 @@ class Mux:
                     await self._read()
                 except LinkFailure as error:
                     failure = error
-                except STREAM_ERRORS:
-                    pass
                 nursery.cancel_scope.cancel()
         finally:
             self._failure = failure
@@ -163,12 +161,12 @@ class Mux:
             if len(self._unsent) > MAX_UNSENT_BYTES:
                 raise LinkFailure(Cause.PROTOCOL, "the host has stopped reading")
 
-    async def _hear(self) -> bytes | bytearray:
+    async def _hear(self) -> bytes:
         with trio.move_on_after(HOST_SILENCE_SECONDS if self._accept else PING_SECONDS):
-            return await self._link.receive_some()
+            return await receive(self._link)
         self.send(Kind.PING)
         with trio.move_on_after(PONG_SECONDS):
-            return await self._link.receive_some()
+            return await receive(self._link)
         raise LinkFailure(Cause.TRANSPORT, "the host stopped answering")
 
     def _take(self, kind: int, number: int, count: int, data: bytes) -> None:
@@ -183,6 +181,13 @@ class Mux:
             stream.take(kind, count, data)
             if kind == Kind.CLOSE:
                 del self.streams[number]
+
+
+async def receive(stream: trio.abc.Stream) -> bytes:
+    """Nothing once the stream has ended, however it did."""
+    with suppress(*STREAM_ERRORS):
+        return bytes(await stream.receive_some())
+    return b""
 
 
 async def splice(one: trio.abc.Stream, other: trio.abc.Stream) -> None:
