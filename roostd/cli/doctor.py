@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 
-from msgspec import ValidationError, convert, to_builtins
+from msgspec import ValidationError, convert
 
 from roost_protocol import Client, NotRunning, RoostError
 from roost_protocol.client import Json
@@ -35,8 +35,7 @@ def doctor(run: Invocation) -> int:
         checks = [*_daemon_checks(run), *_terminal_checks(), *file_checks()]
     status = int(any(check.status == "fail" for check in checks))
     if run.json:
-        entries = [to_builtins(check) for check in checks]
-        run.show({"schema_version": SCHEMA_VERSION, "exit_code": status, "entries": entries})
+        run.show({"schema_version": SCHEMA_VERSION, "exit_code": status, "entries": checks})
         return status
     automatic = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     color = run.args.color == "always" or (run.args.color == "auto" and automatic)

@@ -29,10 +29,9 @@ class Invocation:
     def __init__(self, program: str, args: argparse.Namespace) -> None:
         self.program = program
         self.args = args
-        self.json: bool = getattr(args, "json", False)
-        self.socket: str = getattr(args, "socket", None) or default_socket()
-        host = getattr(args, "host", None)
-        self.host: str | None = None if host == LOCAL else host
+        self.json: bool = args.json
+        self.socket: str = args.socket or default_socket()
+        self.host: str | None = None if args.host == LOCAL else args.host
         self._client: Client | None = None
 
     def connect(self) -> Client:
