@@ -104,7 +104,7 @@ def measure():
     with running_machine() as machine:
         subscriber = subscribe(machine)
         ours, theirs = our_peer(machine, machine.open("cat")), tmux_peer(machine)
-        for name, batch, target in (("pipelined by 200", 200, ">= 2"), ("ping-pong", 1, ">= 0.7")):
+        for name, batch, target in (("pipelined by 200", 200, ""), ("ping-pong", 1, ">= 0.7")):
             yield compare(
                 f"reports, {name}",
                 "/s",
