@@ -73,7 +73,6 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    items[:] = filter(is_a_case, items)
     for item in items:
         fixtures = item._fixtureinfo.name2fixturedefs.values()
         used = set().union(*map(classes_used, [item.function, *(f[-1].func for f in fixtures)]))
@@ -102,10 +101,3 @@ def classes_used(function):
 
 def pytest_runtest_setup(item):
     live.Network.allowed = item.get_closest_marker("agents") is not None
-
-
-def is_a_case(item):
-    """This test takes every entry of tests/released for a release's files, even the modules."""
-    if item.originalname != "test_what_a_release_stored_still_opens":
-        return True
-    return item.callspec.id[0].isdigit()

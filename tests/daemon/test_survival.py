@@ -239,7 +239,7 @@ def test_a_store_that_cannot_be_used_is_never_overwritten(daemon, fault):
     assert store.read_bytes() == before
 
 
-@pytest.mark.parametrize("release", sorted(path.name for path in RELEASED.iterdir()))
+@pytest.mark.parametrize("release", sorted(path.name for path in RELEASED.glob("[0-9]*")))
 def test_what_a_release_stored_still_opens(machine, release):
     shutil.copytree(RELEASED / release / "config", machine.home / ".config/roost")
     machine.state.mkdir(parents=True)

@@ -23,7 +23,7 @@ def test_a_session_resumes_after_a_stop(machine, name):
     session = machine.call("turn.wait", tab_id=tab, turn=1)["turn"]["session_id"]
     machine.stop()
     with closing(sqlite3.connect(machine.state / "state.db")) as store:
-        query = "SELECT value ->> 'resume' FROM records WHERE kind = 'tab' AND key = ?"
+        query = "SELECT value ->> 'line' FROM records WHERE kind = 'resume' AND key = ?"
         (resumed,) = store.execute(query, [tab]).fetchone()
 
     machine.start().wait_text(tab, "Mock reply.")
