@@ -55,7 +55,6 @@ class Bus:
     def subscribe(self, channel: Channel) -> None:
         # The list is replaced, never changed, since a write in `publish` may close a channel.
         self.subscribers = [*self.subscribers, channel]
-        channel.can_wait = True
 
     def unsubscribe(self, channel: Channel) -> None:
         self.subscribers = [other for other in self.subscribers if other is not channel]

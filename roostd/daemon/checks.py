@@ -15,20 +15,12 @@ from roostd.daemon.hooks.intake import Intake
 from roostd.daemon.server.ops import handler
 from roostd.daemon.tabs.lifetime import Tabs
 from roostd.system import launch
-from roostd.wiring.checks import file_checks
+from roostd.wiring.checks import file_checks, verdict
 
 DROP_ADVICE = {
     "not_owner": "if that agent still runs there, its next prompt or session start retakes the tab",
     "outside_tab": "run the agent directly in a tab, not under tmux or a shared server",
 }
-
-
-def passed(name: str, detail: str) -> Check:
-    return Check(name, "check", "ok", detail)
-
-
-def warning(name: str, detail: str, fix: str) -> Check:
-    return Check(name, "check", "warn", detail, fix)
 
 
 def seen(name: str, detail: str) -> Check:
@@ -56,23 +48,27 @@ def _health(tabs: Tabs, intake: Intake) -> Iterator[Check]:
     saver = tabs.terminals.reactor.saver
     if error := saver.error:
         cause, _, fix = error.rpartition("; ")
-        yield Check("daemon.store", "check", "fail", cause, fix)
+        yield verdict("daemon.store", "fail", cause, fix)
     else:
-        yield passed("daemon.store", f"saving to {saver.store.path}")
+        yield verdict("daemon.store", "ok", f"saving to {saver.store.path}")
     keeper = tabs.keeper
-    yield passed("daemon.keeper", f"pid {keeper.pid}, protocol {keeper.version}")
+    yield verdict("daemon.keeper", "ok", f"pid {keeper.pid}, protocol {keeper.version}")
     if keeper.crashes:
         output = tabs.home.state_dir / launch.OUTPUT_FILE
         detail = f"this one follows {keeper.crashes} that died: {launch.last_words(output)}"
-        yield warning(
-            "daemon.crashes", detail, f"see {output}; `roostctl session restart` clears this"
+        yield verdict(
+            "daemon.crashes",
+            "warn",
+            detail,
+            f"see {output}; `roostctl session restart` clears this",
         )
     if not os.access(script := intake.spool.script, os.X_OK):
         fix = "set ROOST_STATE_DIR to a writable place that is not mounted noexec, and restart"
-        yield Check("daemon.hook_script", "check", "fail", f"{script} cannot be run", fix)
+        yield verdict("daemon.hook_script", "fail", f"{script} cannot be run", fix)
     if when := intake.overflowed_at:
-        yield warning(
+        yield verdict(
             "daemon.hook_spool",
+            "warn",
             f"hook events were dropped {ago(time.time() - when)} ago, while the daemon was away",
             "each agent's next event corrects its tab; roostd.log says why the daemon was away",
         )
@@ -92,8 +88,9 @@ def _agents(workspace: Workspace, intake: Intake) -> Iterator[Check]:
         yield seen(f"agent.{name}.last_fired", fired)
         if tally and tally.misplaced:
             own = brand.shared_server if name in tally.server else None
-            yield warning(
+            yield verdict(
                 f"agent.{name}.shared_server",
+                "warn",
                 f"{tally.misplaced} hook(s) ran under {tally.server}, which carries the id of "
                 "whichever tab started it, so they were put on no tab",
                 own.advice if own else DROP_ADVICE["outside_tab"],
@@ -108,7 +105,7 @@ def _owned_tab(brand: Brand, tab: Tab) -> str:
 
 def _dropped_reports(tabs: list[Tab]) -> Iterator[Check]:
     if not any(tab.dropped_reports for tab in tabs):
-        yield passed("tab.dropped_reports", "none")
+        yield verdict("tab.dropped_reports", "ok", "none")
     for tab in tabs:
         if dropped := tab.dropped_reports:
             last = dropped.last
@@ -117,8 +114,11 @@ def _dropped_reports(tabs: list[Tab]) -> Iterator[Check]:
             )
             # An agent that another one runs is meant to be dropped.
             if last.reason == "outside_tab" or not last.tab_had_owner:
-                yield warning(
-                    "tab.dropped_reports", detail, DROP_ADVICE.get(last.reason, "see `roost why`")
+                yield verdict(
+                    "tab.dropped_reports",
+                    "warn",
+                    detail,
+                    DROP_ADVICE.get(last.reason, "see `roost why`"),
                 )
             else:
                 yield seen("tab.dropped_reports", detail)
@@ -126,10 +126,11 @@ def _dropped_reports(tabs: list[Tab]) -> Iterator[Check]:
 
 def _shell_integration(shells: list[Tab]) -> Check:
     if silent := [tab.id for tab in shells if tab.shell_state == "unknown"]:
-        return warning(
+        return verdict(
             "tab.shell_integration",
+            "warn",
             f"no prompt marks from tab {', '.join(silent)}, so a program that reports directly "
             "and is killed keeps its last state there",
             "use bash, zsh or fish 4, and leave ROOST_SHELL_INTEGRATION unset",
         )
-    return passed("tab.shell_integration", f"{len(shells)} shell(s) mark their prompts")
+    return verdict("tab.shell_integration", "ok", f"{len(shells)} shell(s) mark their prompts")

@@ -20,9 +20,6 @@ log = logging.getLogger(__name__)
 READ_BYTES = 64 * 1024
 # Other tasks and timers get their turn at least this often.
 MAX_BATCH_SECONDS = 0.002
-# A client that sends as fast as it is answered is polled for this long. Going to sleep and being
-# woken costs both sides several times what a request does.
-LINGER_SECONDS = 0.0003
 
 
 class Loop:
@@ -30,7 +27,6 @@ class Loop:
         self._nursery = nursery
         self._selector = selectors.DefaultSelector()
         self.batching = False
-        self.expects_more = False
         self.unflushed: list[Channel] = []
         nursery.start_soon(self._run)
 
@@ -70,12 +66,11 @@ class Loop:
 
     async def _run(self) -> None:
         select = self._selector.select
-        postponed: list[Channel] = []
         while True:
             await trio.lowlevel.wait_readable(self._selector.fileno())  # type: ignore[attr-defined,unused-ignore]
             deadline = monotonic() + MAX_BATCH_SECONDS
-            while ready := select(0) or (self.expects_more and self._linger()):
-                self.batching, self.expects_more = True, False
+            while ready := select(0):
+                self.batching = True
                 for key, events in ready:
                     try:
                         key.data(events)
@@ -83,22 +78,9 @@ class Loop:
                         log.exception("a callback failed")
                 self.batching = False
                 while self.unflushed:
-                    channel = self.unflushed.pop()
-                    if channel.can_wait and self.expects_more:
-                        postponed.append(channel)
-                    else:
-                        channel.flush_safely()
+                    self.unflushed.pop().flush_safely()
                 if monotonic() > deadline:
                     break
-            self.expects_more = False
-            while postponed:
-                postponed.pop().flush_safely()
-
-    def _linger(self) -> list[tuple[selectors.SelectorKey, int]]:
-        deadline = monotonic() + LINGER_SECONDS
-        while not (ready := self._selector.select(0)) and monotonic() < deadline:
-            os.sched_yield()  # The client may need this very core.
-        return ready
 
 
 class Debounce:
@@ -139,8 +121,6 @@ class Channel:
         self._loop = loop
         self.fd = fd
         self.unsent = bytearray()
-        # While a client is busy, writes may gather until the batch ends, to wake the reader once.
-        self.can_wait = False
         self.on_data: Callable[[bytes], None] = _nothing
         self.on_eof: Callable[[], None] = self.close
         self.on_close: Callable[[], None] = _nothing

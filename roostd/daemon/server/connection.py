@@ -27,8 +27,6 @@ from roostd.system.loop import Channel
 log = logging.getLogger(__name__)
 
 MAX_MESSAGE_CHARS = 2000
-# A client whose requests follow its replies this closely is likely to send another.
-BUSY_CLIENT_SECONDS = 0.001
 
 encode = json.Encoder().encode
 decode_request = json.Decoder(Request).decode
@@ -74,7 +72,7 @@ class Connection:
         self._splitter = LineSplitter()
         self._lines: deque[bytes | None] = deque()
         self._waiting: trio.CancelScope | None = None
-        self._arrived = self._answered_at = 0.0
+        self._arrived = 0.0
         self._first = True
         self._at_eof = False
         self.channel = Channel(services.reactor.loop, fd)
@@ -93,7 +91,6 @@ class Connection:
 
     def _on_data(self, data: bytes) -> None:
         self._arrived = monotonic()
-        self._reactor.loop.expects_more |= self._arrived - self._answered_at < BUSY_CLIENT_SECONDS
         self._lines.extend(self._splitter.feed(data))
         if not data.endswith(b"\n"):
             self._audit()
@@ -123,7 +120,6 @@ class Connection:
                 channel.on_drained = self._resume
                 break
             channel.write(self._answer(lines.popleft()))
-        self._answered_at = monotonic()
         if self.takeover:
             self._become_stream(self.takeover)
         elif self._at_eof and not lines and self._waiting is None:
