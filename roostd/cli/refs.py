@@ -28,7 +28,7 @@ def resolve(run: Invocation, name: str) -> str:
     if given.is_local and given.is_id:
         return given.name
     if given.agent_id:
-        return str(given._replace(name=run.call("tab.why", tab_id=name)["tab_id"]))
+        name = str(given._replace(name=run.call("agent.get", tab_id=name)["agent"]["tab"]))
     tabs = all_tabs(run)
     found = [tab for tab in tabs if name.casefold() == tab["ref"].casefold()] or [
         tab
@@ -36,13 +36,15 @@ def resolve(run: Invocation, name: str) -> str:
         if name in _spellings(tab, tab["title"])
         or fold(name) in map(fold, _spellings(tab, tab.get("session_name")))
     ]
-    if not found and given.is_id:
+    if not found and Ref.parse(name).is_id:
         return name  # It may have closed, or its host may be away. The daemon knows which.
     if len(found) > 1:
         refs = ", ".join(tab["ref"] for tab in found)
         raise RoostError("ambiguous-target", f"{name!r} names several tabs: use one of {refs}")
     if not found:
         raise RoostError("not-found", f"no tab is named {name!r}; see `roost ls`")
+    if given.agent_id:
+        run.call("tab.why", tab_id=str(given))  # Refused if another agent has the tab by now.
     ref: str = found[0]["ref"]
     return ref
 

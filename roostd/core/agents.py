@@ -2,7 +2,7 @@
 
 from roost_protocol.errors import RoostError
 from roostd.core import limits
-from roostd.core.agent import Agent, Session, State
+from roostd.core.agent import BY_HAND, Agent, Session, State
 from roostd.core.changes import Changes
 from roostd.core.model import TabState
 
@@ -31,7 +31,9 @@ class Agents:
         return [agent for agent in self.live.values() if agent.tab_id == tab_id]
 
     def newest_in(self, tab_id: str) -> Agent | None:
-        return next((a for a in reversed(self.by_id.values()) if a.tab_id == tab_id), None)
+        """The newest that is a program."""
+        programs = (agent for agent in reversed(self.by_id.values()) if agent.source not in BY_HAND)
+        return next((agent for agent in programs if agent.tab_id == tab_id), None)
 
     def add(self, agent: Agent) -> None:
         self.by_id[agent.id] = agent
@@ -53,11 +55,11 @@ class Agents:
         self._changes.unsaved["agent", agent.id] = agent
 
     def keep_screen(self, agent: Agent, screen: str, tab: TabState) -> None:
-        """It reaches the store only if it can show no prompt, and no command that was typed."""
+        """A screen may show prompts, so only that of a program that failed to start is stored."""
         self.screens[agent.id] = screen = screen.rstrip()[-limits.MAX_SCREEN_CHARS :]
         if len(self.screens) > limits.MAX_SCREENS_IN_MEMORY:
             del self.screens[next(iter(self.screens))]
-        if not (tab.runs_shell or tab.turn_count or tab.has_draft):
+        if agent.exit_status and not (tab.had_input or tab.turn_count):
             self._changes.unsaved["screen", agent.id] = screen
 
     def make_room(self, shown: set[str]) -> None:

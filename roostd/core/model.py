@@ -23,6 +23,8 @@ class TabState(Struct, omit_defaults=True):
     # A person has typed in it: ever, and since its last turn began.
     typed_in: bool = False
     has_draft: bool = False
+    # Anyone has, or we have.
+    had_input: bool = False
     spawned: bool = False
     prompt_count: int = 0
     generation: int = 0

@@ -61,7 +61,7 @@ def session_changed(status: Status, agent: Agent, hook: Hook) -> None:
     if turn:
         agent.session.last_turn, turn.session_id = turn.number, hook.session_id
         status.workspace.turns.save(turn)
-    status.tab.has_draft = False
+    status.tab.has_draft, agent.dialogs = False, []
     _show(status, agent, hook, None if busy else State.IDLE)
 
 
@@ -181,7 +181,9 @@ def _activity(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str |
     waiting = agent.state is State.WAITING
     others = [dialog for dialog in agent.dialogs if dialog.asker != _asker(hook)]
     if waiting and (others or _terminal_shows_dialog(agent)):
-        agent.dialogs = others or agent.dialogs
+        if others and others != agent.dialogs:
+            agent.dialogs, agent.reason = others, others[0].text
+            status.show()
         return "ignored: a dialog is open"
     if hook.subagent is not None:
         if not waiting:
@@ -229,7 +231,10 @@ def _idle_reminder(status: Status, agent: Agent, word: HookWord, hook: Hook) -> 
 def _stop(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str | None:
     _ensure_turn(status, agent, hook)
     word.turn, agent.terminal.grace_until = "held", None
-    if agent.state is State.WAITING and any(dialog.asker for dialog in agent.dialogs):
+    # No hook tells of a subagent's dialog that was refused, so only the newest is believed.
+    if agent.state is State.WAITING and any(
+        dialog.asker and dialog.id == agent.dialog_count for dialog in agent.dialogs
+    ):
         return "held: a subagent's dialog is open"
     if hook.moment is Moment.PAUSE:
         _show(status, agent, hook, State.WORKING)

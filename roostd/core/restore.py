@@ -24,6 +24,9 @@ def restore(load: Callable[[str, type], dict[str, Any]]) -> Workspace:
             workspace.place_tab(tab)
     for agent in load("agent", Agent).values():
         workspace.agents.add(agent)
+    for tab in workspace.tabs.values():
+        if tab.agent_id and tab.agent_id not in workspace.agents.by_id:  # Its record is damaged.
+            blank(tab)
     turns = load("turn", Turn).values()
     for turn in sorted(turns, key=lambda it: (int(it.tab_id), it.number)):
         workspace.turns.add(turn)

@@ -98,7 +98,9 @@ class Status(Struct, gc=False):
             agent.source, agent.terminal = source, TerminalWord()
             agents.begin_session(agent, session_id)
             self._set(agent, State.IDLE)
-        self.tab.agent_id = self.tab.foreground_agent_id = agent.id
+        self.tab.agent_id = agent.id
+        if source not in BY_HAND:
+            self.tab.foreground_agent_id = agent.id
         self.tab.has_draft = False  # What was typed started the agent.
         self.workspace.save(self.tab)
         return agent

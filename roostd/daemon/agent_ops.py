@@ -100,7 +100,6 @@ class AgentOps:
             ],
             [structs.replace(turn, reason=None) for turn in workspace.turns.of(wire.id)],
             wire.lifecycle_since,
-            tab_id=wire.id,
         )
         if agent:
             story.source, story.session_id = agent.source, agent.session.id

@@ -280,3 +280,12 @@ def test_each_askers_dialog_closes_by_itself(bench):
     assert bench.claude("PostToolUse", agent_id="y") == "waiting"
     assert [dialog.text for dialog in bench.status.agent.dialogs] == ["Needs permission to use x"]
     assert bench.claude("PostToolUse", agent_id="x") == "working"
+
+
+def test_a_subagents_dialog_that_no_hook_closed_does_not_outlast_a_newer_one():
+    bench = Bench()
+    bench.claude("UserPromptSubmit")
+    bench.claude("PermissionRequest", agent_id="x")
+    bench.claude("PermissionRequest")
+    bench.claude("PostToolUse")
+    assert (bench.claude("Stop"), bench.outcomes()) == ("finished", ["done"])

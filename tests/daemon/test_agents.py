@@ -36,7 +36,37 @@ def test_a_spawn_that_fails_leaves_its_status_and_screen(daemon):
         assert daemon.json("roost", "read", "x")["exit_status"] == 3
         waited = daemon.run("roost", "wait-done", "x", check=False)
         assert (waited.returncode, "exit status 3" in waited.stderr) == (2, True)
+        daemon.run("roostctl", "wait", "--tab", "@1", "--gone")
         daemon.run("roostctl", "session", "restart")
+
+
+def test_so_does_a_shell_and_one_that_was_to_be_prompted(daemon):
+    failed = daemon.run("roost", "spawn", "--prompt", "hi", "--", *FAILS, check=False)
+    assert (failed.returncode, "exit status 3" in failed.stderr) == (2, True)
+    tab = daemon.run("roost", "spawn", "--name", "e", "--", "bash", "--bogus").stdout.strip()
+    wait_for(lambda: tab not in daemon.tabs())
+    assert daemon.json("roost", "read", "e")["exit_status"] == 2
+
+
+def test_a_screen_that_may_show_a_prompt_is_not_stored(daemon):
+    script = 'read x; echo "$x $0"; exit 1'
+    tab = daemon.run("roost", "spawn", "--", "sh", "-c", script, "argument").stdout.strip()
+    daemon.call("tab.set_state", tab_id=tab, state="idle")
+    daemon.type(tab, "private\r")
+    assert ended(daemon, "@1")["exit_status"] == 1
+    assert "private argument" in daemon.run("roost", "read", tab).stdout
+    daemon.stop()
+    assert not any(b"private" in path.read_bytes() for path in daemon.state.glob("state.db*"))
+
+
+def test_a_wrapped_agent_that_a_shutdown_ends_first_comes_back(daemon):
+    scripted.install(daemon, "claude")
+    tab = daemon.run("roost", "spawn", "--", "sh", "-c", "claude; true").stdout.strip()
+    daemon.run("roost", "send", tab, "hello", "--wait")
+    os.kill(scripted.pid_of(daemon, tab), signal.SIGTERM)
+    wait_for(lambda: tab not in daemon.tabs())
+    daemon.stop()
+    assert tab in daemon.start().tabs()
 
 
 def test_an_agent_is_one_record_from_its_launch_to_its_death(daemon):
@@ -77,7 +107,11 @@ def test_a_ref_names_its_own_agent_and_not_the_next_one_in_the_tab(daemon):
     assert ended(daemon, "@1")["cause"] == "exited"
 
     daemon.wait_tab(tab, shell_state="at_prompt")
-    daemon.type(tab, "agent\r")
+    daemon.write(".local/bin/codex", "#!/bin/sh\nprintf '\\033[?2004hsilent'; read x", 0o755)
+    daemon.type(tab, "codex\r")
+    daemon.wait_text(tab, "silent")
+    assert daemon.refusal("tab.prompt", tab_id="@1", text="lost") == "no-agent"
+    daemon.type(tab, "\ragent\r")
     wait_for(lambda: "@2" in agents(daemon))
     daemon.run("roost", "send", "@2", "second", "--wait")
     assert daemon.run("roost", "send", "@1", "lost", check=False).returncode == 2
@@ -114,8 +148,9 @@ def test_records_of_a_brand_that_this_build_lacks(daemon):
     assert daemon.run("roost", "doctor", check=False).stdout
 
 
-@pytest.mark.parametrize("branch", ["new", "deep/new", "old"])
-def test_a_spawn_that_cannot_start_leaves_nothing(daemon, branch):
+@pytest.mark.parametrize("hook_fails", [False, True])
+@pytest.mark.parametrize("branch", ["deep/new", "old"])
+def test_a_spawn_that_cannot_start_leaves_nothing(daemon, branch, hook_fails):
     def git(*arguments):
         identity = ("-c", "user.name=t", "-c", "user.email=t@example.com")
         return daemon.run(program("git"), *identity, "-C", "repo", *arguments).stdout
@@ -127,6 +162,10 @@ def test_a_spawn_that_cannot_start_leaves_nothing(daemon, branch):
     daemon.write("repo/file", "")
     for step in (["init"], ["commit", "--allow-empty", "-m", "first"], ["branch", "old"]):
         git(*step)
+    if hook_fails:
+        daemon.write(
+            "repo/.git/hooks/post-checkout", "#!/bin/sh\necho no-such-program >&2; exit 2", 0o755
+        )
     before = everything()
     spawn = ("spawn", "--cwd", "repo", "--project", "new", "--worktree", branch)
     failed = daemon.run("roost", *spawn, "--", "no-such-program", check=False)

@@ -165,7 +165,6 @@ class Story(Shape):
     session_id: str | None = None
     pid: int | None = None
     presence: Literal["running", "suspended", "exited"] | None = None
-    tab_id: str | None = None
     agent: str | None = None
     decided_by: str | None = None
 

@@ -31,7 +31,7 @@ class TurnNumber(Shape):
     turn: int
 
 
-@op("tab.prompt", TurnNumber, abandonable=True)
+@op("tab.prompt", TurnNumber, abandonable=True, about_agents=True)
 class TabPrompt(Params):
     """Deliver a prompt, once any running turn has ended, and answer when its own has begun.
 

@@ -55,13 +55,15 @@ def take_exit(status: Status, agent: Agent) -> None:
 def take_tab_end(status: Status, exit_status: int | None, *, exited: bool) -> list[Agent]:
     """Every agent in the tab goes too. Return those whose last screen this is."""
     status.signal, wire, agents = "process", status.wire, status.workspace.agents
+    if exited and exit_status and status.tab.spawned and not agents.newest_in(wire.id):
+        status.new_agent("shell")  # A shell is no agent, but its failure is worth keeping.
     ending = agents.live_in(wire.id)
     for agent in ending:
         status.end(agent, "exited" if exited else "closed")
     if newest := agents.newest_in(wire.id):
         newest.tab_name = wire.title if wire.user_titled else ""
         agents.save(newest)
-        if exited and not status.tab.runs_shell:
+        if exited and (newest in ending or not status.tab.runs_shell):
             newest.exit_status = exit_status
             ending.append(newest)
     return ending

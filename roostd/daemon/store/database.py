@@ -7,7 +7,7 @@ format is never written to. The daemon then runs from memory and says so.
 import os
 import sqlite3
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +89,9 @@ class Store:
             raise sqlite3.DatabaseError(verdict)
         elif version < len(MIGRATIONS) and (error := self.write({})):
             self._run_from_memory(f"{error}, {RESTART}", copy=True)
+        elif self._writer:  # The log now holds a copy of all that was migrated.
+            with suppress(sqlite3.Error):
+                self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _refuse_damaged(self, error: Exception) -> None:
         cause = f"{self.path} cannot be read ({error}) and is left as it is"

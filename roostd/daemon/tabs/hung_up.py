@@ -6,6 +6,7 @@ shutdown.
 """
 
 import signal
+from time import time
 
 from msgspec import Struct, structs
 
@@ -26,7 +27,8 @@ class HungUp(Struct):
 def keep_if_hung_up(reactor: Reactor, live: LiveTab, code: int) -> None:
     """Shells and agents catch the signal and exit as they please, but never by themselves."""
     tab, kept = live.tab, reactor.table("hung_up", HungUp)
-    ran_agent = any(agent.process for agent in reactor.workspace.agents.live_in(live.id))
+    last = reactor.workspace.agents.newest_in(live.id)  # It may go just before its wrapper.
+    ran_agent = last and last.process and (not last.end or time() - last.end[1] < SHUTDOWN_SECONDS)
     if live.just_typed_in() or not (code - 128 in ENDING_SIGNALS or tab.runs_shell or ran_agent):
         return
     project = structs.replace(reactor.workspace.projects[tab.wire.project_id], tabs=[])

@@ -91,7 +91,7 @@ class LiveTab:
         for listener in self._terminals.on_typed:
             listener(self, data)
         self.pump.write(data)
-        self.typed_at = time.monotonic()
+        self.typed_at, self.tab.had_input = time.monotonic(), True
         self.tab.wire.last_active = int(time.time())
         self._settle.request()
 

@@ -34,9 +34,16 @@ class Driving:
 
     @handler
     async def prompt(self, params: ops.TabPrompt) -> ops.TurnNumber:
-        live = self._terminals.live(params.tab_id)
-        senders = self._senders.setdefault(live.id, Senders(self._reactor, live))
-        if not (turn := await senders.deliver(params)):
+        tab_id, agent = self._subject(params.tab_id)
+        try:
+            live = self._terminals.live(tab_id)
+            senders = self._senders.setdefault(tab_id, Senders(self._reactor, live))
+            turn = await senders.deliver(params, agent)
+        except RoostError as error:
+            raise (
+                self._gone(tab_id, agent, error.code) if error.code == "not-found" else error
+            ) from None
+        if not turn:
             problem = "the text was typed, but no turn began; do not send it again"
             raise RoostError("stalled", problem)
         return ops.TurnNumber(turn)
@@ -71,11 +78,7 @@ class Driving:
                     "invalid-param", f"turn {number} of tab {tab_id} is no longer kept"
                 )
             if turn is None and ((agent and agent.end) or self._has_left(tab_id)):
-                last = agent or self._workspace.agents.newest_in(tab_id)
-                status = last and last.exit_status
-                how = "" if status is None else f" with exit status {status}"
-                problem = f"the agent in tab {tab_id} has gone{how}, before turn {number}"
-                raise RoostError("no-agent", problem)
+                raise self._gone(tab_id, agent, "no-agent")
             patience = float("inf") if turn else UNOWNED_SECONDS
             with trio.move_on_after(SETTLE_SECONDS if turn and turn.outcome else patience):
                 await self._changed.setdefault(tab_id, trio.Event()).wait()
@@ -86,6 +89,12 @@ class Driving:
         named = (it for it in self._workspace.agents.by_id.values() if it.tab_name == params.name)
         closed = (agent.tab_id for agent in named if agent.tab_id not in self._workspace.tabs)
         return ops.Found(max(closed, key=int, default=None))
+
+    def _gone(self, tab_id: str, agent: Agent | None, code: str) -> RoostError:
+        last = agent or self._workspace.agents.newest_in(tab_id)
+        status = last and last.exit_status
+        how = "" if status is None else f" with exit status {status}; see `roost read {tab_id}`"
+        return RoostError(code, f"the agent in tab {tab_id} has gone{how}")
 
     def _subject(self, name: str) -> tuple[str, Agent | None]:
         """The tab's id, and the agent too if that is what was named."""

@@ -8,8 +8,9 @@ import trio
 
 from roost_protocol import RoostError
 from roost_protocol.ops.turns import TabPrompt
+from roostd.core.agent import Agent
 from roostd.daemon.feature import LiveTab, Reactor
-from roostd.features.driving.looking import Lookout
+from roostd.features.driving.looking import Lookout, present_agent
 from roostd.features.driving.typing import LOOK_SECONDS, Typist
 
 QUEUED_LOOK_SECONDS = 0.25
@@ -32,8 +33,8 @@ class Senders:
     def busy(self) -> bool:
         return any(self._queues.values())
 
-    async def deliver(self, request: TabPrompt) -> int:
-        """Return the turn's number, or 0 if none began."""
+    async def deliver(self, request: TabPrompt, agent: Agent | None) -> int:
+        """Return the turn's number, or 0 if none began. With `agent`, no other will do."""
         queue, typist = self._queues[request.force], self._typist
         if len(queue) > MAX_QUEUED_PROMPTS:
             raise RoostError(
@@ -43,7 +44,7 @@ class Senders:
         with _place_in(queue) as is_first:
             with trio.move_on_after(max(request.queue_seconds, LOOK_SECONDS)) as queueing:
                 while not typist.knows(request.token):
-                    found = self._obstacle(request)
+                    found = self._obstacle(request, agent)
                     obstacle = found or obstacle
                     if not is_first.is_set():
                         with trio.move_on_after(QUEUED_LOOK_SECONDS):
@@ -60,8 +61,10 @@ class Senders:
         why = DELAYS.get(obstacle) or REFUSALS[obstacle].partition(";")[0]
         raise RoostError("queue-timeout", f"tab {request.tab_id} {why}; nothing was typed")
 
-    def _obstacle(self, request: TabPrompt) -> str | None:
+    def _obstacle(self, request: TabPrompt, agent: Agent | None) -> str | None:
         with self._typist.looking():
+            if agent and (agent.end or present_agent(self._live) not in (None, agent)):
+                raise RoostError("no-agent", f"{agent.ref} no longer has tab {agent.tab_id}")
             if self._live.pasting is not None:
                 return "working"
             found = None if request.force else self._lookout.obstacle(when_idle=request.when_idle)

@@ -64,7 +64,8 @@ class Typist:
             raise RoostError("invalid-param", "that program reads by lines: send it one at a time")
         before = (tab.turn_count, tab.prompt_count)
         # Until a turn takes it, the text is a draft that the next sender must not add to.
-        tab.has_draft, turn, self._live.pasting = True, 0, request.token
+        tab.has_draft = tab.had_input = True
+        turn, self._live.pasting = 0, request.token
         try:
             self._remember(request.token, 0)
             unechoed, untyped = pump.sequence, self._live.text()

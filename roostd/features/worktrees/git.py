@@ -36,13 +36,15 @@ def worktree_for(repository: str, branch: str) -> Worktree:
     path = f"{paths[0]}.worktrees/{branch}"
     is_local = not _git(repository, "show-ref", "--verify", f"refs/heads/{branch}").returncode
     known = is_local or _git(repository, "for-each-ref", f"refs/remotes/*/{branch}").stdout
+    worktree = Worktree(path, not os.path.exists(path), "" if is_local else branch)
     added = _git(
         repository, "worktree", "add", *([path, branch] if known else ["-b", branch, path])
     )
     if added.returncode:
+        undo(repository, worktree)  # A hook can fail after git has made both.
         cause = added.stderr.strip().rpartition("\n")[2]
         raise RoostError("failed", f"git cannot add {path}: {cause}")
-    return Worktree(path, is_new=True, new_branch="" if is_local else branch)
+    return worktree
 
 
 def undo(repository: str, worktree: Worktree) -> None:
