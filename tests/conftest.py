@@ -12,7 +12,12 @@ from tests.harness.sshd import PasswordServer, Sshd
 
 # What no set-up can supply, so that even CI may skip for want of it.
 MAY_BE_MISSING = ("upstream", NOT_IN_HISTORY)
-SLOW = {"test_an_installed_copy_runs", "test_200_turns_from_four_senders_to_five_agents"}
+SLOW = {
+    "test_an_installed_copy_runs",
+    "test_200_turns_from_four_senders_to_five_agents",
+    "test_the_spool_is_bounded_and_the_next_daemon_reports_the_loss",
+    "test_an_upgrade_keeps_pids_screens_and_scrollback",
+}
 
 
 @pytest.fixture

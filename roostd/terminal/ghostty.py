@@ -1,4 +1,4 @@
-"""Typed access to libghostty-vt. No other module imports pyghostty.
+"""Typed access to libghostty-vt. No other module calls it.
 
 pyghostty's own `Terminal` has no snapshots, formatter or compression, so this calls the C API.
 """
@@ -6,15 +6,12 @@ pyghostty's own `Terminal` has no snapshots, formatter or compression, so this c
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from typing import Any, NamedTuple
 
-import pyghostty
-from pyghostty import ffi, lib
-from pyghostty._ffi import check, union_fn
-from pyghostty.core import init_sized
+from roostd.terminal.ghostty_abi import ffi, lib
 
-BUILD: str = f"pyghostty {pyghostty.__version__}"
-LibraryError: type[Exception] = pyghostty.GhosttyError
+BUILD = f"pyghostty {version('pyghostty')}"
 
 # The longest unfinished escape sequence that a snapshot can carry.
 MAX_CONTINUATION_BYTES = 2 * 1024 * 1024
@@ -24,12 +21,18 @@ CELL_WIDTH_PX, CELL_HEIGHT_PX = 8, 16
 Rgb = tuple[int, int, int]
 Color = Rgb | int | None  # An int is an index into the palette, and None is the default.
 
-# cffi cannot pass a union by value, so these calls go through structs of the same layout.
-ffi.cdef("typedef struct { int tag; uint64_t row; uint64_t padding; } RoostViewport;")
-_scroll = union_fn("ghostty_terminal_scroll_viewport", "void(*)(GhosttyTerminal, RoostViewport)")
-_grid_ref = union_fn(
-    "ghostty_terminal_grid_ref", "GhosttyResult(*)(GhosttyTerminal, GhosttyPointS, GhosttyGridRef*)"
+_scroll = ffi.cast(
+    "void(*)(GhosttyTerminal, RoostViewport)",
+    ffi.addressof(lib, "ghostty_terminal_scroll_viewport"),
 )
+_grid_ref = ffi.cast(
+    "GhosttyResult(*)(GhosttyTerminal, RoostPoint, GhosttyGridRef*)",
+    ffi.addressof(lib, "ghostty_terminal_grid_ref"),
+)
+
+
+class LibraryError(RuntimeError):
+    pass
 
 
 class Style(NamedTuple):
@@ -232,7 +235,7 @@ class Terminal:
         if count == 0:
             return []
         selection = self._select(first, self.number("COLS") - 1, first + count - 1)
-        options = init_sized("GhosttyFormatterTerminalOptions")
+        options = sized(ffi.new("GhosttyFormatterTerminalOptions*"))
         options.emit, options.selection = lib.GHOSTTY_FORMATTER_FORMAT_PLAIN, selection
         lines = self._format(options).decode(errors="replace").split("\n")[:count]
         return [line.rstrip(" ") for line in lines] + [""] * (count - len(lines))
@@ -240,7 +243,7 @@ class Terminal:
     def state_as_vt(self, *parts: str) -> bytes:
         """Sequences that recreate some of the state, named as the formatter's extras are."""
         selection = self._select(0, 0, 0)
-        options = init_sized("GhosttyFormatterTerminalOptions")
+        options = sized(ffi.new("GhosttyFormatterTerminalOptions*"))
         options.emit, options.selection = lib.GHOSTTY_FORMATTER_FORMAT_VT, selection
         content = self._format(options)  # It insists on printing a cell, so that is cut out.
         for part in parts:
@@ -309,13 +312,13 @@ class Terminal:
         _scroll(self._live, target[0])
 
     def _ref(self, x: int, y: int) -> Any:
-        point = ffi.new("GhosttyPointS*", (lib.GHOSTTY_POINT_TAG_SCREEN, (x, y, 0)))
+        point = ffi.new("RoostPoint*", (lib.GHOSTTY_POINT_TAG_SCREEN, (x, y, 0)))
         ref = ffi.new("GhosttyGridRef*", {"size": ffi.sizeof("GhosttyGridRef")})
         check(_grid_ref(self._live, point[0], ref), "finding a cell")
         return ref
 
     def _select(self, first_row: int, last_column: int, last_row: int) -> Any:
-        selection = init_sized("GhosttySelection")
+        selection = sized(ffi.new("GhosttySelection*"))
         start, end = self._ref(0, first_row), self._ref(last_column, last_row)
         selection.start, selection.end = start[0], end[0]
         return selection
@@ -394,3 +397,18 @@ def _color(color: Any) -> Color:
 
 def _rgb(color: Any) -> Rgb:
     return color.r, color.g, color.b
+
+
+def check(result: int, doing: str) -> None:
+    if result:
+        raise LibraryError(f"{doing} failed: {result}")
+
+
+def sized(pointer: Any) -> Any:
+    """Fill in the `size` by which the library tells a struct's version, in nested ones too."""
+    for name, member in ffi.typeof(pointer).item.fields:
+        if member.type.kind == "struct":
+            sized(ffi.addressof(pointer[0], name))
+        elif name == "size":
+            pointer.size = ffi.sizeof(pointer[0])
+    return pointer

@@ -9,7 +9,7 @@ import pytest
 
 from roost_remote import retry
 from roost_remote.failures import Cause
-from tests.daemon.test_alerts import record_pushes
+from tests.features.test_alerts import record_pushes
 from tests.harness.machine import wait_for
 from tests.harness.sshd import Sshd
 from tests.harness.terminal import Terminal
