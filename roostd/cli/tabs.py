@@ -175,13 +175,13 @@ def clear_notification(run: Invocation) -> None:
 )
 def report(run: Invocation) -> None:
     """Report an agent's status. It exits 0 even if the tab does not accept the report."""
-    from roostd.brands import BRANDS  # No other verb here needs the manifests.
-
     args = run.args
     actions = [action for action in ("claim", "preserve", "release") if getattr(args, action)]
     if len(actions) != 1:
         raise usage_error("give one of --claim, --preserve and --release")
-    if args.source in (*BRANDS, *RESERVED_SOURCES):
+    # Loading the manifests would double this command's time.
+    manifests = os.listdir(os.path.join(os.path.dirname(__file__), "../brands/manifests"))
+    if args.source in RESERVED_SOURCES or f"{args.source}.toml" in manifests:
         raise usage_error(f"the source {args.source!r} is reserved: use your own program's name")
     metadata: dict[str, str] = {}
     for pair in args.metadata:
