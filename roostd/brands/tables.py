@@ -48,6 +48,12 @@ class Payload(Table, frozen=True):
     transcript: Template = "{transcript_path}"
     cwd: Template = "{cwd}"
     turn: Template = ""
+    # These tell one tool call from another.
+    call_id: Template = "{tool_use_id}"
+    call_tool: Template = ("{tool_name}", "{toolName}")
+    call_subject: Template = tuple(
+        f"{{tool_input.{field}}}" for field in ("command", "file_path", "url", "pattern")
+    )
     subagent_field: str = ""
     command_field: str = ""
     metadata: Words = ()
@@ -95,12 +101,16 @@ class Answers(Table, frozen=True):
     context: Words = ()
     title: Words = ()
     keep_going: Words = ()
+    keep_going_by_context: Version = ()
 
     def hearing(self, event: str) -> Hearing:
         return Hearing(event in self.context, event in self.title, event in self.keep_going)
 
     def encode(self, event: str, advice: Advice) -> dict[str, object]:
         if advice.keep_going and event in self.keep_going:
+            if self.keep_going_by_context and advice.version >= self.keep_going_by_context:
+                said = {"hookEventName": event, "additionalContext": advice.keep_going}
+                return {"hookSpecificOutput": said}
             return {"decision": "block", "reason": advice.keep_going}
         said = {
             "additionalContext": advice.context if event in self.context else "",

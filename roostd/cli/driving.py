@@ -1,11 +1,10 @@
-"""`roost spawn`, `send`, `wait-done`, `read` and `next-blocked`."""
+"""`roost send`, `wait-done`, `read` and `next-blocked`."""
 
 import os
 import queue
 import sys
 import threading
 import time
-from argparse import REMAINDER
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -13,9 +12,8 @@ from typing import Any
 from roost_protocol import Client, RoostError
 from roost_protocol.client import Json
 from roost_protocol.mirror import Mirror
-from roost_protocol.ref import LOCAL, Ref
-from roostd.cli.refs import all_tabs, fleet_of, resolve
-from roostd.cli.tabs import command_of
+from roost_protocol.ref import Ref
+from roostd.cli.refs import fleet_of, resolve
 from roostd.cli.verbs import Failure, Invocation, option, seconds, switch, usage_error, verb
 
 RETRY_SECONDS = 0.25
@@ -112,46 +110,6 @@ def deliver(run: Invocation, ref: str, text: str, timeout: float, **params: Any)
                 "stalled", f"the prompt may have been typed: {error.message}"
             ) from None
         raise
-
-
-@verb(
-    "spawn",
-    option("--project", default="", help="a name or id (default: this tab's)"),
-    option("--cwd", default="", help="default: this directory, or on a host its home"),
-    option("--name", default="", help="a title, by which every verb can name the tab"),
-    option("--worktree", default="", metavar="BRANCH", help="run in this branch's git worktree"),
-    option("--prompt", metavar="TEXT", help="send this once the agent is ready; - for stdin"),
-    option("--timeout", type=seconds, default=300, help="for the agent to be ready (300)"),
-    option("command", nargs=REMAINDER, help="after --: what to run"),
-)
-def spawn(run: Invocation) -> None:
-    """Start an agent in a new tab, and print the tab's ref."""
-    args, prompt = run.args, run.args.prompt and text_of(run.args.prompt)
-    if not command_of(run):
-        raise usage_error("say what to run, as in `roost spawn -- PROGRAM`")
-    if not args.name.isprintable() or args.name.removeprefix("@").isdecimal():
-        raise Failure("usage", "a name is one line of text, and not a number", 2)
-    project = args.project
-    if not project and not run.host and (here := os.environ.get("ROOST_TAB_ID")):
-        project = next((tab["project_id"] for tab in all_tabs(run) if tab["ref"] == here), "")
-    tab = run.wait(
-        "agent.spawn",
-        argv=command_of(run),
-        cwd=run.path(args.cwd or "."),
-        project=project,
-        name=args.name,
-        worktree=args.worktree,
-        path=None if run.host else os.environ.get("PATH"),
-    )["tab"]
-    result = {"ref": str(Ref(run.host or LOCAL, tab["id"])), "tab": tab}
-    if not run.json:
-        print(result["ref"], flush=True)
-    try:
-        with exit_statuses():
-            if prompt:
-                result["turn"] = deliver(run, tab["id"], prompt, args.timeout, when_idle=True)
-    finally:
-        run.show(result)
 
 
 @verb(

@@ -47,7 +47,7 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
         "ui": ("ui", "open the full-screen client"),
         "ls": ("listing", "list the tabs and what their agents are doing"),
         "why": ("status", "show the signals behind a tab's state"),
-        "spawn": ("driving", "start an agent in a new tab"),
+        "spawn": ("spawning", "start an agent in a new tab"),
         "send": ("driving", "give an agent a prompt"),
         "wait-done": ("driving", "wait for agents' turns to end"),
         "read": ("driving", "print an agent's reply"),

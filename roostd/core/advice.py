@@ -11,6 +11,8 @@ class Advice:
     title: str = ""
     # At a Stop: why the turn is to go on.
     keep_going: str = ""
+    # The agent's version, if the adviser knows it. It decides how `keep_going` is said.
+    version: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -32,4 +34,5 @@ def merge(pieces: Iterable[Advice]) -> Advice:
         "\n\n".join(piece.context for piece in pieces if piece.context),
         next((piece.title for piece in pieces if piece.title), ""),
         "\n\n".join(piece.keep_going for piece in pieces if piece.keep_going),
+        max((piece.version for piece in pieces), default=()),
     )

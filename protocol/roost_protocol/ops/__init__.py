@@ -4,7 +4,18 @@ from importlib import import_module
 
 from roost_protocol.ops.table import OPS
 
-GROUPS = ("session", "projects", "tabs", "agents", "turns", "hosts", "names", "reminders", "peers")
+GROUPS = (
+    "session",
+    "projects",
+    "tabs",
+    "agents",
+    "spawning",
+    "turns",
+    "hosts",
+    "names",
+    "reminders",
+    "peers",
+)
 
 for _group in GROUPS:
     import_module(f"{__name__}.{_group}")

@@ -1,30 +1,13 @@
-"""Ops for driving an agent: start one, prompt it, and wait for that prompt's turn."""
+"""Ops for driving an agent: prompt it, and wait for that prompt's turn."""
 
 from typing import Annotated
 
 from msgspec import Meta
 
-from roost_protocol.ops.table import Body, Count, Id, Name, Params, PathText, Title, op
-from roost_protocol.ops.tabs import TabResult
+from roost_protocol.ops.table import Count, Id, Name, Params, Title, op
 from roost_protocol.shapes import Shape, Turn
 
 Seconds = Annotated[float, Meta(ge=0, le=10**9)]
-
-
-@op("agent.spawn", TabResult)
-class AgentSpawn(Params):
-    """Run a command in a new tab, leaving the selection alone.
-
-    `project` is an id, or a name that is created if need be. `worktree` names a branch of the
-    repository at `cwd`. `path` is the PATH to give the command.
-    """
-
-    argv: Annotated[list[str], Meta(min_length=1)]
-    cwd: PathText = ""
-    project: Name = ""
-    name: Title = ""
-    worktree: Name = ""
-    path: Body = ""
 
 
 class TurnNumber(Shape):

@@ -11,8 +11,8 @@ import trio
 
 from roost_protocol import RoostError
 from roost_protocol.limits import MAX_NAME_CHARS
+from roost_protocol.ops.spawning import AgentSpawn
 from roost_protocol.ops.tabs import TabOpen, TabResult
-from roost_protocol.ops.turns import AgentSpawn
 from roost_protocol.shapes import Launch
 from roost_protocol.text import one_line
 from roostd.brands import BRANDS
