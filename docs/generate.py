@@ -50,8 +50,9 @@ Signals that `roost why` shows|limits.MAX_EVIDENCE_PER_TAB|the oldest go
 Nesting of processes|processes.MAX_ANCESTORS|a hook is placed by its tab id alone
 Nesting in an agent's JSON settings|jsontree.MAX_DEPTH|the file is left whole
 A hook's payload|limits.MAX_HOOK_PAYLOAD_BYTES|it is cut, and still counts as its event
-Hooks waiting for a daemon|limits.MAX_SPOOLED_HOOKS|dropped, and doctor says so
-Tool hooks waiting for a daemon|limits.MAX_SPOOLED_TOOL_HOOKS|dropped, and doctor says so
+Prompts, dialogs and endings waiting for a daemon|limits.MAX_SPOOLED_VITAL_HOOKS|dropped
+Other hooks waiting for a daemon|limits.MAX_SPOOLED_HOOKS|dropped; doctor says so
+Tool hooks waiting for a daemon|limits.MAX_SPOOLED_TOOL_HOOKS|the oldest go; doctor says so
 A tab's output while there is no daemon|keeper.MAX_GAP_BYTES|the oldest goes
 A log file|limits.MAX_LOG_BYTES|it rotates; three are kept
 """

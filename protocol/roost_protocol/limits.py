@@ -13,3 +13,5 @@ MAX_METADATA_KEYS = 64
 MAX_METADATA_VALUE_CHARS = 4096
 MAX_COLUMNS = 1000
 MAX_ROWS = 500
+# With this key in its metadata, an ending that nobody has seen stays past the shell's next prompt.
+OUTLASTS_PROMPT = "roostd.outlasts_prompt"

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 
 import msgspec
 
@@ -12,6 +13,7 @@ from roost_protocol import limits
 from roost_protocol.text import one_line, plain
 from roostd.brands.base import Brand, Json, fill, snake, squash, text
 from roostd.brands.tables import MOMENTS, Payload
+from roostd.core.agent import Call
 from roostd.core.hook import Hook
 
 # Only the ends of a cut payload are searched: agents put their own fields around the bulk.
@@ -59,7 +61,7 @@ def _read(agent: Brand, argument: str, payload: Json) -> Hook | None:
     if not (moment := event.cases.get(fill(event.by, payload), event.moment)):
         return None
     kept = shape.metadata if moment in (shape.metadata_at or MOMENTS) else ()
-    subagent = shape.subagent_field
+    subagent, subject = shape.subagent_field, fill(shape.call_subject, payload)
     command = shape.command_field and payload.get(shape.command_field)
     return Hook(
         MOMENTS[moment],
@@ -73,6 +75,11 @@ def _read(agent: Brand, argument: str, payload: Json) -> Hook | None:
         steers=event.steers,
         recovers=event.recovers,
         subagent=text(payload, subagent) if subagent and subagent in payload else None,
+        call=Call(
+            fill(shape.call_id, payload)[: limits.MAX_NAME_CHARS],
+            fill(shape.call_tool, payload)[: limits.MAX_NAME_CHARS],
+            subject and sha256(subject.encode()).hexdigest()[:16],
+        ),
         prompt=fill(shape.prompt, payload),
         reply=fill(event.reply, payload) if event.reply and moment == event.moment else None,
         transcript=fill(shape.transcript, payload),

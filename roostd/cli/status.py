@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 
 from roost_protocol import Client, RoostError
+from roost_protocol.limits import OUTLASTS_PROMPT
 from roost_protocol.reporter import REPORT_TIMEOUT_SECONDS, current_tab
 from roost_protocol.times import ago
 from roostd.cli.refs import chosen_tab
@@ -51,13 +52,14 @@ def why(run: Invocation) -> None:
             turn["number"],
             turn.get("outcome", "open"),
             ago(turn.get("ended_at", now) - turn["started_at"]),
+            turn.get("reason", ""),
         )
         for turn in story["turns"][-TURNS_SHOWN:]
     ]
     if signals:
         lines += ["", table(("AT", "SIGNAL", "SAID", "THEN", "NOTE"), signals)]
     if turns:
-        lines += ["", table(("TURN", "OUTCOME", "TOOK"), turns)]
+        lines += ["", table(("TURN", "OUTCOME", "TOOK", "REASON"), turns)]
     run.show(story, "\n".join(lines))
 
 
@@ -84,5 +86,6 @@ def state(run: Invocation) -> None:
                 attention="set" if body else "clear",
                 title=run.args.source,
                 body=run.args.message or body,
+                metadata={OUTLASTS_PROMPT: "yes"} if lifecycle in ("finished", "failed") else None,
             )["accepted"]
     run.show({"accepted": accepted})

@@ -54,11 +54,29 @@ class Session(Struct, omit_defaults=True):
             self.metadata = self.metadata | metadata
 
 
+class Call(Struct, frozen=True, array_like=True):
+    """One use of a tool. Any part may be unknown. `subject` is a digest of what it acts on."""
+
+    id: str = ""
+    tool: str = ""
+    subject: str = ""
+
+    def may_be(self, other: "Call") -> bool:
+        if self.id and other.id:
+            return self.id == other.id
+        parts = ((self.tool, other.tool), (self.subject, other.subject))
+        return all(ours == theirs or not (ours and theirs) for ours, theirs in parts)
+
+
 class Dialog(Struct, omit_defaults=True):
     id: int
     text: str
     # Empty for the agent itself, else a subagent.
     asker: str = ""
+    # The calls that it may be about. It is over when they all are.
+    calls: list[Call] = []
+    # Its hook named no tool, so any new one shows that it was answered.
+    vague: bool = True
 
 
 class HookWord(Struct, omit_defaults=True):
@@ -69,6 +87,8 @@ class HookWord(Struct, omit_defaults=True):
     dialogs: int = 0
     # The agent's own names for its recent turns, with our numbers.
     turn_keys: dict[str, int] = {}
+    # The tools that have started and not ended, each with its asker.
+    running: list[tuple[str, Call]] = []
 
     def name_turn(self, key: str, number: int) -> None:
         if key:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from roostd.core.agent import Call
 from roostd.core.model import Process
 
 
@@ -52,6 +53,7 @@ class Hook:
     # It shows that the failure before it was one attempt, and the turn went on.
     recovers: bool = False
     subagent: str | None = None
+    call: Call = field(default_factory=Call)
     # For the features only. It is never stored or logged.
     prompt: str = ""
     reply: str | None = None
@@ -71,6 +73,8 @@ class Origin:
     in_foreground: bool = False
     # It had exited by the time that we looked.
     gone: bool = False
+    # It is known not to be the process that has the hook's session.
+    stranger: bool = False
     command: tuple[str, ...] = ()
     # Those that choose its account and config.
     variables: dict[str, str] = field(default_factory=dict)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from roost_protocol.ops.agents import AgentReport
 from roost_protocol.shapes import Lifecycle, Outcome, ShellState
+from roostd.core import dialogs
 from roostd.core.agent import BUSY, Agent, HookWord, ProgramState, State
 from roostd.core.changes import WakeAt
 from roostd.core.hook import Hook, Moment
@@ -36,11 +37,13 @@ def reported(
     if not claims and lifecycle == status.wire.agent_lifecycle:
         status.move(agent, None, alert, seen=seen)
         return
-    status.move(agent, State("idle" if lifecycle == "inactive" else lifecycle), alert, seen=seen)
+    state = State("idle" if lifecycle == "inactive" else lifecycle)
+    reason = (report.body or report.detail) if state is State.FAILED else ""
+    status.move(agent, state, alert, seen=seen, reason=reason)
     if lifecycle == "working" and not agent.open_turn:
         status.begin_turn(agent)
     elif agent.open_turn and agent.state not in BUSY:
-        status.end_turn(agent, OUTCOME_OF[lifecycle], report.body * (lifecycle == "failed"))
+        status.end_turn(agent, OUTCOME_OF[lifecycle], reason)
 
 
 def claimed(
@@ -89,7 +92,12 @@ def bring_back(status: Status, agent: Agent) -> None:
     if agent.open_turn:
         state = State.WAITING if agent.resting is State.WAITING else State.WORKING
     status.tab.foreground_agent_id = agent.id
-    status.move(agent, state)
+    last = status.workspace.turns.find(agent.tab_id, agent.session.last_turn)
+    reasons = {
+        State.FAILED: last and last.reason,
+        State.WAITING: agent.dialogs and agent.dialogs[0].text,
+    }
+    status.move(agent, state, reason=reasons.get(state) or "")
 
 
 # Hooks. Each rule returns its reason for doing less than the hook asked, if it has one.
@@ -123,6 +131,9 @@ def _late(status: Status, agent: Agent, hook: Hook, number: int) -> str | None:
     if hook.moment is Moment.FAILURE and turn.outcome == "failed" and not turn.reason:
         turn.reason = summary(hook.body)
         turns.save(turn)
+        if agent.state is State.FAILED and number == agent.session.last_turn:
+            agent.reason = turn.reason
+            status.show()
     return "ignored: its turn has ended"
 
 
@@ -147,10 +158,6 @@ def _ensure_turn(status: Status, agent: Agent, hook: Hook) -> None:
     if agent.hooks:
         agent.hooks.name_turn(hook.turn_key, agent.open_turn)
     status.workspace.turns.keep_reply(agent.tab_id, agent.open_turn, hook.reply)
-
-
-def _asker(hook: Hook) -> str:
-    return "" if hook.subagent is None else f"subagent {hook.subagent}"
 
 
 def _start(status: Status, agent: Agent, word: HookWord, hook: Hook) -> None:
@@ -179,7 +186,7 @@ def _terminal_shows_dialog(agent: Agent) -> bool:
 
 def _activity(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str | None:
     waiting = agent.state is State.WAITING
-    others = [dialog for dialog in agent.dialogs if dialog.asker != _asker(hook)]
+    others = dialogs.still_open(agent.dialogs, word, hook)
     if waiting and (others or _terminal_shows_dialog(agent)):
         if others and others != agent.dialogs:
             agent.dialogs, agent.reason = others, others[0].text
@@ -205,10 +212,11 @@ def _dialog(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str | N
     word.dialogs += 1
     if word.dialogs <= agent.terminal.dialogs:
         for twin in agent.dialogs[-1:]:
-            twin.asker = _asker(hook)
+            dialogs.tie(twin, word, hook)
         _show(status, agent, hook, None)
         return "the terminal told us first"
-    status.open_dialog(agent, hook.body, _asker(hook))
+    status.open_dialog(agent, hook.body)
+    dialogs.tie(agent.dialogs[-1], word, hook)
     _show(status, agent, hook, State.WAITING, hook.body * (agent.state is not State.WAITING))
     return None
 
@@ -262,7 +270,9 @@ def _interrupt(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str 
 
 def _remark(status: Status, agent: Agent, word: HookWord, hook: Hook) -> None:
     status.workspace.turns.keep_reply(agent.tab_id, agent.open_turn, hook.reply)
-    _show(status, agent, hook, None, hook.body * (hook.moment is Moment.NOTICE))
+    _show(status, agent, hook, None)
+    if hook.moment is Moment.NOTICE:  # It does not replace the reason for a wait or a failure.
+        status.show(Alert(hook.title, hook.body))
 
 
 def _end(status: Status, agent: Agent, word: HookWord, hook: Hook) -> None:

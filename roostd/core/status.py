@@ -46,12 +46,13 @@ class Status(Struct, gc=False):
         alert: Alert | None = None,
         *,
         seen: bool = False,
+        reason: str = "",
         shell: ShellState | None = None,
     ) -> None:
         """Put the owner in this state. `seen` takes back an alert that is pending."""
         self._set(agent, state or agent.state)
-        if alert and agent.state in (State.WAITING, State.FAILED):
-            agent.reason = summary(alert.body)
+        if (alert or reason) and agent.state in (State.WAITING, State.FAILED):
+            agent.reason = summary(alert.body if alert else reason)
         if agent.state is State.WAITING and not agent.dialogs:
             self.open_dialog(agent, agent.reason or "")
         self.show(alert, seen=seen, shell=shell)
@@ -68,9 +69,9 @@ class Status(Struct, gc=False):
         elif seen:
             workspace.clear_notification(self.tab)
 
-    def open_dialog(self, agent: Agent, text: str, asker: str = "") -> None:
+    def open_dialog(self, agent: Agent, text: str) -> None:
         agent.dialog_count += 1
-        agent.dialogs.append(Dialog(agent.dialog_count, summary(text), asker))
+        agent.dialogs.append(Dialog(agent.dialog_count, summary(text)))
         del agent.dialogs[: -limits.MAX_OPEN_DIALOGS]
 
     def new_agent(self, source: str) -> Agent:
@@ -128,7 +129,7 @@ class Status(Struct, gc=False):
             terminal.dialogs = 0
         terminal.stirred_at = terminal.grace_until = None
         if agent.hooks:
-            agent.hooks.turn, agent.hooks.dialogs = "", 0
+            agent.hooks.turn, agent.hooks.dialogs, agent.hooks.running = "", 0, []
         self.workspace.turns.add(turn)
         self._publish_turn(agent, turn)
 

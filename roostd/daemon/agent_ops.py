@@ -3,17 +3,18 @@
 from contextlib import suppress
 
 import trio
-from msgspec import structs
 
 from roost_protocol import RoostError, shapes
+from roost_protocol.events import NotificationChanged
 from roost_protocol.ops import agents as ops
 from roost_protocol.ops.table import Empty
-from roost_protocol.ref import Ref
+from roost_protocol.ref import LOCAL, Ref
 from roost_protocol.shapes import Lifecycle
 from roost_remote.failures import LinkFailure
 from roost_remote.link import Link
 from roostd.core.agent import State
 from roostd.core.projection import describe
+from roostd.core.signals.process import take_seen
 from roostd.core.signals.report import take_report
 from roostd.daemon.hosts.fleet import Fleet
 from roostd.daemon.reactor import Reactor
@@ -31,6 +32,11 @@ LIFECYCLE_OF: dict[str, Lifecycle] = {
 class AgentOps:
     def __init__(self, reactor: Reactor, fleet: Fleet) -> None:
         self._reactor, self._workspace, self._fleet = reactor, reactor.workspace, fleet
+        reactor.listen(NotificationChanged, self._on_notification)
+
+    def _on_notification(self, changed: NotificationChanged, host: str) -> None:
+        if host == LOCAL and not changed.has_pending and changed.tab_id in self._workspace.tabs:
+            take_seen(self._reactor.status(self._workspace.tab(changed.tab_id)))
 
     @handler
     def report(self, params: ops.AgentReport) -> ops.Reported:
@@ -98,7 +104,7 @@ class AgentOps:
                 ops.Signal(at, signal, said, after, note)
                 for at, signal, said, note, after in workspace.evidence[wire.id]
             ],
-            [structs.replace(turn, reason=None) for turn in workspace.turns.of(wire.id)],
+            workspace.turns.of(wire.id),
             wire.lifecycle_since,
         )
         if agent:

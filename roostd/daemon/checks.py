@@ -15,6 +15,7 @@ from roostd.daemon.hooks.intake import Intake
 from roostd.daemon.server.ops import handler
 from roostd.daemon.tabs.lifetime import Tabs
 from roostd.system import launch
+from roostd.terminal import processes
 from roostd.wiring.checks import file_checks, verdict
 
 DROP_ADVICE = {
@@ -86,7 +87,7 @@ def _agents(workspace: Workspace, intake: Intake) -> Iterator[Check]:
         tally = intake.tallies.get(name)
         fired = f"{ago(time.time() - tally.last_fired_at)} ago" if tally else "never"
         yield seen(f"agent.{name}.last_fired", fired)
-        if tally and tally.misplaced:
+        if tally and tally.process and processes.is_alive(tally.process):
             own = brand.shared_server if name in tally.server else None
             yield verdict(
                 f"agent.{name}.shared_server",

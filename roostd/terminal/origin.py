@@ -1,8 +1,10 @@
 """Work out which agent process ran a hook, and whether it is in the tab that the hook names."""
 
 import os
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -15,9 +17,11 @@ from roostd.terminal.environment import SHELLS
 
 @dataclass(frozen=True)
 class Misplaced:
-    """The hook ran under a server that is shared between tabs, so its tab id means nothing."""
+    """The hook ran under something that has left its tab, so its tab id means nothing."""
 
-    server: str
+    # Set if that is a server, which tabs can share.
+    server: Process | None = None
+    name: str = ""
 
 
 def trace(
@@ -30,11 +34,15 @@ def trace(
             return Origin(gone=hint_pid > 0)
         command = tuple(chain[0].cmdline())
         if (shared := brand.shared_server) and shared.argument in command[1:3]:
-            return Misplaced(f"{brand.name} {shared.argument}")
+            return Misplaced(processes.identity_of(chain[0]), f"{brand.name} {shared.argument}")
         pids = [process.pid for process in chain]
         if child is None or child.pid not in pids:
-            server = next((process for process in chain if _is_detached_server(process)), None)
-            return Misplaced(server.name().split(":")[0]) if server else Origin()
+            if (head := next(filter(_is_detached, chain), None)) is None:
+                return Origin()
+            # A multiplexer gives its agents terminals. One whose tab has just closed has none.
+            if not _has_terminal(chain[0]):
+                return Misplaced()
+            return Misplaced(processes.identity_of(head), head.name().split(":")[0])
         agent, *ancestors = map(processes.identity_of, chain[: pids.index(child.pid) + 1])
         # An agent's own children are in its job. One that a tool call detached is not.
         group = os.getpgid(agent.pid)
@@ -72,11 +80,13 @@ def _values_of(names: tuple[str, ...], process: psutil.Process) -> dict[str, str
 
 
 def _has_terminal(process: psutil.Process) -> bool:
+    if sys.platform == "linux":  # psutil lists the terminals once, and so misses each new one.
+        return Path(f"/proc/{process.pid}/stat").read_bytes().rpartition(b")")[2].split()[4] != b"0"
     return process.terminal() is not None
 
 
-def _is_detached_server(process: psutil.Process) -> bool:
-    """Such as tmux's: it left the tab that started it, and took that tab's id along."""
+def _is_detached(process: psutil.Process) -> bool:
+    """Such as tmux's server: it left the tab that started it, and took that tab's id along."""
     try:
         leads_session = os.getsid(process.pid) == process.pid
         return leads_session and not _has_terminal(process) and "ROOST_TAB_ID" in process.environ()

@@ -289,3 +289,29 @@ def test_a_subagents_dialog_that_no_hook_closed_does_not_outlast_a_newer_one():
     bench.claude("PermissionRequest")
     bench.claude("PostToolUse")
     assert (bench.claude("Stop"), bench.outcomes()) == ("finished", ["done"])
+
+
+def test_a_child_that_resumes_its_parents_session_changes_nothing(bench):
+    for event in ("SessionStart", "UserPromptSubmit", "PermissionRequest", "Stop", "SessionEnd"):
+        assert bench.claude(event, NESTED, prompt_id="child's") == "working"
+    assert (bench.outcomes(), bench.alerts) == ([None], [])
+    bench.claude("Stop", prompt_id="a")
+    assert bench.claude("PreToolUse", prompt_id="child's") == "finished"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_notice_of_completion_is_no_second_alert(bench, order):
+    steps = [("Stop", {}), ("Notification", {"notification_type": "agent_completed"})]
+    for event, fields in steps[::order]:
+        bench.claude(event, prompt_id="a", **fields)
+    assert bench.alerts == ["Turn complete"]
+
+
+def test_a_failure_keeps_its_reason(bench):
+    bench.osc("state=error")
+    bench.claude("StopFailure", prompt_id="a", error_details="Overloaded")
+    bench.claude("Notification", message="Something else")
+    assert bench.wire.waiting_for == "Overloaded"
+    for foreground in (SHELL, AGENT):
+        process_signals.take_foreground(bench.status, foreground.pid)
+    assert bench.wire.waiting_for == bench.turns()[0].reason == "Overloaded"

@@ -107,3 +107,27 @@ def test_the_spool_is_bounded_and_the_next_daemon_reports_the_loss(daemon):
     daemon.start()
     wait_for(lambda: not spooled(daemon))
     assert "hook events were dropped" in daemon.run("roost", "doctor", check=False).stdout
+
+
+def test_a_dialog_and_its_end_outlast_a_flood_of_tool_hooks(daemon):
+    tab, pid = daemon.open("cat"), daemon.pid()
+    daemon.hook(tab, "UserPromptSubmit", prompt="go")
+    for last, lifecycle in (("PermissionRequest", "waiting"), ("PostToolUse", "working")):
+        os.kill(pid, signal.SIGSTOP)
+        hooks_in_a_row(daemon, tab, 70, "PostToolUse", tool_name="Read")
+        daemon.hook(tab, last, tool_name="Bash")
+        os.kill(pid, signal.SIGCONT)
+        assert daemon.tab(tab)["agent_lifecycle"] == lifecycle
+
+
+def test_a_turn_outlasts_a_spool_full_of_notices(daemon):
+    tab, pid = daemon.open("cat"), daemon.pid()
+    os.kill(pid, signal.SIGSTOP)
+    for number in range(limits.MAX_SPOOLED_HOOKS):
+        (daemon.state / f"spool/queue/{10**9 + number}.1.other").write_bytes(
+            b"1 0 1 claude -\n{}\0"
+        )
+    daemon.hook(tab, "UserPromptSubmit", prompt="go")
+    daemon.hook(tab, "Stop", last_assistant_message="gone")
+    os.kill(pid, signal.SIGCONT)
+    assert daemon.call("turn.wait", tab_id=tab, turn=1)["turn"]["reply"] == "gone"

@@ -138,3 +138,50 @@ def test_fg_resumes_a_turn_after_another_agent_came_and_went(daemon, shell):
     daemon.wait_lifecycle(tab, "working")
     daemon.type(tab, "\n")
     assert daemon.run("roost", "wait-done", tab, "--turn", 1).stdout == f"{tab} turn 1 done\n"
+
+
+def test_a_child_that_resumes_its_parents_session_does_not_end_the_turn(daemon):
+    tab = scripted.start(daemon, program("bash"))
+    session = daemon.tab(tab)["ownership"]["session_id"]
+    scripted.prompt(daemon, tab, f"run agent -p --resume {session}; echo child $((1+1)); read x")
+    daemon.wait_text(tab, "child 2")
+    assert (outcomes(daemon, tab), daemon.tab(tab)["agent_lifecycle"]) == ([None], "working")
+    daemon.type(tab, "\n")
+    assert daemon.call("turn.wait", tab_id=tab, turn=1)["turn"]["reply"].startswith("re: run")
+
+
+@pytest.mark.parametrize(("state", "lifecycle"), [("done", "finished"), ("error", "failed")])
+def test_a_commands_result_stays_until_it_is_seen_or_the_next_command(daemon, state, lifecycle):
+    tab = daemon.shell()
+    for number, ending in enumerate(["seen", "next command"]):
+        daemon.type(
+            tab, f"roost state working && true && roost state {state}; echo $((7{number}))x\r"
+        )
+        daemon.wait_text(tab, f"7{number}x")
+        assert daemon.wait_tab(tab, shell_state="at_prompt")["agent_lifecycle"] == lifecycle
+        if ending == "seen":
+            daemon.call("tab.focus", tab_id=tab)
+        else:
+            daemon.type(tab, "true\r")
+        daemon.wait_lifecycle(tab, "inactive")
+
+
+def test_doctor_warns_of_a_shared_server_only_while_one_runs(daemon):
+    def warned():
+        return "agent.claude.shared_server" in str(daemon.call("doctor.check"))
+
+    tab = scripted.start(daemon, program("bash"))
+    scripted.prompt(daemon, tab, f"run {program('setsid')} -w agent -p")
+    daemon.wait_lifecycle(tab, "finished")
+    # One whose tab closes under it has lost its terminal when it says goodbye.
+    closing = daemon.open("sh", "-c", "trap 'agent -p; touch left; exit' HUP; echo on; read x")
+    daemon.wait_text(closing, "on")
+    daemon.call("tab.close", tab_id=closing)
+    wait_for((daemon.home / "left").exists)
+    assert not warned()
+
+    tmux = [program("tmux"), "-S", str(daemon.home / "tmux")]
+    daemon.run(*tmux, "new", "-d", "agent", **daemon.tab_env(tab))
+    wait_for(warned)
+    daemon.run(*tmux, "kill-server")
+    wait_for(lambda: not warned())

@@ -142,3 +142,14 @@ def test_what_counts_as_a_commit():
         "git log commit",
     )
     assert list(map(makes_commit, commands)) == [True, True, False, False]
+
+
+@pytest.mark.parametrize(("version", "as_context"), [("2.1.162", False), ("2.1.163", True)])
+def test_a_version_that_can_take_it_as_context_is_not_blocked(daemon, version, as_context):
+    daemon.write(".local/bin/claude", f"#!/bin/sh\necho {version}", 0o755)
+    agent = Agent(daemon, "reminders-command = echo 1\nreminders-turn-threshold = 1")
+    agent.prompt(1)
+    answer = agent.hook("Stop")
+    said = answer.get("hookSpecificOutput", {}).get("additionalContext") or answer["reason"]
+    assert ("decision" not in answer, said.startswith(Policy.instruction)) == (as_context, True)
+    assert daemon.tab(agent.tab)["agent_lifecycle"] == "working"

@@ -25,4 +25,5 @@ def test_a_reminder_continues_a_turn_exactly_once(machine, name):
         if not r.get("side") and "roborev-fix" in json.dumps(r.get("body"))
     ]
     assert (turn["turn"], turn["outcome"], len(reminded)) == (1, "done", 1)
+    assert "hook error" not in machine.screen(tab)
     assert machine.tab(tab)["notification"]["generation"] == 1

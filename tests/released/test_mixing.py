@@ -88,6 +88,8 @@ def test_a_daemon_drives_the_other_versions_host(new_machine, release, released)
 
     def seen(projects):
         tabs = release.view("tab.list", {"projects": projects})["projects"][0]["tabs"]
+        for tab in tabs:  # No event carries an alert's time, so a mirror has its own.
+            tab.get("notification", {}).pop("at", None)
         return [json.dumps(tab | {"last_active": 0}, sort_keys=True) for tab in tabs]
 
     def both():

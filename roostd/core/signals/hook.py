@@ -14,6 +14,7 @@ from roostd.core.status import Status
 
 STARTS = (Moment.START, Moment.RESTART)
 CLAIMING = (*STARTS, Moment.PROMPT)
+A_CHILDS_TURN = -1
 ENDINGS = (Moment.STOP, Moment.PAUSE, Moment.FAILURE, Moment.INTERRUPT)
 OUTSIDE_TURNS = (*STARTS, Moment.END, Moment.NOTICE, Moment.REMARK, Moment.IDLE_REMINDER)
 
@@ -36,16 +37,21 @@ def take_hook(status: Status, hook: Hook, origin: Origin) -> Agent | None:
     return agent
 
 
-def is_current(owner: Agent, hook: Hook) -> bool:
+def is_current(owner: Agent, hook: Hook, origin: Origin) -> bool:
     """Whether the hook is the owner's own, and not of an earlier turn."""
     turn = owner.hooks and owner.hooks.turn_keys.get(hook.turn_key)
     mine = owner.is_in(hook.source, hook.session_id) and hook.subagent is None
-    return mine and turn in (None, owner.open_turn)
+    return mine and not _is_childs(owner, hook, origin) and turn in (None, owner.open_turn)
 
 
 def _agent_of(status: Status, hook: Hook, origin: Origin, said: str) -> Agent | None:
     owner, identity = status.agent, (hook.source, hook.session_id)
     claims = hook.moment in STARTS or (hook.moment is Moment.PROMPT and hook.subagent is None)
+    if owner and owner.is_in(*identity) and _is_childs(owner, hook, origin):
+        if owner.hooks:  # Its tools' hooks say nothing of their process.
+            owner.hooks.name_turn(hook.turn_key, A_CHILDS_TURN)
+        status.drop(*identity, "claim" if claims else "preserve", "nested_claim")
+        return None
     if owner and owner.is_in(*identity) and not (claims and _is_other(owner, origin)):
         return owner
     known = status.workspace.agents.that_had(*identity)
@@ -66,6 +72,14 @@ def _agent_of(status: Status, hook: Hook, origin: Origin, said: str) -> Agent | 
         reconcile.claimed(status, agent, hook.detail, hook.metadata)
         return agent
     return None
+
+
+def _is_childs(owner: Agent, hook: Hook, origin: Origin) -> bool:
+    """Whether it is from an agent that the owner runs, which has resumed the owner's session."""
+    if owner.hooks and owner.hooks.turn_keys.get(hook.turn_key) == A_CHILDS_TURN:
+        return True
+    ran_meanwhile = origin.gone and origin.stranger and owner.state in BUSY
+    return owner.process in origin.ancestors or ran_meanwhile
 
 
 def _is_other(agent: Agent, origin: Origin) -> bool:

@@ -1,5 +1,6 @@
 """The shell and the process table: prompts, job control and exits."""
 
+from roost_protocol.limits import OUTLASTS_PROMPT
 from roostd.core import reconcile
 from roostd.core.agent import Agent, State
 from roostd.core.signals import report
@@ -13,7 +14,11 @@ def take_mark(status: Status, body: str, foreground: int) -> bool:
     """Apply an OSC 133 body, and say if it is a known mark. `foreground` has the terminal now."""
     status.signal, agent, mark = "shell", status.agent, body[:1]
     before = (status.wire.shell_state, status.wire.agent_lifecycle)
-    if mark == "C":
+    if mark == "C" and before[0] == "at_prompt" and _is_a_result(agent):
+        reconcile.shell_is_back(status, agent, shell="foreground_process")
+    elif mark in ("A", "B", "D") and _is_a_result(agent) and status.wire.has_notification:
+        status.show(shell="at_prompt")
+    elif mark == "C":
         if before[0] == "at_prompt" or not _is_its_own(agent, foreground):
             status.show(shell="foreground_process")
     elif mark in ("A", "B", "D") and not _is_its_own(agent, foreground):
@@ -24,6 +29,14 @@ def take_mark(status: Status, body: str, foreground: int) -> bool:
     if before != (status.wire.shell_state, status.wire.agent_lifecycle):
         status.note("command started" if mark == "C" else "prompt")
     return mark in ("A", "B", "C", "D")
+
+
+def take_seen(status: Status) -> None:
+    """The tab's alert has been seen, which ends a result that outlasted the prompt."""
+    if status.wire.shell_state == "at_prompt" and _is_a_result(status.agent):
+        status.signal = "shell"
+        reconcile.shell_is_back(status, status.agent)
+        status.note("its result was seen")
 
 
 def take_foreground(status: Status, foreground: int) -> None:
@@ -67,6 +80,11 @@ def take_tab_end(status: Status, exit_status: int | None, *, exited: bool) -> li
             newest.exit_status = exit_status
             ending.append(newest)
     return ending
+
+
+def _is_a_result(agent: Agent | None) -> bool:
+    is_over = agent is not None and agent.state in (State.FINISHED, State.FAILED)
+    return is_over and agent is not None and OUTLASTS_PROMPT in agent.session.metadata
 
 
 def _is_its_own(agent: Agent | None, foreground: int) -> bool:

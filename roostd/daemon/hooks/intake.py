@@ -14,6 +14,7 @@ from roostd.brands import BRANDS, Brand, payload
 from roostd.brands.base import Json
 from roostd.core.agent import Agent
 from roostd.core.hook import Hook, Moment, Origin
+from roostd.core.model import Process
 from roostd.core.signals import process
 from roostd.core.signals.hook import CLAIMING, is_current, take_hook
 from roostd.daemon.hooks.desk import Desk
@@ -36,9 +37,10 @@ class HookTally(Struct):
     """What has come of one brand's hooks, for doctor."""
 
     last_fired_at: float = 0
-    # Hooks that ran under a server shared between tabs, and the last such server.
+    # The last server shared between tabs that hooks ran under, and how many did.
     misplaced: int = 0
     server: str = ""
+    process: Process | None = None
 
 
 class Intake:
@@ -87,7 +89,7 @@ class Intake:
             self._reading = False
         for path in taken:  # Last, so that a crash repeats a hook and never loses one.
             self.spool.done(path)
-        if len(taken) >= limits.MAX_SPOOLED_TOOL_HOOKS and self.spool.overflowed():
+        if len(taken) >= limits.MAX_SPOOLED_TOOL_HOOKS // 2 and self.spool.overflowed():
             self.overflowed_at = time.time()
             log.warning("the hook spool was full, and some events were dropped")
 
@@ -107,7 +109,9 @@ class Intake:
             if live:
                 self._apply(live, entry, brand, hook, fields, origin)
             elif isinstance(placed, Misplaced):
-                tally.misplaced, tally.server = tally.misplaced + 1, placed.server
+                if placed.server:
+                    tally.misplaced = 1 + tally.misplaced * (tally.process == placed.server)
+                    tally.process, tally.server = placed.server, placed.name
                 if named := self._reactor.workspace.tabs.get(entry.tab_id):
                     status = self._reactor.status(named, "hook")
                     status.drop(hook.source, hook.session_id, "claim", "outside_tab")
@@ -118,7 +122,8 @@ class Intake:
         if hook.moment not in CLAIMING and entry.fresh:
             live.follow_foreground()  # After `fg`, an agent may stop before it prints anything.
         live.hooked_in_gap, owner, is_stop = True, live.agent, hook.moment is Moment.STOP
-        if is_stop and owner and is_current(owner, hook):  # A feature may send it back to work.
+        if is_stop and owner and is_current(owner, hook, origin):
+            # A feature may send it back to work.
             if self._desk.consult(entry, brand, hook, fields, origin, owner).keep_going:
                 hook = replace(hook, moment=Moment.CONTINUE)
         if (agent := take_hook(self._reactor.status(live.tab), hook, origin)) is None:

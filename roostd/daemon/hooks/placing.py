@@ -1,5 +1,7 @@
 """Find a hook's tab and process from what is known, never from timing or likeness."""
 
+from dataclasses import replace
+
 from roostd.brands import Brand
 from roostd.core.hook import Hook, Origin
 from roostd.core.signals.hook import CLAIMING
@@ -13,9 +15,10 @@ def place(
 ) -> tuple[LiveTab | None, Origin] | origin.Misplaced:
     running, reactor = terminals.running, terminals.reactor
     agent = reactor.workspace.agents.in_session(hook.source, hook.session_id)
-    if agent and hook.moment not in CLAIMING:
-        if agent.tab_id == entry.tab_id or agent.process is None:
-            return running.get(agent.tab_id), Origin()
+    stranger = bool(agent and agent.process and entry.agent_pid not in (0, agent.process.pid))
+    is_known = agent and (agent.tab_id == entry.tab_id or agent.process is None)
+    if agent and is_known and hook.moment not in CLAIMING and not stranger:
+        return running.get(agent.tab_id), Origin()
     named = running.get(entry.tab_id)
     source = origin.trace(
         brand,
@@ -25,7 +28,9 @@ def place(
         named.pump.foreground() if named else 0,
     )
     if isinstance(source, Origin):
-        return named, source
+        return named, replace(source, stranger=stranger)
+    if is_known and hook.moment not in CLAIMING:
+        return named, Origin()
     if brand.shared_server and len(hook.session_id) >= brand.shared_server.id_in_title:
         start = hook.session_id[: brand.shared_server.id_in_title]
         with reactor.apply(*running):  # The title may be in output that is still unread.

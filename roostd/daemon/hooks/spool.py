@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from roostd.brands import BRANDS, Brand
 from roostd.system import limits, state_files
 
 log = logging.getLogger(__name__)
@@ -20,6 +21,7 @@ HOOK_FILES = Path(__file__).with_name("hook_files")
 TORN_SECONDS = 5.0
 # Past this age a hook has given up waiting, and its pid may be another process's.
 LIVE_SECONDS = 1.0
+VITAL_MOMENTS = ("start", "prompt", "dialog", "stop", "failure", "interrupt", "end")
 OUT_OF_DESCRIPTORS = (errno.EMFILE, errno.ENFILE)
 
 
@@ -126,9 +128,22 @@ class Spool:
             "MAX_BYTES": limits.MAX_HOOK_PAYLOAD_BYTES,
             "NEARLY_MAX_BYTES": limits.MAX_HOOK_PAYLOAD_BYTES - 1024,
             "MAX_HOOKS": limits.MAX_SPOOLED_HOOKS,
+            "MAX_VITAL_HOOKS": limits.MAX_SPOOLED_VITAL_HOOKS,
             "MAX_TOOL_HOOKS": limits.MAX_SPOOLED_TOOL_HOOKS,
         }
         text = (HOOK_FILES / "agent-hook.sh").read_text()
         for name, value in values.items():
             text = text.replace(f"@{name}@", shlex.quote(str(value)))
-        return os.fsencode(text)
+        return os.fsencode(text.replace("@VITAL@", "\n".join(map(_vital_case, BRANDS.values()))))
+
+
+def _vital_case(brand: Brand) -> str:
+    """The branch of the script that knows this brand's vital events, by words in their payloads."""
+    words = [
+        word
+        for name, event in brand.payload.events.items()
+        for word, moment in {name: event.moment, **event.cases}.items()
+        if moment in VITAL_MOMENTS
+    ]
+    patterns = " | ".join(f"*{shlex.quote(word + chr(34))}*" for word in words) or "''"
+    return f"    {shlex.quote(brand.name)}) case $1 in {patterns}) return 0 ;; esac ;;"

@@ -14,12 +14,14 @@ from roost_protocol.ops import reminders as ops
 from roost_protocol.ops.reminders import ReminderCounts
 from roostd.brands import Brand
 from roostd.brands.base import text
+from roostd.brands.tables import Version
 from roostd.core.advice import SILENCE, Advice
 from roostd.core.agent import Agent
 from roostd.core.hook import Moment
 from roostd.daemon.feature import Adviser, Context, Occasion, handler
 from roostd.features.reminders import reviews, rules
 from roostd.settings import Settings, load
+from roostd.wiring.versions import installed_version
 
 MAX_SESSIONS = 500
 # Tool hooks come constantly, and ask the source no more often than this.
@@ -35,6 +37,7 @@ class Watch:
 
     policy: rules.Policy = field(default_factory=rules.Policy)
     head: str = ""
+    version: Version | None = None
     may_have_committed: bool = False
     looked_at: float = 0.0
     slow: bool = False
@@ -73,7 +76,9 @@ class Reminders(Adviser):
             self._refresh(key, occasion)
         if rules.is_due(counts, watch.policy, at_stop=at_stop):
             if at_stop and occasion.hearing.keep_going:
-                return Advice(keep_going=rules.remind(counts, watch.policy))
+                return Advice(
+                    keep_going=rules.remind(counts, watch.policy), version=watch.version or ()
+                )
             if after_tool and occasion.hearing.context:
                 return Advice(context=rules.remind(counts, watch.policy))
         return SILENCE
@@ -136,6 +141,10 @@ class Reminders(Adviser):
                     if committed or occasion.hook.moment is not Moment.TOOL_START:
                         watch.head = head
                     watch.slow = trio.current_time() - began > QUICK_SECONDS
+                    if failed and watch.version is None:
+                        watch.version = await trio.to_thread.run_sync(
+                            _version_of, occasion.brand, abandon_on_cancel=True
+                        )
                     rules.note_reviews(counts, failed)
             finally:
                 watch.looking = None
@@ -160,6 +169,12 @@ def _survey(occasion: Occasion) -> tuple[rules.Policy, str, int | None]:
     if command := settings.get("reminders-command"):
         return policy, checkout.head, reviews.count_by_command(command, checkout)
     return policy, checkout.head, reviews.count_by_roborev(env, checkout)
+
+
+def _version_of(brand: Brand) -> Version:
+    """It is asked only where it matters, since that runs the agent's program."""
+    matters = brand.answers.keep_going_by_context
+    return (matters and installed_version(brand, Path.home())) or ()
 
 
 def _has_roborevs_hook(brand: Brand, env: dict[str, str]) -> bool:

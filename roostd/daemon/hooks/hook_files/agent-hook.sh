@@ -15,36 +15,50 @@ payload=$(head -c @MAX_BYTES@)
 # Some agents name the event last, so a payload that is cut keeps its end as well.
 [ ${#payload} -lt @NEARLY_MAX_BYTES@ ] || payload="$payload$(tail -c 4096)"
 
-hint=0
+# Under pressure, what says least goes first. A prompt, a dialog or an ending has the most room.
+kind=other room=@MAX_HOOKS@ hint=0
 case $payload in
-*'"tool_name":'* | *'"toolName":'*) room=@MAX_TOOL_HOOKS@ ;;
-*)
-    room=@MAX_HOOKS@
-    # Note the agent's pid, in case this hook has exited by the time the daemon looks.
-    pid=$PPID
-    while read -r line <"/proc/$pid/stat"; do
-        case $line in
-        *' (sh) '* | *' (dash) '* | *' (bash) '* | *' (zsh) '*)
-            line=${line##*') '? }
-            pid=${line%% *}
-            ;;
-        *) hint=$pid; break ;;
-        esac
-    done
-    ;;
+*'"tool_name":'* | *'"toolName":'*) kind=tool ;;
 esac
+answered=$kind
+is_vital() {
+    case $agent in
+@VITAL@
+    esac
+    return 1
+}
+! is_vital "\"$argument\" $payload" || kind=vital room=@MAX_VITAL_HOOKS@
+
+# Note the agent's pid, in case this hook has exited by the time the daemon looks.
+pid=$PPID
+while [ $kind != tool ] && read -r line <"/proc/$pid/stat"; do
+    case $line in
+    *' (sh) '* | *' (dash) '* | *' (bash) '* | *' (zsh) '*)
+        line=${line##*') '? }
+        pid=${line%% *}
+        ;;
+    *) hint=$pid; break ;;
+    esac
+done
 
 leave() { echo '{}'; exit 0; }
 set -- "$D"/queue/1*
-[ $# -lt "$room" ] || { true >"$D/lost"; leave; }
+queued=$#
 shift $(($# - 1))
 last=${1##*/}
-last=${last%.*}
+last=${last%%.*}
 [ "$last" != '1*' ] || last=1000000000
+if [ $queued -ge @MAX_TOOL_HOOKS@ ]; then
+    set -- "$D"/queue/1*.tool
+    if [ $queued -ge $room ] || { [ $kind = tool ] && [ $# -ge @MAX_TOOL_HOOKS@ ]; }; then
+        true >"$D/lost"
+        rm -- "$1" || [ $queued -lt $room ] || leave
+    fi
+fi
 printf '%s\n%s\0' "$$ $hint ${ROOST_TAB_ID:-0} $agent $argument" "$payload" \
-    >"$D/queue/$((last + 1)).$$" || leave
+    >"$D/queue/$((last + 1)).$$.$kind" || leave
 
-if [ "$room" = @MAX_HOOKS@ ] || [ -e "$D/ask/$ROOST_TAB_ID" ]; then
+if [ $answered != tool ] || [ -e "$D/ask/$ROOST_TAB_ID" ]; then
     [ -x @PYTHON@ ] && exec @PYTHON@ -IS "$D/ask.py" @SOCKET@
 fi
 echo 1<>"$D/bell"
