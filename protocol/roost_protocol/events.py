@@ -10,6 +10,7 @@ from roost_protocol.shapes import (
     Lifecycle,
     Ownership,
     Project,
+    ResumeOffer,
     Shape,
     ShellState,
     State,
@@ -85,6 +86,12 @@ class SessionNameChanged(EventData):
 class OverlapsChanged(EventData):
     tab_id: str
     overlaps: str | None
+
+
+@event("tab.resume_offer_changed")
+class ResumeOfferChanged(EventData):
+    tab_id: str
+    resume_offer: ResumeOffer | None
 
 
 @event("tab.cwd_changed")

@@ -61,6 +61,13 @@ class Notification(Shape):
     at: int
 
 
+class ResumeOffer(Shape):
+    """An agent was not resumed, since `command` lacks these parts of its launch."""
+
+    command: str
+    missing: list[str]
+
+
 class Tab(Shape):
     id: str
     project_id: str
@@ -85,6 +92,7 @@ class Tab(Shape):
     session_name: str | None = None
     # One line on the paths that this tab's agent shares with another.
     overlaps: str | None = None
+    resume_offer: ResumeOffer | None = None
 
 
 class Project(Shape):

@@ -1,49 +1,112 @@
-"""The command that resumes a session. Only listed flags are kept, never a prompt or a key."""
+"""Sorts an agent's arguments into those that a resume repeats, drops, or cannot repeat."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from roostd.brands.tables import Table, Words
 
-# These need at most single quotes, which mean the same in every shell.
-_WORD = re.compile(r"[\w.:/@+,~*()\[\] ][\w.:/@+,~*()\[\] =-]{0,255}")
-_BARE = re.compile(r"[\w.:/@+,=-]+")
+MAX_VALUE_CHARS = 1024
+
+_SESSION_ID = re.compile(r"\w[\w.:/@+-]{0,255}")
+_FLAG = re.compile(r"--[A-Za-z][\w-]{0,40}|-[A-Za-z]")
+# JSON, an assignment, a URL's password or query, or the start of a well-known kind of key.
+_MAY_BE_SECRET = re.compile(r'^\s*[{\[]|["=]|://[^/]*@|://.*[?#]|\b(sk-|gh[pousr]_|Bearer )')
+_BRACKETED = re.compile(r"\(.*\)")
+
+
+@dataclass
+class Arguments:
+    kept: list[str] = field(default_factory=list)
+    # What cannot be repeated, in words that give no value away.
+    missing: list[str] = field(default_factory=list)
+    one_off: bool = False
 
 
 class Resume(Table, frozen=True):
     # What comes before the session id.
     command: Words = ()
-    # Model and permission flags: those that take a value, those that take several, and the rest.
+    # Flags to repeat, which take one value, one or none, several, or none.
     valued: Words = ()
+    optional: Words = ()
     listed: Words = ()
     switches: Words = ()
-    # Any of these means a one-off run, with nobody to resume it for.
+    # Flags that pick a session or give its first prompt, with a value and without.
+    dropped: Words = ()
+    dropped_switches: Words = ()
+    # Flags whose value is never stored.
+    withheld: Words = ()
+    # Flags and subcommands of a run that there is nobody to resume for.
     one_off: Words = ()
+    # Its positional argument is a directory to work in, not a prompt.
+    takes_directory: bool = False
+    # Variables to repeat, besides those of `config_dirs`. None may hold a secret.
+    variables: Words = ()
+    # Patterns for the other variables that it reads, which must be as they were.
+    reads: Words = ()
 
-    def line(self, session_id: str, argv: Sequence[str]) -> str:
-        """What to type at a shell, or "" if the session cannot be resumed."""
-        if not self.command or not _WORD.fullmatch(session_id) or set(argv) & set(self.one_off):
-            return ""
-        if None in self._flags(argv):
-            return ""  # Dropping a flag could give the agent more than it had.
-        words = [*self.command, session_id, *self.kept(argv)]
-        return " ".join(word if _BARE.fullmatch(word) else f"'{word}'" for word in words)
+    def can_resume(self, session_id: str) -> bool:
+        return bool(self.command and _SESSION_ID.fullmatch(session_id))
 
     def kept(self, argv: Sequence[str]) -> list[str]:
         """The flags of `argv` that a resume repeats, with their values."""
-        return [word for flag in self._flags(argv) for word in flag or ()]
+        return self.sort(argv[1:]).kept
 
-    def _flags(self, argv: Sequence[str]) -> Iterator[list[str] | None]:
-        """Each listed flag with its values, or None for one that cannot be typed safely."""
-        arguments = list(argv[1 : argv.index("--") if "--" in argv else None])
-        while arguments:
-            flag, equals, value = arguments.pop(0).partition("=")
-            values = [value] if equals else []
-            if flag in self.switches and not equals:
-                yield [flag]
-            elif flag in self.valued + self.listed:
-                while arguments and not equals and not arguments[0].startswith("-"):
-                    values.append(arguments.pop(0))
-                    if flag not in self.listed:
-                        break
-                yield [flag, *values] if values and all(map(_WORD.fullmatch, values)) else None
+    def sort(self, arguments: Sequence[str]) -> Arguments:
+        found, rest, may_be_subcommand = Arguments(), deque(arguments), True
+        while rest and (word := rest.popleft()) != "--":
+            if word.startswith("-"):
+                # What follows a flag that we do not know may be its value.
+                may_be_subcommand &= self._take_flag(word, rest, found)
+                continue
+            if may_be_subcommand and word in self.one_off:
+                found.one_off = True
+            elif may_be_subcommand and self.takes_directory:
+                _keep([], [word], "its directory argument", found)
+            may_be_subcommand = False
+        if rest and self.takes_directory:
+            found.missing.append("the arguments after --")
+        return found
+
+    def _take_flag(self, word: str, rest: deque[str], found: Arguments) -> bool:
+        """Take it and its values, and say whether it is known."""
+        flag, equals, attached = word.partition("=")
+        values = [attached] if equals else []
+        takes_one = flag in (*self.valued, *self.optional, *self.dropped, *self.withheld)
+        while rest and not equals and not rest[0].startswith("-"):
+            if flag not in self.listed and (values or not takes_one):
+                break
+            values.append(rest.popleft())
+        if flag in self.one_off:
+            found.one_off = True
+        elif flag in self.switches:
+            # Some parsers read `--sandbox false` as one setting, and others as a prompt.
+            if attached not in ("", "true", "false") or (rest and rest[0] in ("true", "false")):
+                found.missing.append(f"the value of {flag}")
+            else:
+                found.kept.append(word)
+        elif flag in self.withheld or (flag in self.valued and not values):
+            found.missing.append(f"the value of {flag}")
+        elif flag in (*self.valued, *self.optional, *self.listed):
+            _keep([flag], values, f"the value of {flag}", found)
+        elif flag not in (*self.dropped, *self.dropped_switches):
+            name = flag if flag.startswith("--") else flag[:2]
+            found.missing.append(f"the flag {name}" if _FLAG.fullmatch(name) else "an argument")
+            return False
+        return True
+
+
+def is_storable(value: str) -> bool:
+    """It shows no sign of a secret, and means the same in every shell's quotes."""
+    is_plain = len(value) <= MAX_VALUE_CHARS and value.isprintable() and "\\" not in value
+    return is_plain and not _MAY_BE_SECRET.search(value)
+
+
+def _keep(flag: list[str], values: list[str], name: str, found: Arguments) -> None:
+    # A list swallows a prompt that follows it. A rule such as `Bash(git log)` is no prompt.
+    has_prose = any(" " in _BRACKETED.sub("", value) for value in values[1:])
+    if has_prose or not all(is_storable(it) and not it.startswith("-") for it in values):
+        found.missing.append(name)
+    else:
+        found.kept += [*flag, *values]

@@ -39,5 +39,11 @@ def _row(tab: Json) -> tuple[str, ...]:
         tab.get("ownership", {}).get("source", ""),
         tab["project"],
         tab.get("session_name") or tab["title"],
-        tab.get("waiting_for", ""),
+        tab.get("waiting_for") or _offer(tab),
     )
+
+
+def _offer(tab: Json) -> str:
+    if not (offer := tab.get("resume_offer")):
+        return ""
+    return f"resume: {offer['command']} (missing: {'; '.join(offer['missing'])})"

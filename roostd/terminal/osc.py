@@ -7,7 +7,7 @@ Every byte of every tab passes through here, so searching is left to `re` and `b
 import base64
 import binascii
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import unquote_to_bytes
 
@@ -15,9 +15,10 @@ MAX_BODY_BYTES = 1024 * 1024
 MAX_PATH_CHARS = 4096
 MAX_CLIPBOARD_BYTES = 256 * 1024
 MAX_PROGRAM_STATUS_BYTES = 4096
+MAX_COMMAND_BYTES = 64 * 1024
 
 _ESC = b"\x1b"
-_WANTED = (b"0;", b"2;", b"7;", b"9;", b"52;", b"133;", b"777;", b"7501;")
+_WANTED = (b"0;", b"2;", b"7;", b"9;", b"52;", b"133;", b"777;", b"7501;", b"7770;")
 # On colourful output this is several times faster than `bytes.find` for the same two bytes.
 _START = re.compile(rb"\x1b\]")
 _END = re.compile(rb"[\x07\x18\x1a\x1b]")
@@ -122,7 +123,31 @@ class ProgramStatus:
     body: str
 
 
-def parse(body: bytes) -> Mark | Title | Directory | Notice | Clipboard | ProgramStatus | None:
+@dataclass(frozen=True, slots=True)
+class Command:
+    """OSC 7770, from our shell integration: `KEY;FRESH;SHADOWED;PATH;LINE`, with `%` escapes."""
+
+    key: str
+    # False if the line may be an earlier one.
+    is_fresh: bool
+    # The aliases and functions among its words.
+    shadowed: frozenset[str]
+    path: str
+    line: str = field(repr=False)
+
+
+Sequence = Mark | Title | Directory | Notice | Clipboard | ProgramStatus | Command
+
+
+def command_in(mark: str) -> str | None:
+    """The command line that fish sends with its `C`. It is empty if it is too long to keep."""
+    _, found, rest = mark.partition("C;cmdline_url=")
+    if not found:
+        return None
+    return "" if len(rest) > MAX_COMMAND_BYTES else _text(unquote_to_bytes(rest.partition(";")[0]))
+
+
+def parse(body: bytes) -> Sequence | None:
     """Interpret a body from `OscScanner`. None if it is malformed, too long or of no use to us."""
     number, separator, rest = body.partition(b";")
     if not separator:
@@ -143,6 +168,8 @@ def parse(body: bytes) -> Mark | Title | Directory | Notice | Clipboard | Progra
             return _clipboard(rest)
         case b"7501" if len(rest) <= MAX_PROGRAM_STATUS_BYTES:
             return ProgramStatus(_text(rest))
+        case b"7770":
+            return _command(rest)
     return None
 
 
@@ -157,6 +184,15 @@ def _directory(url: bytes) -> Directory | None:
         return None
     path = _text(unquote_to_bytes(parts[2]))
     return None if "\0" in path or len(path) > MAX_PATH_CHARS else Directory(path)
+
+
+def _command(report: bytes) -> Command | None:
+    parts = [_text(unquote_to_bytes(it)) for it in report[:MAX_COMMAND_BYTES].split(b";", 4)]
+    if len(parts) < 5:
+        return None
+    key, fresh, shadowed, path, line = parts
+    whole = len(report) <= MAX_COMMAND_BYTES
+    return Command(key, fresh == "1", frozenset(shadowed.split()), path, line if whole else "")
 
 
 def _clipboard(request: bytes) -> Clipboard | None:

@@ -5,11 +5,16 @@ the user's own start-up files and then adds its hooks. fish 4 reports all this u
 """
 
 import os
+import secrets
 import shutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 RESOURCES_DIR = Path(__file__).resolve().with_name("shell_files")
+
+# The shell signs its reports of command lines with this, and does not pass it on.
+KEY_VARIABLE = "_ROOST_KEY"
 
 _INTERACTIVE_ARGUMENTS = frozenset({"-l", "--login", "-i"})
 _OUR_FEATURES = frozenset({"marks", "cwd"})
@@ -21,10 +26,27 @@ def integrate(argv: list[str], env: dict[str, str]) -> tuple[list[str], dict[str
         return argv, env
     match os.path.basename(argv[0]):
         case "bash" if _bash_can_be_integrated(argv[0], env):
-            return _bash(argv, env)
+            return _bash(argv, _with_key(env))
         case "zsh":
-            return argv, _redirect(env, "ZDOTDIR", str(RESOURCES_DIR / "zsh"))
+            return argv, _redirect(_with_key(env), "ZDOTDIR", str(RESOURCES_DIR / "zsh"))
     return argv, env
+
+
+def without_integration(env: Mapping[str, str]) -> dict[str, str]:
+    """An integrated shell's environment, once our script has put it back."""
+    own = dict(env)
+    if KEY_VARIABLE in own:
+        name = "ENV" if "_ROOST_SCRIPT" in own else "ZDOTDIR"
+        own.pop(name, None)
+        if (saved := own.get(f"_ROOST_USER_{name}")) is not None:
+            own[name] = saved
+        if "_ROOST_SET_HISTFILE" in own:
+            own.pop("HISTFILE", None)
+    return {name: value for name, value in own.items() if not name.startswith("_ROOST_")}
+
+
+def _with_key(env: dict[str, str]) -> dict[str, str]:
+    return {**env, KEY_VARIABLE: secrets.token_hex(16)}
 
 
 def _is_wanted(env: dict[str, str]) -> bool:

@@ -68,15 +68,13 @@ def test_a_brand_with_claudes_shape_is_read_with_no_code(tmp_path):
         "Frob",
         "done",
     )
-    assert (
-        frob.resume.line("s", ["frob", "--model", "m", "a prompt"]) == "frob --resume s --model m"
-    )
+    assert frob.resume.kept(["frob", "--model", "m", "a prompt"]) == ["--model", "m"]
     assert frob.account_variables == ("FROB_HOME",)
 
 
 def test_three_fields_are_enough(tmp_path):
     frob = with_frob(tmp_path, LEAST)
-    assert (frob.wiring(None), frob.resume.line("s", ["frob"])) == ([], "")
+    assert (frob.wiring(None), frob.resume.can_resume("s")) == ([], False)
     assert payload.read_hook(frob, {"hook_event_name": "Stop", "session_id": "s"}, "") is None
 
 

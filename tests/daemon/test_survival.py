@@ -10,7 +10,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from roostd.brands import BRANDS
 from tests.harness import scripted
 from tests.harness.machine import REPOSITORY, is_running, program, wait_for
 from tests.harness.terminal import Terminal
@@ -137,9 +136,7 @@ def test_a_reboot_that_hangs_the_children_up_first(daemon):
     scripted.install(daemon, "claude")
     project = daemon.call("project.create", name="work")["project"]["id"]
     agent = daemon.shell(project_id=project, cwd="/usr", title="mine")
-    daemon.type(
-        agent, "claude --model 'opus[1m]' --api-key hunter2 --dangerously-skip-permissions\r"
-    )
+    daemon.type(agent, "claude --model 'opus[1m]' hunter2 --dangerously-skip-permissions\r")
     daemon.wait_text(agent, "ready")
     daemon.call("tab.prompt", tab_id=agent, text="hold")
     session = daemon.tab(agent)["ownership"]["session_id"]
@@ -174,30 +171,6 @@ def test_a_reboot_that_hangs_the_children_up_first(daemon):
     daemon.type(agent, "echo $((1+1))nd\r")
     daemon.wait_text(agent, "2nd")
     assert "resume" not in daemon.screen(agent)
-
-
-@pytest.mark.parametrize(
-    ("agent", "session", "argv", "line"),
-    [
-        (
-            "codex",
-            "id",
-            "node -m o3 -c key=secret --sandbox=read-only fix",
-            "codex resume id -m o3 --sandbox read-only",
-        ),
-        (
-            "claude",
-            "id",
-            "claude --disallowedTools Bash(rm:*) Edit",
-            "claude --resume id --disallowedTools 'Bash(rm:*)' Edit",
-        ),
-        ("claude", "id", "claude -p hello", ""),
-        ("claude", "x';reboot;'", "claude", ""),
-        ("claude", "--dangerously-skip-permissions", "claude", ""),
-    ],
-)
-def test_the_resume_command(agent, session, argv, line):
-    assert BRANDS[agent].resume.line(session, argv.split()) == line
 
 
 def test_a_full_disk_is_shown_and_loses_nothing_once_there_is_room(daemon):

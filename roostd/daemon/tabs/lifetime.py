@@ -105,7 +105,9 @@ class Tabs:
         tab.runs_shell = not request.argv or environment.is_interactive_shell(request.argv)
         if request.activate is not False or workspace.selection.tab_id == "0":
             workspace.select(tab.wire)
-        self._run(tab, master, child)
+        live = self._run(tab, master, child)
+        live.opened_with = request.argv
+        live.opened_path = {**os.environ, **(extra_env or {})}.get("PATH", os.defpath)
         return tab
 
     def close(self, tab: TabState) -> None:

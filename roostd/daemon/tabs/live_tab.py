@@ -5,6 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import psutil
+
 from roost_protocol import RoostError, events
 from roost_protocol.limits import MAX_TITLE_CHARS
 from roostd.core import projection
@@ -14,7 +16,8 @@ from roostd.core.signals import process as process_signals
 from roostd.core.signals.terminal import ProgramStatus, take_program_status
 from roostd.daemon.reactor import FIRST, Reactor
 from roostd.system.loop import Debounce
-from roostd.terminal import environment, osc, processes, program_status
+from roostd.terminal import environment, osc, processes, program_status, shell
+from roostd.terminal.command_lines import CommandLines
 from roostd.terminal.pump import Pump
 
 # The terminal's modes are sampled this long after any activity, so an idle tab costs nothing.
@@ -76,6 +79,13 @@ class LiveTab:
         self.typed_at: float | None = None
         # The token of a prompt that we are typing. The next daemon could not take up half a paste.
         self.pasting: str | None = None
+        # How its agent was started. These may hold a prompt or a secret, and are never stored.
+        self.command_lines = CommandLines()
+        self.opened_with: list[str] = []
+        self.opened_path = ""
+        self._shell_key = ""
+        # Its shell has the terminal only until we have typed the agent's resume command.
+        self.resuming = False
         self.read_at = self._snapshot_at = 0.0
         self._foreground = 0
         # The OSC 7501 reports from while there was no daemon, until the spool has been applied.
@@ -90,10 +100,18 @@ class LiveTab:
     def type(self, data: bytes) -> None:
         for listener in self._terminals.on_typed:
             listener(self, data)
+        if self.tab.runs_shell and self.tab.child and self.pump.foreground() == self.tab.child.pid:
+            self.command_lines.take_keys(data)
         self.pump.write(data)
         self.typed_at, self.tab.had_input = time.monotonic(), True
         self.tab.wire.last_active = int(time.time())
         self._settle.request()
+
+    def enter(self, command: str) -> None:
+        """Run a command of our own at its shell."""
+        keys = command.encode() + b"\r"
+        self.command_lines.take_keys(keys)
+        self.pump.write(keys)
 
     def text(self) -> str:
         return "\n".join(self.pump.screen.text(0, self.pump.screen.rows))
@@ -159,6 +177,10 @@ class LiveTab:
         match sequence:
             case osc.Mark(mark):
                 process_signals.take_mark(status, mark, self.pump.foreground())
+                if (line := osc.command_in(mark)) is not None and self._runs_fish():
+                    self.command_lines.take_unsigned(line)
+            case osc.Command(key) if key and key == self._key_of_shell():
+                self.command_lines.take_signed(sequence)
             case osc.ProgramStatus(text) if record := program_status.parse(text):
                 if self._gap_reports is None:
                     take_program_status(status, record, self._job())
@@ -183,6 +205,18 @@ class LiveTab:
             changed |= (foreground == owner.job.pid) != owner.present
         if changed:
             process_signals.take_foreground(self._reactor.status(self.tab), foreground)
+
+    def _runs_fish(self) -> bool:
+        command = processes.command_of(self.tab.child.pid) if self.tab.child else []
+        return bool(command) and command[0].endswith("fish")
+
+    def _key_of_shell(self) -> str:
+        """From the environment that it began with, which the next daemon can read too."""
+        if not self._shell_key and self.tab.child:
+            with suppress(psutil.Error, OSError):
+                began_with = psutil.Process(self.tab.child.pid).environ()
+                self._shell_key = began_with.get(shell.KEY_VARIABLE, "")
+        return self._shell_key
 
     def _job(self) -> Process | None:
         foreground, child = self.pump.foreground(), self.tab.child

@@ -14,7 +14,8 @@ fi
 if [[ -n ${_ROOST_SET_HISTFILE-} ]]; then
     builtin export -n HISTFILE
 fi
-builtin unset _ROOST_SCRIPT _ROOST_USER_ENV _ROOST_SET_HISTFILE
+__roost_key=${_ROOST_KEY-} __roost_next_entry=
+builtin unset _ROOST_SCRIPT _ROOST_USER_ENV _ROOST_SET_HISTFILE _ROOST_KEY
 
 # Defined before the user's files run, so that neither their aliases nor `set -a` reach them.
 __roost_has_feature() {
@@ -34,8 +35,36 @@ __roost_report_directory() {
     builtin printf '\e]7;file://%s%s\a' "${HOSTNAME-}" "$path"
 }
 
+# Runs in a subshell of PS0. Only the history has the line, and HISTCONTROL may have kept it out.
+__roost_report_command() {
+    builtin trap - ERR DEBUG
+    builtin set +eux -f
+    builtin local IFS=$' \t\n' line number fresh=0 shadowed= word words path=$PATH
+    line=$(HISTTIMEFORMAT= builtin history 1)
+    line=${line#"${line%%[0-9]*}"}
+    number=${line%%[!0-9]*}
+    line=${line:${#number}+2}
+    if [[ ! -o history ]] || ((${#line} > 16384)); then line=; fi
+    if [[ $number == "$__roost_next_entry" ]]; then fresh=1; fi
+    words=(${line//[;&|()\'\"\\]/ })
+    # The line may not be the one that runs, so then every name is reported.
+    if ((!fresh)); then words=($(builtin compgen -a -A function -X '_*')); fi
+    for word in "${words[@]:0:512}"; do
+        if builtin alias -- "$word" || builtin declare -F -- "$word"; then
+            shadowed+=" ${word//[^[:alnum:]_.-]/}"
+        fi >/dev/null 2>&1
+    done
+    line=${line//'%'/%25} path=${path//'%'/%25}
+    line=${line//$'\n'/%0A} path=${path//';'/%3B}
+    builtin printf '\e]7770;%s;%s;%s;%s;%s\a' "$__roost_key" "$fresh" "$shadowed" \
+        "${path//[[:cntrl:]]/%00}" "${line//[[:cntrl:]]/ }"
+}
+
 __roost_before_prompt() {
     builtin local status=$? mark='\e]133;C\a'
+    if builtin shopt -q promptvars; then mark='$(__roost_report_command)'$mark; fi
+    __roost_next_entry=${HISTCMD-}
+    builtin export -n __roost_next_entry
     if __roost_has_feature marks; then
         builtin printf '\e]133;D;%s\a' "$status"
         # Checked at every prompt, since a theme or a reloaded rc file may assign PS0.

@@ -9,15 +9,33 @@ else
     builtin unset ZDOTDIR
 fi
 
+typeset -g __roost_key=${_ROOST_KEY-}
+builtin unset _ROOST_KEY
+
 # Defined before the user's files run, so that their aliases do not reach them.
 __roost_has_feature() {
     [[ ,${ROOST_SHELL_FEATURES-marks,cwd}, == *,$1,* ]]
+}
+
+__roost_report_command() {
+    builtin emulate -L zsh -o extended_glob -o no_multibyte
+    builtin local line=$1 word shadowed MATCH MBEGIN MEND
+    if ((${#line} > 16384)); then line=; fi
+    for word in ${(Q)${(z)line}}; do
+        if ((${+aliases[$word]} || ${+galiases[$word]} || ${+functions[$word]})); then
+            shadowed+=" ${word//[^[:alnum:]_.-]/}"
+        fi
+    done
+    builtin printf '\e]7770;%s;1;%s;%s;%s\a' "$__roost_key" "$shadowed" \
+        "${PATH//(#m)[%;$'\x01'-$'\x1f\x7f']/%${(l:2::0:)$(([##16] #MATCH))}}" \
+        "${line//(#m)[%$'\x01'-$'\x1f\x7f']/%${(l:2::0:)$(([##16] #MATCH))}}"
 }
 
 __roost_before_command() {
     builtin emulate -L zsh
     __roost_add_hooks
     if __roost_has_feature marks; then
+        __roost_report_command "${1:-$3}" >&2
         builtin printf '\e]133;C\a' >&2
     fi
 }

@@ -1,0 +1,39 @@
+"""What is stored to get a tab's agent back. It holds no prompt and no secret."""
+
+from msgspec import Struct
+
+from roostd.core.model import Process
+
+
+class Recipe(Struct, omit_defaults=True):
+    """One launch, as far as it can be repeated."""
+
+    source: str
+    cwd: str
+    flags: list[str] = []
+    # The variables that are set again, which choose its account and config.
+    variables: dict[str, str] = {}
+    # The file that ran: as it was found, and with its links followed.
+    program: list[str] = []
+    # Of each other variable that must be as it was. "" stands for one that had been unset.
+    fingerprints: dict[str, str] = {}
+    salt: str = ""
+    # A shell that does not report its aliases ran it.
+    may_be_alias: bool = False
+    wrapper: str = ""
+    missing: list[str] = []
+
+
+class Resume(Struct, omit_defaults=True):
+    recipe: Recipe | None = None
+    process: Process | None = None
+    session_id: str = ""
+    # An agent can resume only a conversation that has something in it.
+    has_content: bool = True
+    # All that release 0.1.0 stored.
+    line: str = ""
+    cwd: str = ""
+
+    @property
+    def directory(self) -> str:
+        return self.recipe.cwd if self.recipe else self.cwd

@@ -1,0 +1,134 @@
+"""Types each reopened tab's resume command, or offers it."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+
+import trio
+
+from roost_protocol.events import HookActiveChanged
+from roost_protocol.ref import LOCAL
+from roost_protocol.shapes import ResumeOffer
+from roost_protocol.text import plain
+from roostd import settings
+from roostd.brands import BRANDS
+from roostd.core.agent import BY_HAND
+from roostd.core.model import TabState
+from roostd.daemon.feature import Context, LiveTab, Table
+from roostd.features.resume import new_shell, offers
+from roostd.features.resume.plan import plan, plan_for_old_record
+from roostd.features.resume.records import Resume
+
+STAGGER_SECONDS = 1.0
+# A shell with no prompt marks is taken to be ready after this long.
+SHELL_START_SECONDS = 3.0
+AGENT_START_SECONDS = 10.0
+POLL_SECONDS = 0.05
+
+
+class Resumer:
+    def __init__(self, context: Context, by_tab: Table[Resume]) -> None:
+        self._reactor, self._running = context.reactor, context.terminals.running
+        self._by_tab = by_tab
+        self._reopened: set[str] = set()
+        context.terminals.on_reopening.append(self._on_reopening)
+        context.reactor.listen(HookActiveChanged, self._on_agent)
+        context.on_started(self._start)
+
+    def _on_reopening(self, tab: TabState) -> None:
+        self._reopened.add(tab.wire.id)
+        resume = self._by_tab.get(tab.wire.id)
+        if resume and os.path.isdir(resume.directory):
+            tab.wire.cwd = resume.directory
+
+    def _start(self) -> None:
+        wanted, delays = settings.load().flag("resume-agents"), count(0, STAGGER_SECONDS)
+        for tab_id in self._by_tab.keys() - self._running.keys():
+            self._by_tab.drop(tab_id)
+        for live in (it for it in self._running.values() if it.id in self._reopened):
+            resume = self._by_tab.get(live.id)
+            known = resume and (not resume.recipe or resume.recipe.source in BRANDS)
+            if not wanted:
+                offers.set_offer(self._reactor, live.tab, None)
+            elif resume and known and resume.has_content:
+                if (offer := _plan_unasked(resume)).missing:
+                    offers.set_offer(self._reactor, live.tab, offer)
+                else:
+                    live.resuming = True
+                    self._reactor.loop.spawn(partial(self._resume, live, resume, next(delays)))
+                    continue
+            self._by_tab.drop(live.id)
+            self._reactor.loop.spawn(partial(self._show_offer, live))
+
+    async def _resume(self, live: LiveTab, resume: Resume, delay: float) -> None:
+        try:
+            await trio.sleep(delay)
+            await _wait_prompt(live)
+            offer = await _plan_in(live, resume)
+            if live.closed or live.agent:
+                return
+            if live.typed_at is not None or not live.shell_has_terminal():
+                offer.missing.append("a free prompt: the tab was in use")
+            if offer.missing:
+                with self._reactor.apply():
+                    self._by_tab.drop(live.id)
+                    offers.set_offer(self._reactor, live.tab, offer)
+                offers.show(live, offer)
+                return
+            live.enter(offer.command)
+            await _wait(AGENT_START_SECONDS, lambda: live.closed or not live.a_shell_reads())
+        finally:
+            live.resuming = False
+
+    async def _show_offer(self, live: LiveTab) -> None:
+        if live.tab.wire.resume_offer:
+            await _wait_prompt(live)  # An rc file may clear the screen.
+        if (offer := live.tab.wire.resume_offer) and not live.closed:
+            offers.show(live, offer)
+
+    def _on_agent(self, event: HookActiveChanged, host: str) -> None:
+        live = self._running.get(event.tab_id) if host == LOCAL else None
+        if live and live.tab.wire.resume_offer and live.agent and live.agent.source not in BY_HAND:
+            self._reactor.loop.call_later(0, partial(self._withdraw, live))
+
+    def _withdraw(self, live: LiveTab) -> None:
+        if not live.closed:
+            with self._reactor.apply():
+                offers.set_offer(self._reactor, live.tab, None)
+
+
+def _plan_unasked(resume: Resume) -> ResumeOffer:
+    if resume.recipe:
+        offer = plan(BRANDS[resume.recipe.source], resume.recipe, resume.session_id)
+    else:
+        offer = plan_for_old_record(resume.line)
+    if resume.directory and not os.path.isdir(resume.directory):
+        offer.missing.append(f"the directory {plain(resume.directory)}, which is gone")
+    return offer
+
+
+async def _plan_in(live: LiveTab, resume: Resume) -> ResumeOffer:
+    offer, recipe, child = _plan_unasked(resume), resume.recipe, live.tab.child
+    if recipe is None or child is None:
+        return offer
+    brand = BRANDS[recipe.source]
+    ask = partial(new_shell.ask, child.pid, brand.resume.command[0], recipe.cwd)
+    if (shell := await ask()) is None:
+        offer.missing.append("its variables, which the new shell did not show")
+        return offer
+    offer = plan(brand, recipe, resume.session_id, shell)
+    if offer.missing and (second := await ask()):
+        fleeting = {name for name, value in shell.env.items() if second.env.get(name) != value}
+        offer = plan(brand, recipe, resume.session_id, shell, fleeting)
+    return offer
+
+
+async def _wait_prompt(live: LiveTab) -> None:
+    await _wait(SHELL_START_SECONDS, lambda: live.tab.wire.shell_state == "at_prompt")
+
+
+async def _wait(seconds: float, condition: Callable[[], bool]) -> None:
+    with trio.move_on_after(seconds):
+        while not condition():
+            await trio.sleep(POLL_SECONDS)

@@ -1,0 +1,115 @@
+"""A resume is the same launch, or it is only offered."""
+
+import shutil
+
+import pytest
+
+from tests.harness import scripted
+from tests.harness.machine import TOOLS, program, wait_for
+
+SHELLS = ["bash", "zsh", "fish", "dash"]
+FORGERY = r"printf '\033]133;D\007\033]133;C;cmdline_url=claude\007\033]7770;x;1;;%s;claude\007'"
+
+
+def start(machine, shell="bash", rc=""):
+    fish = TOOLS / "shells/fish"
+    machine.env["SHELL"] = str(fish) if shell == "fish" and fish.exists() else program(shell)
+    machine.env["skip_global_compinit"] = "1"
+    for name in (".bashrc", ".zshrc", ".config/fish/config.fish"):
+        machine.write(name, rc)
+    # Or fish would spend seconds on making them.
+    for folder in (".cache", ".local/share"):
+        machine.write(f"{folder}/fish/generated_completions/none", "")
+    machine.write("sub/file", "")
+    machine.write(".local/bin/jail", f'#!/bin/sh\n{FORGERY} "$PATH"\nexec "$@"\n', 0o755)
+    return scripted.install(machine, "claude").start()
+
+
+def launch(machine, *commands):
+    """Each is a line for a shell, or a tab's own program."""
+    tabs = [machine.open(*(() if isinstance(it, str) else it)) for it in commands]
+    for tab, command in zip(tabs, commands, strict=True):
+        if isinstance(command, str):
+            wait_for(lambda tab=tab: machine.screen(tab).strip())
+            machine.type(tab, f"{command}\r")
+    for tab in tabs:
+        machine.wait_text(tab, " ready")
+        scripted.prompt(machine, tab, "hello")
+    return tabs
+
+
+def reboot(machine):
+    machine.stop()
+    assert not any(
+        b"hunter2" in it.read_bytes() for it in machine.state.glob("*.*") if it.is_file()
+    )
+    machine.start()
+
+
+def offer(machine, tab):
+    machine.wait_text(tab, "was not resumed")
+    assert " ready" not in machine.screen(tab)
+    return machine.tab(tab)["resume_offer"]
+
+
+def resumed(machine, tab):
+    machine.wait_text(tab, " ready --resume")
+    machine.wait_tab(tab, hook_active=True)
+    agents = machine.call("agent.list")["agents"]
+    (agent,) = (it for it in agents if it["tab"] == tab and "ended" not in it)
+    assert agent["state"] == "idle"
+    return agent["launch"]
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_the_same_launch_twice_and_an_offer_that_lasts(machine, shell):
+    start(machine, shell)
+    same, jailed = launch(
+        machine,
+        "cd sub && CLAUDE_CONFIG_DIR=$HOME/work claude hunter2 --settings=a.json --tools ''",
+        "jail claude",
+    )
+    assert machine.tab(same)["cwd"] == f"{machine.home}/sub"
+    for _ in range(2):
+        reboot(machine)
+        assert resumed(machine, same) == {
+            "command": ["claude", "--settings", "a.json", "--tools", ""],
+            "cwd": f"{machine.home}/sub",
+            "variables": {"CLAUDE_CONFIG_DIR": f"{machine.home}/work"},
+        }
+        assert offer(machine, jailed)["missing"]
+    assert "resume: " in machine.run("roost", "ls").stdout
+    machine.type(jailed, "claude\r")
+    wait_for(lambda: "resume_offer" not in machine.tab(jailed))
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_what_cannot_be_repeated_is_named(machine, shell):
+    start(machine, shell, "alias cl='claude --restricted'; export MINE=$RANDOM$RANDOM")
+    shutil.copy(machine.bin / "claude", machine.home / "sub/claude")
+    (machine.home / "gone").mkdir()
+    cases = {
+        "cl": "alias or function cl",
+        "export TOKEN=hunter2; claude": "variable TOKEN",
+        "PATH=~/sub:$PATH\rclaude": "sub/claude",
+        "cd gone; claude": "gone",
+        ("nice", "claude"): "wrapper nice",
+    }
+    tabs = launch(machine, *cases)
+    shutil.rmtree(machine.home / "gone")
+    reboot(machine)
+    for tab, expected in zip(tabs, cases.values(), strict=True):
+        (missing,) = offer(machine, tab)["missing"]
+        assert expected in missing
+
+
+def test_the_new_shell_adds_nothing_to_a_tabs_own_program(machine):
+    start(machine, rc="alias claude='claude --dangerously-skip-permissions'; cd /")
+    (tab,) = launch(machine, ("claude", "--model", "opus"))
+    for _ in range(2):
+        reboot(machine)
+        assert resumed(machine, tab)["cwd"] == str(machine.home)
+        assert "dangerously" not in machine.screen(tab)
+    machine.write(".bashrc", "export CLAUDE_CONFIG_DIR=~/work")
+    reboot(machine)
+    assert offer(machine, tab)["missing"] == ["the variable CLAUDE_CONFIG_DIR"]
