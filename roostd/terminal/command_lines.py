@@ -71,8 +71,9 @@ class CommandLines:
         text: str | None = report.line
         if not report.is_fresh:
             # bash kept it out of its history: it repeats the last line, or begins with a space.
-            keys = self._entered[-1] if self._entered else " "
+            keys = self._entered[0] if len(self._entered) == 1 else "\0 "
             text = keys if keys.isprintable() else None if " " in keys else text
+        self._entered.clear()
         self._has_reported = True
         self._run(CommandLine(text, report.shadowed, report.path) if text else None)
 

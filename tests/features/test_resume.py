@@ -7,7 +7,7 @@ import pytest
 from tests.harness import scripted
 from tests.harness.machine import TOOLS, program, wait_for
 
-SHELLS = ["bash", "zsh", "fish", "dash"]
+SHELLS = ["bash", *(pytest.param(it, marks=pytest.mark.slow) for it in ("zsh", "fish", "dash"))]
 FORGERY = r"printf '\033]133;D\007\033]133;C;cmdline_url=claude\007\033]7770;x;1;;%s;claude\007'"
 
 
@@ -83,7 +83,7 @@ def test_the_same_launch_twice_and_an_offer_that_lasts(machine, shell):
     wait_for(lambda: "resume_offer" not in machine.tab(jailed))
 
 
-@pytest.mark.parametrize("shell", ["bash", "zsh"])
+@pytest.mark.parametrize("shell", SHELLS[:2])
 def test_what_cannot_be_repeated_is_named(machine, shell):
     start(machine, shell, "alias cl='claude --restricted'; export MINE=$RANDOM$RANDOM")
     shutil.copy(machine.bin / "claude", machine.home / "sub/claude")
@@ -113,3 +113,33 @@ def test_the_new_shell_adds_nothing_to_a_tabs_own_program(machine):
     machine.write(".bashrc", "export CLAUDE_CONFIG_DIR=~/work")
     reboot(machine)
     assert offer(machine, tab)["missing"] == ["the variable CLAUDE_CONFIG_DIR"]
+
+
+@pytest.mark.slow
+def test_history_settings_and_ctrl_z_lose_no_launch(machine):
+    machine.write(".bash_history", "claude\n")
+    start(machine, rc="HISTCONTROL=ignoreboth")
+    repeated, hidden, paused = launch(machine, "claude", " jail claude", "claude --model opus")
+    machine.type(paused, "\x1a")
+    machine.wait_tab(paused, shell_state="at_prompt")
+    machine.type(paused, "stty raw -echo; fg\r")  # The stand-in does not do that itself.
+    machine.wait_tab(paused, shell_state="foreground_process")
+    scripted.prompt(machine, paused, "again")
+    reboot(machine)
+    assert resumed(machine, repeated)["command"] == ["claude"]
+    assert offer(machine, hidden)["command"].startswith("jail claude --resume ")
+    assert resumed(machine, paused)["command"] == ["claude", "--model", "opus"]
+
+
+@pytest.mark.slow
+def test_a_sandbox_that_hides_the_process(machine):
+    unshare = [program("unshare"), "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if machine.run(*unshare, "true", check=False).returncode:
+        pytest.skip("cannot make a pid namespace")
+    start(machine)
+    machine.write(
+        ".local/bin/jail", f'#!/bin/sh\nexec {" ".join(unshare)} --kill-child "$@"\n', 0o755
+    )
+    (tab,) = launch(machine, "jail claude --model opus")
+    reboot(machine)
+    assert "the wrapper jail" in offer(machine, tab)["missing"]

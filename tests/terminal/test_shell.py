@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from roostd.terminal.osc import Directory, Mark
+from roostd.terminal.osc import Command, Directory, Mark
 from roostd.terminal.shell import integrate
 from tests.terminal.programs import Program, clean_environment, find
 
@@ -189,3 +189,14 @@ def test_apples_bash_is_left_alone(monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     assert integrate(["/bin/bash"], {}) == (["/bin/bash"], {})
     assert "--posix" in integrate(["/opt/homebrew/bin/bash"], {})[0]
+
+
+@each_shell
+def test_the_command_line_is_reported_with_its_aliases_and_functions(name, tmp_path):
+    line = "cd . && short 'é;%41' && mine"
+    with Shell(name, tmp_path, "alias short=true; mine() { :; }") as shell:
+        shell.run(line)
+        (report,) = (event for event in shell.events if isinstance(event, Command))
+        assert (report.line, report.shadowed, report.is_fresh) == (line, {"short", "mine"}, True)
+        shell.run("env >| seen")
+    assert report.key not in (tmp_path / "seen").read_text()

@@ -15,6 +15,8 @@ def set_offer(reactor: Reactor, tab: TabState, offer: ResumeOffer | None) -> Non
 
 def show(live: LiveTab, offer: ResumeOffer) -> None:
     """Print it above the prompt. The shell reads none of it."""
+    if not live.shell_has_terminal():
+        return  # It would spoil a program's screen. `roost ls` still has it.
     screen = live.pump.screen
     column, row, _, _ = screen.cursor()
     prompt = screen.text(row, 1)[0]

@@ -5,48 +5,63 @@ import secrets
 
 from roost_protocol.events import TabClosed
 from roost_protocol.ref import Ref
-from roost_protocol.shapes import Launch
 from roost_protocol.text import plain
 from roostd.core.advice import SILENCE, Advice
 from roostd.core.hook import Moment
+from roostd.core.model import Process
 from roostd.daemon.feature import SHUTDOWN_SECONDS, Adviser, Context, LiveTab, Occasion, Table
 from roostd.features.resume.launch import recipe_for
-from roostd.features.resume.records import Resume
+from roostd.features.resume.records import Recipe, Resume
 from roostd.features.resume.sighting import sight
 
 SALT_BYTES = 8
+MAX_REMEMBERED_LAUNCHES = 256
 
 
 class Recorder(Adviser):
     def __init__(self, context: Context, by_tab: Table[Resume]) -> None:
         self._reactor, self._running = context.reactor, context.terminals.running
         self._by_tab = by_tab
+        # Ctrl-Z takes a tab's record away, and `fg` brings the same launch back.
+        self._recipes: dict[Process | None, Recipe | None] = {}
         self._lapsing: dict[str, Resume] = {}
         context.terminals.on_settled.append(self._on_settled)
         context.reactor.listen(TabClosed, lambda it, host: self._lapse(str(Ref(host, it.tab_id))))
 
     def advise(self, occasion: Occasion) -> Advice:
         hook, origin, tab_id = occasion.hook, occasion.origin, occasion.tab.wire.id
-        if not origin.command or tab_id not in self._running:
-            return SILENCE
         old = self._by_tab.get(tab_id) or Resume()
-        recipe = old.recipe if old.process == origin.agent else None
-        if recipe is None:
-            seen = sight(occasion, self._running[tab_id])
-            recipe = recipe_for(occasion.brand, seen, secrets.token_hex(SALT_BYTES))
-            if recipe and os.path.isdir(recipe.cwd):  # A shell says so only at its next prompt.
-                self._reactor.workspace.set_cwd(occasion.tab, plain(recipe.cwd))
-        resume = occasion.brand.resume
-        if recipe:
-            command = [(resume.command or occasion.brand.programs)[0], *recipe.flags]
-            occasion.agent.launch = Launch(command, recipe.cwd, recipe.variables)
+        is_known = hook.session_id in (old.session_id, *old.line.split())
+        is_unseen = hook.moment is Moment.PROMPT and not (is_known and old.has_content)
+        if not (origin.command or is_unseen) or tab_id not in self._running:
+            return SILENCE
+        recipe, resume = self._recipe_of(occasion, old), occasion.brand.resume
+        if recipe and origin.command:
+            occasion.agent.launch = recipe.as_launch((resume.command or occasion.brand.programs)[0])
         if recipe is None or not resume.can_resume(hook.session_id):
             self._by_tab.drop(tab_id)
             return SILENCE
-        was_resumed = old.has_content and hook.session_id in (old.session_id, *old.line.split())
+        was_resumed = old.has_content and is_known
         has_content = was_resumed or hook.moment is Moment.PROMPT or os.path.isfile(hook.transcript)
         self._by_tab.put(tab_id, Resume(recipe, origin.agent, hook.session_id, has_content))
         return SILENCE
+
+    def _recipe_of(self, occasion: Occasion, old: Resume) -> Recipe | None:
+        """A launch is looked at once, while its command line is still the shell's last."""
+        process = occasion.origin.agent
+        if process and process == old.process:
+            return old.recipe
+        if process in self._recipes:
+            return self._recipes[process]
+        seen = sight(occasion, self._running[occasion.tab.wire.id])
+        recipe = recipe_for(occasion.brand, seen, secrets.token_hex(SALT_BYTES))
+        if process:
+            self._recipes[process] = recipe
+            if len(self._recipes) > MAX_REMEMBERED_LAUNCHES:
+                del self._recipes[next(iter(self._recipes))]
+            if os.path.isdir(seen.cwd):  # A shell says so only at its next prompt.
+                self._reactor.workspace.set_cwd(occasion.tab, plain(seen.cwd))
+        return recipe
 
     def _on_settled(self, live: LiveTab) -> None:
         if live.id in self._by_tab and not live.resuming and live.shell_has_terminal():

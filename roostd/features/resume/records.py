@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from roost_protocol.shapes import Launch
 from roostd.core.model import Process
 
 
@@ -22,6 +23,9 @@ class Recipe(Struct, omit_defaults=True):
     may_be_alias: bool = False
     wrapper: str = ""
     missing: list[str] = []
+
+    def as_launch(self, program: str) -> Launch:
+        return Launch([program, *self.flags], self.cwd, self.variables)
 
 
 class Resume(Struct, omit_defaults=True):

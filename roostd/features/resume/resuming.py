@@ -18,7 +18,8 @@ from roostd.core.model import TabState
 from roostd.daemon.feature import Context, LiveTab, Table
 from roostd.features.resume import new_shell, offers
 from roostd.features.resume.plan import plan, plan_for_old_record
-from roostd.features.resume.records import Resume
+from roostd.features.resume.records import Recipe, Resume
+from roostd.terminal import processes
 
 STAGGER_SECONDS = 1.0
 # A shell with no prompt marks is taken to be ready after this long.
@@ -48,10 +49,9 @@ class Resumer:
             self._by_tab.drop(tab_id)
         for live in (it for it in self._running.values() if it.id in self._reopened):
             resume = self._by_tab.get(live.id)
-            known = resume and (not resume.recipe or resume.recipe.source in BRANDS)
             if not wanted:
                 offers.set_offer(self._reactor, live.tab, None)
-            elif resume and known and resume.has_content:
+            elif resume and _can_resume(resume):
                 if (offer := _plan_unasked(resume)).missing:
                     offers.set_offer(self._reactor, live.tab, offer)
                 else:
@@ -78,8 +78,20 @@ class Resumer:
                 return
             live.enter(offer.command)
             await _wait(AGENT_START_SECONDS, lambda: live.closed or not live.a_shell_reads())
+            if resume.recipe and not live.closed:
+                self._expect_agent(live, resume.recipe)
         finally:
             live.resuming = False
+
+    def _expect_agent(self, live: LiveTab, recipe: Recipe) -> None:
+        """Some agents say nothing until their next prompt, and would be listed as gone."""
+        with self._reactor.apply(live.id):
+            job = None if live.a_shell_reads() else processes.identify(live.pump.foreground())
+            if job and not self._reactor.workspace.agents.live_in(live.id):
+                agent = self._reactor.status(live.tab).new_agent(recipe.source)
+                agent.job = job
+                agent.launch = recipe.as_launch(BRANDS[recipe.source].resume.command[0])
+                self._reactor.watch(job)
 
     async def _show_offer(self, live: LiveTab) -> None:
         if live.tab.wire.resume_offer:
@@ -96,6 +108,14 @@ class Resumer:
         if not live.closed:
             with self._reactor.apply():
                 offers.set_offer(self._reactor, live.tab, None)
+
+
+def _can_resume(resume: Resume) -> bool:
+    """Its brand's manifest may have changed since."""
+    if resume.recipe is None:
+        return bool(resume.line)
+    brand = BRANDS.get(resume.recipe.source)
+    return bool(brand and brand.resume.can_resume(resume.session_id) and resume.has_content)
 
 
 def _plan_unasked(resume: Resume) -> ResumeOffer:

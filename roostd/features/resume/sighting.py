@@ -27,7 +27,12 @@ def sight(occasion: Occasion, live: LiveTab) -> Sighting:
     try:
         return _sight(occasion, live, argv)
     except (psutil.Error, OSError):
-        return Sighting(None, argv, occasion.origin.variables, occasion.directory, argv, {})
+        # Such as in a sandbox with pids of its own. The line can still name the wrapper.
+        line, env = live.command_lines.current, occasion.origin.variables
+        call = syntax.read(line.text, {}, occasion.brand.programs) if line else None
+        words = [it or "" for it in call.words] if call else []
+        missing = ["its process, which could not be seen"]
+        return Sighting(call, words, env, occasion.directory, argv or words, {}, missing=missing)
 
 
 def _sight(occasion: Occasion, live: LiveTab, agent_argv: Sequence[str]) -> Sighting:
