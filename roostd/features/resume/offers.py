@@ -23,7 +23,7 @@ def show(live: LiveTab, offer: ResumeOffer) -> None:
     lines = [
         "roost: this tab's agent was not resumed. Cannot repeat:",
         *(f"  - {it}" for it in offer.missing),
-        "Add that to this command to resume it:",
+        "To resume it, add what this command lacks and run it:",
         f"  {offer.command}",
     ]
     text = "\r\n".join([*lines, prompt])
