@@ -9,6 +9,7 @@ from roost_protocol.shapes import (
     HostStatus,
     Lifecycle,
     Ownership,
+    Presence,
     Project,
     ResumeOffer,
     Shape,
@@ -169,6 +170,7 @@ class AgentReportChanged(EventData):
     ownership: Ownership | None = None
     lifecycle_since: int | None = None
     waiting_for: str | None = None
+    presence: Presence | None = None
 
 
 @event("notification.fired", transient=True)

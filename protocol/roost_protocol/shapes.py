@@ -14,6 +14,8 @@ Attention = Literal["set", "clear", "preserve"]
 Severity = Literal["info", "warn", "error"]
 Outcome = Literal["done", "failed", "interrupted", "died"]
 EndCause = Literal["exited", "died", "left", "closed"]
+# Why an owner is inactive.
+Presence = Literal["idle", "suspended", "gone"]
 HostState = Literal["disconnected", "connecting", "connected", "stopped", "needs-restart"]
 
 RANK: dict[str, int] = {"inactive": 0, "finished": 1, "working": 2, "waiting": 3, "failed": 4}
@@ -88,6 +90,7 @@ class Tab(Shape):
     dropped_reports: DroppedReports | None = None
     lifecycle_since: int | None = None
     waiting_for: str | None = None
+    presence: Presence | None = None
     notification: Notification | None = None
     session_name: str | None = None
     # One line on the paths that this tab's agent shares with another.

@@ -29,7 +29,7 @@ def ls(run: Invocation) -> None:
 
 
 def _row(tab: Json) -> tuple[str, ...]:
-    state, since = tab["agent_lifecycle"], tab.get("lifecycle_since")
+    state, since = tab.get("presence") or tab["agent_lifecycle"], tab.get("lifecycle_since")
     if state == "inactive" and not tab["hook_active"]:
         state, since = "running" if tab["state"] == "running" else "-", None
     return (

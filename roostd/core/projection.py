@@ -8,6 +8,11 @@ from roostd.core.agent import Agent, State
 LIFECYCLE_OF: dict[State, Lifecycle] = dict.fromkeys(State, "inactive")
 LIFECYCLE_OF |= {State.WORKING: "working", State.WAITING: "waiting"}
 LIFECYCLE_OF |= {State.FINISHED: "finished", State.FAILED: "failed"}
+PRESENCE_OF: dict[State, shapes.Presence] = {
+    State.IDLE: "idle",
+    State.SUSPENDED: "suspended",
+    State.ENDED: "gone",
+}
 TAB_STATE_OF: dict[str, shapes.State] = {
     "working": "running",
     "waiting": "needs_input",
@@ -19,22 +24,30 @@ TAB_STATE_OF: dict[str, shapes.State] = {
 def project(wire: Tab, agent: Agent | None, shell_state: ShellState, now: int) -> list[EventData]:
     """Make the tab show this agent, and return the events for what has moved."""
     lifecycle: Lifecycle = "inactive"
-    owner = reason = None
+    owner = reason = presence = None
     if agent:
         lifecycle, reason, it = LIFECYCLE_OF[agent.state], agent.reason, agent.session
         owner = Ownership(agent.source, it.id, it.heard_at, it.detail, it.metadata)
+        presence = PRESENCE_OF.get(agent.state)
+        if presence == "suspended" and not agent.watched:
+            presence = "gone"  # With no process to ask, the shell's prompt is all that we hear.
     if lifecycle != wire.agent_lifecycle:
         wire.lifecycle_since = wire.last_active = now
-    elif (shell_state, owner, reason) == (wire.shell_state, wire.ownership, wire.waiting_for):
+    elif (shell_state, owner, reason, presence) == (
+        wire.shell_state,
+        wire.ownership,
+        wire.waiting_for,
+        wire.presence,
+    ):
         return []
     state, hook_active = wire.state, wire.hook_active
     wire.agent_lifecycle, wire.shell_state = lifecycle, shell_state
-    wire.ownership, wire.waiting_for = owner, reason
+    wire.ownership, wire.waiting_for, wire.presence = owner, reason, presence
     derive(wire)
     moved: list[EventData] = [] if wire.state == state else [StateChanged(wire.id, wire.state)]
     if wire.hook_active != hook_active:
         moved.append(HookActiveChanged(wire.id, wire.hook_active))
-    shown = (wire.state, wire.hook_active, owner, wire.lifecycle_since, reason)
+    shown = (wire.state, wire.hook_active, owner, wire.lifecycle_since, reason, presence)
     return [*moved, AgentReportChanged(wire.id, shell_state, lifecycle, *shown)]
 
 

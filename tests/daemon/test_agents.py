@@ -74,6 +74,7 @@ def test_an_agent_is_one_record_from_its_launch_to_its_death(daemon):
     tab = daemon.shell(cwd="/usr")
     daemon.type(tab, "CLAUDE_CONFIG_DIR=/work claude --model opus --api-key hunter2\r")
     daemon.wait_text(tab, " ready")
+    wait_for(lambda: "  idle  " in daemon.run("roost", "ls").stdout)
     assert daemon.run("roost", "send", "@1", "hello", "--wait").stdout == "re: hello\n"
     daemon.run("roost", "send", "@1", "ask")
     daemon.wait_lifecycle(tab, "waiting")
@@ -89,6 +90,7 @@ def test_an_agent_is_one_record_from_its_launch_to_its_death(daemon):
     os.kill(agent["pid"], signal.SIGKILL)
     wait_for(lambda: ended(daemon, "@1").get("exit_status") == 137)
     assert ended(daemon, "@1")["cause"] == "died"
+    assert "  gone " in daemon.run("roost", "ls").stdout
     assert "holding" in daemon.run("roost", "read", "@1").stdout
     daemon.stop()
     stored = b"".join(path.read_bytes() for path in daemon.state.glob("state.db*"))

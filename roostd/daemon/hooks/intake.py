@@ -1,7 +1,6 @@
 """Takes each hook from the spool through its steps: read it, place it, apply it, follow it up."""
 
 import logging
-import os
 import time
 from collections import deque
 from dataclasses import replace
@@ -9,7 +8,6 @@ from math import inf
 
 from msgspec import Struct
 
-from roost_protocol.shapes import Launch
 from roostd.brands import BRANDS, Brand, payload
 from roostd.brands.base import Json
 from roostd.core.agent import Agent
@@ -128,13 +126,6 @@ class Intake:
                 hook = replace(hook, moment=Moment.CONTINUE)
         if (agent := take_hook(self._reactor.status(live.tab), hook, origin)) is None:
             return
-        if origin.command:
-            flags = brand.resume.kept(hook.command or origin.command)
-            command = [
-                next(iter(brand.resume.command), os.path.basename(origin.command[0])),
-                *flags,
-            ]
-            agent.launch = Launch(command, agent.session.cwd, origin.variables)
         if origin.gone and not entry.fresh and agent.process is None:
             self._departed.append(agent)
         if hook.moment is Moment.STOP:
