@@ -16,6 +16,9 @@ INPUT = 0x11
 RESIZE = 0x12
 # Ours, sent only to a client that asks with "repaints": the tab has this new size.
 RESIZED = 0x20
+# Ours, for a client that asks with "beats": see `timed_input`.
+BEAT = 0x21
+TIMED_INPUT = 0x22
 
 HEADER = struct.Struct("<IB")
 SEQUENCE = struct.Struct("<Q")

@@ -13,6 +13,8 @@ from contextlib import suppress
 from roost_protocol import RoostError, attach
 from roost_protocol import client as wire
 from roost_protocol.limits import MAX_COLUMNS, MAX_ROWS
+from roost_protocol.ref import Ref
+from roost_protocol.timed_input import STALE_SECONDS, Sender, clock
 from roostd.cli.driving import persist
 from roostd.cli.passthrough import RESTORE, Passthrough, write
 from roostd.cli.refs import resolve
@@ -20,6 +22,8 @@ from roostd.cli.verbs import Invocation, option, usage_error, verb
 
 READ_BYTES = 64 * 1024
 LOST = "out of reach"
+DROPPED = b"[keys dropped: the tab was out of reach]"
+NOTICE_SECONDS = 4.0
 SIGNALS = (signal.SIGWINCH, signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
 FOCUS_REPORT = re.compile(rb"\x1b\[([IO])")
 
@@ -55,7 +59,7 @@ def attach_tab(run: Invocation) -> None:
     run.call("tab.focus", tab_id=ref, quiet=True)
     ending = _relay(run, ref, detach)
     while ending == LOST:
-        print(f"[tab {ref}: {LOST}; waiting for it, or for Ctrl-C]", flush=True)
+        print(f"[tab {ref}: {LOST}; waiting for it, or for Ctrl-C. Keys are dropped]", flush=True)
         run.close()
         persist(run, None, "tab.dump", tab_id=ref)
         termios.tcflush(0, termios.TCIFLUSH)  # Keys typed meanwhile were typed blind.
@@ -65,15 +69,22 @@ def attach_tab(run: Invocation) -> None:
 
 def _relay(run: Invocation, ref: str, detach: re.Pattern[bytes]) -> str:
     def look(looking: bool) -> None:
+        # Told to the daemon here, so that keys never wait unread behind a call over a frozen link.
         with suppress(RoostError):
-            run.call("client.view", tab_ids=[ref] * looking)
+            viewer.call("client.view", tab_ids=[viewed] * looking)
 
-    with run.connect() as client:
-        reply = wire.attach(client, ref, focus=False, repaints=True)
+    viewed = str(Ref(run.host, ref)) if run.host else ref
+    with run.connect() as client, run.connect_here() as viewer:
+        is_remote = bool(run.host) or not Ref.parse(ref).is_local
+        sender = Sender(clock(), timed=is_remote)
+        reply = wire.attach(client, ref, focus=False, repaints=True, beats=is_remote)
+        opening = sender.take_reply(reply.get("beat"), clock())
         print(f"[tab {ref}; {run.args.detach_key} detaches]", flush=True)
         size = min(reply["snapshot_cols"], MAX_COLUMNS), min(reply["snapshot_rows"], MAX_ROWS)
         look(True)
-        return Relay(*wire.hand_over(client), size, detach, look).run()
+        link, unread = wire.hand_over(client)
+        link.sendall(opening)
+        return Relay(link, unread, size, detach, look, sender).run()
 
 
 class Relay:
@@ -84,7 +95,11 @@ class Relay:
         size: tuple[int, int],
         detach: re.Pattern[bytes],
         look: Callable[[bool], None],
+        sender: Sender,
     ) -> None:
+        self._sender = sender
+        self._stalled = self._covered = False
+        self._notice_until: float | None = None
         self._link = link
         self._unread = unread
         self._view = Passthrough(*size)
@@ -104,7 +119,9 @@ class Relay:
         try:
             ending = self._show(self._unread)
             while ending is None:
-                ready, _, _ = select.select([0, signals, self._link.fileno()], [], [])
+                ready, _, _ = select.select(
+                    [0, signals, self._link.fileno()], [], [], self._patience()
+                )
                 if signals in ready and set(os.read(signals, 64)) != {signal.SIGWINCH}:
                     return "detached"
                 if signals in ready and self._typed:
@@ -115,6 +132,9 @@ class Relay:
                     ending = self._type(os.read(0, READ_BYTES))
                 if self._link.fileno() in ready and ending is None:
                     ending = self._show(self._link.recv(READ_BYTES) or None)
+                self._tell_of_drops()
+            if ending == "detached":
+                self._let_held_keys_go()
             return ending
         except ConnectionError:
             return LOST
@@ -127,6 +147,33 @@ class Relay:
             with suppress(OSError, termios.error):
                 write(RESTORE)
                 termios.tcsetattr(0, termios.TCSADRAIN, saved)
+
+    def _patience(self) -> float | None:
+        times = [] if self._stalled else [self._notice_until, self._sender.stalls_at]
+        return min((max(due - clock(), 0) for due in times if due), default=None)
+
+    def _tell_of_drops(self) -> None:
+        now, stalls_at = clock(), self._sender.stalls_at
+        self._stalled = stalls_at is not None and now >= stalls_at
+        if self._sender.take_dropped() or self._stalled:
+            self._notice_until = now + NOTICE_SECONDS
+        elif self._notice_until and now >= self._notice_until:
+            self._notice_until = None
+            self._uncover()
+        if self._notice_until and not self._covered:
+            self._covered = True
+            write(b"\x1b[H\x1b[0;7m" + DROPPED + b"\x1b[0m")
+
+    def _uncover(self) -> None:
+        """The notice has moved the cursor, so output needs the screen as it was."""
+        if self._covered:
+            self._covered = False
+            self._view.draw()
+
+    def _let_held_keys_go(self) -> None:
+        while self._sender.holding and select.select([self._link], [], [], STALE_SECONDS)[0]:
+            if self._show(self._link.recv(READ_BYTES) or None):
+                return
 
     def _take_size(self) -> None:
         size = tuple(os.get_terminal_size(1))
@@ -141,12 +188,14 @@ class Relay:
         if typed := FOCUS_REPORT.sub(b"", keys):
             self._typed = True
             self._take_size()
-        self._link.sendall(attach.frames(attach.INPUT, keys if self._view.wants_focus else typed))
+        self._link.sendall(self._sender.type(keys if self._view.wants_focus else typed, clock()))
         return "detached" if leaving or not data else None
 
     def _show(self, data: bytes | None) -> str | None:
         if data is None:
             return LOST
+        self._sender.heard(clock())
+        self._uncover()
         for kind, payload in self._frames.feed(data):
             if kind == attach.SNAPSHOT:
                 self._view.snapshot(payload)
@@ -154,6 +203,8 @@ class Relay:
                 self._view.output(payload[attach.SEQUENCE.size :])
             elif kind == attach.RESIZED:
                 self._view.resize(*attach.SIZE_BODY.unpack(payload)[:2])
+            elif kind == attach.BEAT:
+                self._link.sendall(self._sender.take_beat(payload, clock()))
             elif kind == attach.EXIT:
                 return "exited"
             elif kind == attach.ERROR:

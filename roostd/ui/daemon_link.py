@@ -15,6 +15,7 @@ RECONNECT_SECONDS = 0.3
 REFRESH_SECONDS = 0.08
 RETRY_SECONDS = 1.0
 NEW_TAB_SECONDS = 5.0
+URGENT_SECONDS = 6.0
 # Tells a listing's reply from the others on its connection, even when it is an error.
 LISTING_ID = "2"
 
@@ -24,7 +25,7 @@ class Listener(Protocol):
     def on_fleet(self) -> None: ...
     def on_event(self, event: Json) -> None: ...
     @property
-    def say(self) -> Callable[[str, str], None]: ...
+    def say(self) -> Callable[..., None]: ...
 
 
 class DaemonLink:
@@ -78,6 +79,10 @@ class DaemonLink:
         self._awaited[ref] = then
         self._changed.set(0)
         self.loop.call_later(NEW_TAB_SECONDS, give_up)
+
+    def say_now(self, trouble: str) -> None:
+        """Ahead of any messages that wait their turn."""
+        self._listener.say(trouble, "failed", URGENT_SECONDS)
 
     def view(self, refs: list[str]) -> None:
         if refs != self._viewing and self._control:

@@ -9,6 +9,8 @@ from msgspec import json
 from roost_protocol import RoostError, attach
 from roost_protocol.client import Json
 from roost_protocol.limits import MAX_COLUMNS, MAX_ROWS
+from roost_protocol.ref import Ref
+from roost_protocol.timed_input import STALE_SECONDS, Sender, clock
 from roostd.terminal import osc
 from roostd.terminal.ghostty import Cell
 from roostd.terminal.repaint import crop, paint_cells
@@ -52,20 +54,53 @@ class Attachment:
     ) -> None:
         self.screen: Screen | None = None
         self.on_bell: Callable[[], None] = lambda: None
+        self.on_dropped: Callable[[], None] = lambda: None
         self.typed_in = False
+        is_remote = not Ref.parse(ref).is_local
+        self._sender = Sender(clock(), timed=is_remote)
+        self._loop, self._stall = link.loop, Timer(link.loop, self._check_stall)
         self._on_change, self._on_lost = on_change, on_lost
         self._size = (80, 24)
         self._incoming: Screen | None = None
         self._frames = attach.FrameSplitter()
-        self.stream = Stream(link.loop, link.path, self._on_reply, on_lost)
+        self.stream = Stream(link.loop, link.path, self._on_reply, self._fail)
         handshake = {"attach": ref, "kinds": ["vt"], "repaints": True, "history": history}
-        self.stream.send(json.encode(handshake) + b"\n")
+        self.stream.send(json.encode(handshake | {"beats": is_remote}) + b"\n")
+
+    def type(self, data: bytes) -> None:
+        self._send(self._sender.type(data, clock()))
+
+    def close(self) -> None:
+        if self._sender.holding and not self.stream.closed:
+            # Keys that were typed just before the pane closed still have their chance.
+            self._on_change, self._on_lost = lambda _: None, lambda: None
+            self._loop.call_later(STALE_SECONDS, self._fail)
+        else:
+            self._stall.cancel()
+            self.stream.close()
+
+    def _send(self, frames: bytes) -> None:
+        if frames:
+            self.stream.send(frames)
+        if self._sender.take_dropped():
+            self.on_dropped()
+        if (stalls_at := self._sender.stalls_at) is not None:
+            self._stall.set(max(stalls_at - clock(), 0))
+
+    def _check_stall(self) -> None:
+        if (stalls_at := self._sender.stalls_at) is None or self.stream.closed:
+            return
+        if stalls_at > clock():
+            self._stall.set(stalls_at - clock())
+        else:
+            self.on_dropped()
 
     def _on_reply(self, reply: Json) -> None:
         if reply.get("ok"):
             self._size = _sane(reply["snapshot_cols"], reply["snapshot_rows"])
             self.typed_in = reply.get("typed_in", False)
             self.stream.on_bytes = self._on_bytes
+            self._send(self._sender.take_reply(reply.get("beat"), clock()))
         else:
             self._fail()
 
@@ -76,11 +111,14 @@ class Attachment:
             self._fail()
             return
         output = []
+        self._sender.heard(clock())
         for kind, payload in frames:
             if kind == attach.OUTPUT:
                 output.append(payload[attach.SEQUENCE.size :])
             elif kind == attach.RESIZED and len(payload) == attach.SIZE_BODY.size:
                 self._size = _sane(*attach.SIZE_BODY.unpack(payload)[:2])
+            elif kind == attach.BEAT:
+                self._send(self._sender.take_beat(payload, clock()))
             elif kind == attach.SNAPSHOT:
                 self._show(output)
                 self._take_snapshot(payload)
@@ -102,6 +140,8 @@ class Attachment:
 
     def _fail(self) -> None:
         self.stream.close()
+        if self._sender.unconfirmed:
+            self.on_dropped()
         self._on_lost()
 
 
@@ -115,7 +155,7 @@ class Pane:
         self.top = 0
         self._around = around
         self._rows: dict[int, str] = {}
-        self._changed = self._focused = False
+        self._changed = self._focused = self._has_typed = False
         self._held_since: float | None = None
         self._scanner = osc.OscScanner()
         self._retry = Timer(around.link.loop, self._attach)
@@ -145,13 +185,17 @@ class Pane:
 
     def type(self, data: bytes) -> None:
         """Keys that come while the tab is out of reach are dropped, never saved up."""
-        if data and not self._attachment.stream.closed:
+        self._has_typed = True
+        if data and self._attachment.stream.closed:
+            self._say_dropped()
+        elif data:
             self._take_size()
             self.report(data)
 
     def report(self, data: bytes) -> None:
         """Send what is not typing, and so takes no size."""
-        self._attachment.stream.send(attach.frames(attach.INPUT, data))
+        if not self._attachment.stream.closed:
+            self._attachment.type(data)
 
     def set_focus(self, focused: bool) -> None:
         if focused != self._focused and self.screen and self.screen.mode(FOCUS_REPORTS):
@@ -161,7 +205,7 @@ class Pane:
     def close(self) -> None:
         self.set_focus(False)
         self._retry.cancel()
-        self._attachment.stream.close()
+        self._attachment.close()
 
     def lines(self) -> list[str]:
         if self.screen and (self._changed or not self._rows) and not self._is_held(self.screen):
@@ -172,7 +216,12 @@ class Pane:
     def _attach(self) -> None:
         self._attachment = Attachment(self._around.link, self.ref, self._on_change, self._on_lost)
         self._attachment.on_bell = self._ring
+        self._attachment.on_dropped = self._say_dropped
         self._asked = (0, 0)
+
+    def _say_dropped(self) -> None:
+        if self._has_typed:
+            self._around.link.say_now(f"Keys dropped: tab {self.ref} was out of reach")
 
     def _ring(self) -> None:
         if self is self._around.pane:

@@ -203,6 +203,8 @@ class AttachRequest(Shape):
     repaints: bool = False
     # Without it, snapshots are quick, and with `repaints` one follows every RESIZED.
     history: bool = True
+    # The client would send TIMED_INPUT frames, and takes a BEAT for each.
+    beats: bool = False
 
 
 class AttachReply(Shape):
@@ -216,6 +218,8 @@ class AttachReply(Shape):
     snapshot_rows: int
     # Somebody has typed in the tab through an attach, so its size is theirs.
     typed_in: bool = False
+    # The daemon's clock, for a client that asked for beats.
+    beat: float | None = None
 
 
 @op("client.view")

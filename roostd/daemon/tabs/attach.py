@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import ValidationError, convert
 
-from roost_protocol import RoostError, attach
+from roost_protocol import RoostError, attach, timed_input
 from roost_protocol.limits import MAX_COLUMNS, MAX_ROWS, SESSION_PROTOCOL
 from roost_protocol.ops.tabs import AttachReply, AttachRequest
 from roost_protocol.ref import Ref
@@ -77,6 +77,7 @@ class Viewer:
         self._repaints, self._history = request.repaints, request.history
         self._splitter = attach.FrameSplitter()
         self._behind = False
+        self._gate = timed_input.Gate(timed_input.clock()) if request.beats else None
         if request.focus and request.cols and request.rows:
             with reactor.apply(live.id):
                 live.resize(request.cols, request.rows)
@@ -91,6 +92,7 @@ class Viewer:
             snapshot_cols=pump.screen.cols,
             snapshot_rows=pump.screen.rows,
             typed_in=live.tab.typed_in,
+            beat=timed_input.clock() if request.beats else None,
         )
         channel.write(encode(reply) + b"\n" + attach.MAGIC + self._snapshot())
         self._allowance = len(channel.unsent) + limits.MAX_UNREAD_STREAM_BYTES
@@ -100,8 +102,17 @@ class Viewer:
         channel.on_drained = self._catch_up
 
     def receive(self, data: bytes) -> None:
+        if gate := self._gate:
+            gate.heard(len(data), timed_input.clock())
         try:
             for kind, payload in self._splitter.feed(data):
+                if gate and kind == attach.TIMED_INPUT and len(payload) >= timed_input.STAMP.size:
+                    kind, payload = attach.INPUT, gate.admit(payload)
+                    self._channel.write(gate.beat(timed_input.clock()))
+                    if len(self._channel.unsent) > self._allowance:
+                        self._channel.close()
+                    if not payload:
+                        continue
                 with self._reactor.apply(self._live.id, can_wait=kind == attach.INPUT):
                     if not self._live.closed:
                         self._take(kind, payload)
