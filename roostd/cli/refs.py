@@ -1,13 +1,16 @@
 """How a user names a tab: by id, by title or session name, or by its agent's ref."""
 
 import os
+from contextlib import suppress
 
 from roost_protocol import RoostError
 from roost_protocol.client import Json
 from roost_protocol.mirror import Mirror
-from roost_protocol.ref import Ref
+from roost_protocol.ref import LOCAL, Ref
 from roost_protocol.text import fold
 from roostd.cli.verbs import Invocation, option
+
+HOST_SECONDS = 2
 
 TAB = option(
     "--tab", metavar="TAB", help="an id, a title, @AGENT or HOST:ID (default: $ROOST_TAB_ID)"
@@ -30,12 +33,19 @@ def resolve(run: Invocation, name: str) -> str:
     if given.agent_id:
         name = str(given._replace(name=run.call("agent.get", tab_id=name)["agent"]["tab"]))
     tabs = all_tabs(run)
-    found = [tab for tab in tabs if name.casefold() == tab["ref"].casefold()] or [
-        tab
-        for tab in tabs
-        if name in _spellings(tab, tab["title"])
-        or fold(name) in map(fold, _spellings(tab, tab.get("session_name")))
-    ]
+    titled = [tab for tab in tabs if name in _spellings(tab, tab["title"])]
+    found = (
+        [tab for tab in tabs if name.casefold() == tab["ref"].casefold()]
+        or [tab for tab in titled if tab["user_titled"]]
+        or [
+            tab for tab in tabs if fold(name) in map(fold, _spellings(tab, tab.get("session_name")))
+        ]
+    )
+    if titled and not found:
+        # Any program can call itself anything, so it gets no name that the user gave a tab.
+        if closed := _closed_tab_named(run, name):
+            raise RoostError("not-found", f"tab {closed}, which was named {name!r}, has closed")
+        found = titled
     if not found and Ref.parse(name).is_id:
         return name  # It may have closed, or its host may be away. The daemon knows which.
     if len(found) > 1:
@@ -47,6 +57,19 @@ def resolve(run: Invocation, name: str) -> str:
         run.call("tab.why", tab_id=str(given))  # Refused if another agent has the tab by now.
     ref: str = found[0]["ref"]
     return ref
+
+
+def _closed_tab_named(run: Invocation, name: str) -> Ref | None:
+    hosts = [] if run.host else run.call("host.list")["hosts"]
+    for label, host_id in [(LOCAL, None), *((host["label"], host["id"]) for host in hosts)]:
+        with suppress(RoostError), run.connect() as client:
+            if host_id:
+                client.set_timeout(HOST_SECONDS)
+                client.call("host.dial", id=host_id)
+            bare = name.removeprefix(f"{label}:")
+            if tab_id := client.call("tab.find_closed", name=bare).get("tab_id"):
+                return Ref(label, tab_id)
+    return None
 
 
 def _spellings(tab: Json, name: str | None) -> list[str]:
