@@ -3,6 +3,8 @@
 import os
 from argparse import REMAINDER
 
+from roost_protocol import RoostError
+from roost_protocol.client import Json
 from roost_protocol.ref import LOCAL, Ref
 from roostd.cli.driving import deliver, exit_statuses, text_of
 from roostd.cli.refs import all_tabs
@@ -30,16 +32,15 @@ def spawn(run: Invocation) -> None:
     project = args.project
     if not project and not run.host and (here := os.environ.get("ROOST_TAB_ID")):
         project = next((tab["project_id"] for tab in all_tabs(run) if tab["ref"] == here), "")
-    tab = run.wait(
-        "agent.spawn",
+    tab = _start(
+        run,
         argv=command_of(run),
         cwd=run.path(args.cwd or "."),
         project=project,
         name=args.name,
         worktree=args.worktree,
-        path=None if run.host else os.environ.get("PATH"),
-    )["tab"]
-    result = {"ref": str(Ref(run.host or LOCAL, tab["id"])), "tab": tab}
+    )
+    result: Json = {"ref": str(Ref(run.host or LOCAL, tab["id"])), "tab": tab}
     if not run.json:
         print(result["ref"], flush=True)
     try:
@@ -48,3 +49,27 @@ def spawn(run: Invocation) -> None:
                 result["turn"] = deliver(run, tab["id"], prompt, args.timeout, when_idle=True)
     finally:
         run.show(result)
+
+
+def _start(run: Invocation, **params: object) -> Json:
+    """Our environment never leaves this machine."""
+    environ = b"".join(b"%s=%s\0" % entry for entry in os.environb.items())
+    wanted: Json = {"login": True} if run.host else {"environ": environ}
+    try:
+        spawned = run.wait("agent.spawn", **params, **wanted)
+    except RoostError as error:
+        if error.code != "unknown-field":
+            raise
+        whose, cure = "your", "roostctl session restart"
+        if run.host:
+            whose, cure = "the login", f"roost host update {run.host}"
+        run.warn(
+            f"this daemon is too old to pass on {whose} environment. The command gets only its "
+            f"PATH, and so may use another account: run `{cure}`"
+        )
+        path = None if run.host else os.environ.get("PATH")
+        spawned = run.wait("agent.spawn", **params, path=path)
+    for warning in spawned.get("warnings", ()):
+        run.warn(warning)
+    tab: Json = spawned["tab"]
+    return tab

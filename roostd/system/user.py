@@ -1,7 +1,12 @@
 """Who and where the user is."""
 
 import os
+import pwd
+import re
 import socket
+from collections.abc import Mapping, Sequence
+
+SHELLS = ("sh", "dash", "bash", "zsh", "fish", "ksh", "mksh", "ash", "csh", "tcsh", "nu", "busybox")
 
 
 def current_or_home() -> str:
@@ -10,6 +15,20 @@ def current_or_home() -> str:
         return os.getcwd()
     except OSError:
         return os.path.expanduser("~")
+
+
+def shell(env: Mapping[str, str]) -> str:
+    try:
+        listed = pwd.getpwuid(os.getuid()).pw_shell
+    except KeyError:
+        listed = ""
+    return next((s for s in (env.get("SHELL"), listed) if s and os.access(s, os.X_OK)), "/bin/sh")
+
+
+def is_interactive_shell(argv: Sequence[str]) -> bool:
+    """Whether it is a shell with neither a script nor a `-c` command to run."""
+    is_shell = bool(argv) and os.path.basename(argv[0]).lstrip("-") in SHELLS
+    return is_shell and all(re.fullmatch(r"--[\w-]+|-[abd-zA-Z]+", word) for word in argv[1:])
 
 
 def client_name() -> str:

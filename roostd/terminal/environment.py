@@ -1,16 +1,16 @@
 """What a tab's program finds in its environment."""
 
-import os
-import pwd
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from roostd import __version__
 from roostd.brands import BRANDS
+from roostd.system import user
+from roostd.system.user import SHELLS as SHELLS
+from roostd.system.user import is_interactive_shell as is_interactive_shell
 from roostd.terminal.shell import RESOURCES_DIR
 
-SHELLS = ("sh", "dash", "bash", "zsh", "fish", "ksh", "mksh", "ash", "csh", "tcsh", "nu", "busybox")
 # Set by `client-bridge`, whose daemon lacks the PATH that the user's profile would give it.
 LOGIN_SHELLS = "ROOST_LOGIN_SHELLS"
 
@@ -60,15 +60,5 @@ def tab_environment(
 
 
 def default_shell(env: Mapping[str, str]) -> list[str]:
-    try:
-        listed = pwd.getpwuid(os.getuid()).pw_shell
-    except KeyError:
-        listed = ""
-    shell = next((s for s in (env.get("SHELL"), listed) if s and os.access(s, os.X_OK)), "/bin/sh")
+    shell = user.shell(env)
     return [shell, "-l"] if sys.platform == "darwin" or env.get(LOGIN_SHELLS) else [shell]
-
-
-def is_interactive_shell(argv: Sequence[str]) -> bool:
-    """Whether it is a shell with neither a script nor a `-c` command to run."""
-    is_shell = bool(argv) and os.path.basename(argv[0]).lstrip("-") in SHELLS
-    return is_shell and all(re.fullmatch(r"--[\w-]+|-[abd-zA-Z]+", word) for word in argv[1:])

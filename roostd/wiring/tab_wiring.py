@@ -17,7 +17,7 @@ from roostd.brands.tables import TabFolder, Version
 from roostd.system import state_files
 from roostd.wiring import edits, key, plan
 from roostd.wiring.plugins import plugin_text
-from roostd.wiring.versions import installed_version
+from roostd.wiring.versions import installed_versions
 
 # The extra argument of these hooks' command, which tells them from their twins in the settings.
 TAB_ROUTE = "tab"
@@ -35,7 +35,7 @@ class TabWiring:
             if route := brand.tab.folder:
                 self._write(folder / brand.name / route.manifest_file, json.dumps(PLUGIN_MANIFEST))
                 if not (folder / brand.name / route.hooks_file).exists():
-                    self._match(brand, None)
+                    self._match(brand, [])
             if brand.tab.script:
                 self._write(folder / brand.plugins[0].source, plugin_text(brand.plugins[0].source))
 
@@ -45,16 +45,47 @@ class TabWiring:
         for brand in BRANDS.values() if is_on(settings.load()) else ():
             if brand.tab_variables:
                 installed = edits.is_installed(brand, home)
-                self._match(brand, installed_version(brand, home) if installed else None)
+                self._match(brand, installed_versions(brand, home) if installed else [])
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
-        chosen, added = settings.load(), {}
+        """`env` with our wiring, in place of any that it has from the tab that it came from."""
+        chosen, wired = settings.load(), dict(env)
         for brand in BRANDS.values():
+            self._unwire(brand, wired)
             if switch := brand.tab.server_switch:
-                added[switch] = str(int(chosen.flag("BRAND-server", brand.name)))
+                wired[switch] = str(int(chosen.flag("BRAND-server", brand.name)))
             if is_on(chosen):
-                added |= self._variables(brand, env)
-        return added
+                wired |= self._variables(brand, wired)
+        return wired
+
+    def _unwire(self, brand: Brand, env: dict[str, str]) -> None:
+        """That tab may be another daemon's, whose folder has the same name as ours."""
+        for name in brand.tab.always_set:
+            if env.get(name) == "":
+                del env[name]
+        if (route := brand.tab.folder) and route.variable in env:
+            folders = env.pop(route.variable).split(os.pathsep)
+            if kept := [it for it in folders if not self._is_our_plugin(Path(it), brand, route)]:
+                env[route.variable] = os.pathsep.join(kept)
+        if (script := brand.tab.script) and script.variable in env:
+            ours = f"/{self._folder.name}/{brand.plugins[0].source}"
+            with suppress(ValueError, TypeError, KeyError):  # Not ours to mend.
+                content = json.loads(env[script.variable])
+                listed = content[script.key]
+                if any(str(it).endswith(ours) for it in listed):
+                    content[script.key] = [it for it in listed if not str(it).endswith(ours)]
+                    env[script.variable] = json.dumps(content)
+                    if content == {script.key: []}:
+                        del env[script.variable]
+
+    def _is_our_plugin(self, path: Path, brand: Brand, route: TabFolder) -> bool:
+        if path.parts[-2:] != (self._folder.name, brand.name):
+            return False
+        try:
+            name = json.loads((path / route.manifest_file).read_bytes())["name"]
+        except (OSError, ValueError, TypeError, KeyError):
+            return not os.path.exists(path)
+        return bool(name == PLUGIN_MANIFEST["name"])
 
     def _variables(self, brand: Brand, env: Mapping[str, str]) -> dict[str, str]:
         added = {name: env.get(name, "") for name in brand.tab.always_set}
@@ -71,11 +102,11 @@ class TabWiring:
                     added[script.variable] = json.dumps(content)
         return added
 
-    def _match(self, brand: Brand, version: Version | None) -> None:
+    def _match(self, brand: Brand, versions: list[Version]) -> None:
         if route := brand.tab.folder:
-            hooks = plan.wire(None, brand.shared_hooks(version, TAB_ROUTE))
+            hooks = plan.wire(None, brand.shared_hooks(min(versions, default=None), TAB_ROUTE))
             self._write(self._folder / brand.name / route.hooks_file, hooks)
-        if brand.tab.script and brand.plugins[0].suits(version):
+        if brand.tab.script and all(map(brand.plugins[0].suits, versions)):
             with suppress(OSError):
                 self._too_new_mark(brand).unlink()
         elif brand.tab.script:

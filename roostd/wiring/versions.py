@@ -1,4 +1,4 @@
-"""Find out which version of an agent is installed.
+"""Find out which versions of an agent are installed.
 
 This runs the agent's program, which may write under HOME. Ask only about an agent that is
 allowed, or that the user has asked to wire.
@@ -11,7 +11,9 @@ import signal
 import subprocess
 import tempfile
 import time
+import zlib
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import msgspec
@@ -20,6 +22,7 @@ from roost_protocol.paths import state_dir
 from roostd.brands.base import Brand
 from roostd.brands.tables import Version
 from roostd.wiring import files
+from roostd.wiring.login_path import login_path
 
 TIMEOUT_SECONDS = 5.0
 MAX_OUTPUT_BYTES = 4096
@@ -48,30 +51,46 @@ class _Cached(msgspec.Struct):
 
 
 def installed_version(agent: Brand, home: Path, *, remember: bool = True) -> Version | None:
-    """None if none of the agent's programs is found, or answers in time."""
-    search_path = _search_path(agent, home)
-    for name in agent.version_programs:
-        program = shutil.which(name, path=search_path)
+    """The version to wire for. None if none of the agent's programs is found, or answers in time.
+
+    Every copy reads the same hooks, so it is the oldest, whose events they all know. A plugin
+    suits only its own versions, so there it is the first that is found.
+    """
+    found = installed_versions(agent, home, remember=remember)
+    return min(found if agent.hooks else found[:1], default=None)
+
+
+def installed_versions(agent: Brand, home: Path, *, remember: bool = True) -> list[Version]:
+    """Of each copy on our PATH, on the login shell's, and in the usual places."""
+    if not agent.version_programs:
+        return []
+    places = _places(agent, home, login_path(home, remember=remember))
+    programs: dict[str, Path] = {}
+    for place, name in product(places, agent.version_programs):
+        if program := shutil.which(name, path=place):
+            programs.setdefault(os.path.realpath(program), Path(program))
+    found = []
+    for path in programs.values():
         with suppress(OSError):
-            if program and (version := _version_of(Path(program), search_path, remember)):
-                return version
-    return None
+            if version := _version_of(path, os.pathsep.join(places), remember):
+                found.append(version)
+    return found
 
 
-def _search_path(agent: Brand, home: Path) -> str:
+def _places(agent: Brand, home: Path, login: list[str]) -> list[str]:
     nvm = Path(os.environ.get("NVM_DIR") or home / ".nvm")
     nodes = sorted(nvm.glob("versions/node/*/bin"), key=lambda at: _parse(at.parent.name) or ())
     folders = (".local/bin", *agent.program_dirs, *USER_PLACES)
     own = [*(home / folder for folder in folders), *reversed(nodes)]
-    places = [*os.get_exec_path(), *map(str, own), *SYSTEM_PLACES]
+    places = [*os.get_exec_path(), *login, *map(str, own), *SYSTEM_PLACES]
     # A relative entry would run whatever the current directory holds.
-    return os.pathsep.join(filter(os.path.isabs, places))
+    return list(dict.fromkeys(filter(os.path.isabs, places)))
 
 
 def _version_of(program: Path, search_path: str, remember: bool) -> Version | None:
     facts = program.stat()
     stamp = f"{files.real(program)} {facts.st_ino} {facts.st_size} {facts.st_ctime_ns}"
-    cache = Path(state_dir(), "versions", f"{program.name}.json")
+    cache = Path(state_dir(), "versions", f"{program.name}-{zlib.crc32(bytes(program)):08x}.json")
     old = None
     with suppress(files.Refused, msgspec.DecodeError):
         old = files.read(cache)

@@ -13,7 +13,7 @@ class Relay:
         self.target = ("127.0.0.1", port)
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
-        # "open", "frozen" (bytes vanish), "held" (they wait for "open") or "cut" (connections close).
+        # "open", "frozen" (bytes vanish), "held" (they wait) or "cut" (connections close).
         self.state = "open"
         self.delay_seconds = 0
         self._waiting = deque()

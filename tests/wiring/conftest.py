@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from roostd.wiring import versions
+from roostd.wiring import login_path, versions
 
 ROOSTCTL = "import sys; from roostd.cli.main import roostctl; sys.exit(roostctl())"
 
@@ -58,6 +58,9 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("PATH", str(home / "path"))
     monkeypatch.setattr(versions, "SYSTEM_PLACES", ())
+    # The system's profile would put this machine's own agents on the PATH.
+    monkeypatch.setenv("SHELL", "/bin/false")
+    monkeypatch.setattr(login_path, "SLOW_SECONDS", float("inf"))
     # On a busy machine the stand-in could be slow enough to be cached.
     monkeypatch.setattr(versions, "SLOW_SECONDS", float("inf"))
     return Machine(home)

@@ -257,7 +257,7 @@ def test_events_follow_the_installed_version(machine):
 def test_a_program_off_the_path_is_found_and_a_slow_answer_is_cached(machine, monkeypatch):
     monkeypatch.setenv("PATH", str(machine.home / "nowhere"))
     monkeypatch.setattr(versions, "SLOW_SECONDS", 0)
-    machine.install_claude("echo 1.0.0", ".nvm/versions/node/v9.0.0/bin")
+    machine.install_claude("echo 2.1.0", ".nvm/versions/node/v9.0.0/bin")
     newest = ".nvm/versions/node/v22.1.0/bin"
     machine.install_claude('echo run >> "$HOME/runs"; echo 2.0.1', newest)
     for _ in range(2):

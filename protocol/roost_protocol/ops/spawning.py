@@ -5,15 +5,24 @@ from typing import Annotated
 from msgspec import Meta
 
 from roost_protocol.ops.table import Body, Name, Params, PathText, Title, op
-from roost_protocol.ops.tabs import TabResult
+from roost_protocol.shapes import Shape, Tab
+
+MAX_ENVIRON_BYTES = 2 * 1024 * 1024
 
 
-@op("agent.spawn", TabResult)
+class Spawned(Shape):
+    tab: Tab
+    warnings: list[str] = []
+
+
+@op("agent.spawn", Spawned)
 class AgentSpawn(Params):
     """Run a command in a new tab, leaving the selection alone.
 
     `project` is an id, or a name that is created if need be. `worktree` names a branch of the
-    repository at `cwd`. `path` is the PATH to give the command.
+    repository at `cwd`. `name` is refused while a tab has been given it. The command's environment
+    is `environ` (base64 of what `env -0` prints), or with `login` the login shell's, or else the
+    daemon's with `path` as its PATH. A caller on another machine gets the login shell's.
     """
 
     argv: Annotated[list[str], Meta(min_length=1)]
@@ -22,3 +31,5 @@ class AgentSpawn(Params):
     name: Title = ""
     worktree: Name = ""
     path: Body = ""
+    environ: Annotated[bytes, Meta(max_length=MAX_ENVIRON_BYTES)] | None = None
+    login: bool = False

@@ -47,7 +47,7 @@ class Tabs:
     def __init__(
         self, terminals: Terminals, home: Home, wire: Callable[[Mapping[str, str]], dict[str, str]]
     ) -> None:
-        """`wire` gives the variables that load our hooks into an agent."""
+        """`wire` gives an environment the variables that load our hooks into an agent."""
         self.terminals, self.home, self._wire = terminals, home, wire
         self._reactor, self._workspace = terminals.reactor, terminals.reactor.workspace
         self.running = terminals.running
@@ -79,10 +79,13 @@ class Tabs:
     def open(
         self,
         request: TabOpen,
-        extra_env: Mapping[str, str] | None = None,
+        base_env: Mapping[str, str] | None = None,
         project_name: str | None = None,
     ) -> TabState:
-        """A project is made only once the program runs, so that a failure leaves nothing."""
+        """`base_env` takes the place of the daemon's environment.
+
+        A project is made only once the program runs, so that a failure leaves nothing.
+        """
         workspace, now = self._workspace, time.time()
         project: Project | None = next(iter(workspace.projects.values()), None)
         if request.project_id != "0":
@@ -91,7 +94,7 @@ class Tabs:
         cwd = first_directory(borrowed, request.cwd, project.cwd if project else None)
         size = (request.cols or DEFAULT_SIZE[0], request.rows or DEFAULT_SIZE[1])
         tab_id = workspace.next_tab_id()
-        master, child = self._spawn(tab_id, request.argv, cwd, size, extra_env)
+        master, child = self._spawn(tab_id, request.argv, cwd, size, base_env)
         try:
             if project_name is not None:
                 project = workspace.ensure_project(project_name, cwd, now)[0]
@@ -107,7 +110,7 @@ class Tabs:
             workspace.select(tab.wire)
         live = self._run(tab, master, child)
         live.opened_with = request.argv
-        live.opened_path = {**os.environ, **(extra_env or {})}.get("PATH", os.defpath)
+        live.opened_path = (os.environ if base_env is None else base_env).get("PATH", os.defpath)
         return tab
 
     def close(self, tab: TabState) -> None:
@@ -151,23 +154,27 @@ class Tabs:
                 if os.path.realpath(tab.wire.cwd) != cwd:
                     self._workspace.set_cwd(tab, plain(cwd))
 
+    def own_environment(self) -> dict[str, str]:
+        env = dict(os.environ)
+        # `client-bridge` keeps this link on the agent that the newest connection forwards.
+        forwarded = self.home.socket.with_name("agent.sock")
+        if environment.LOGIN_SHELLS in env or (
+            forwarded.is_symlink() and "SSH_AUTH_SOCK" not in env
+        ):
+            env["SSH_AUTH_SOCK"] = str(forwarded)
+        return env
+
     def _spawn(
         self,
         tab_id: str,
         argv: list[str],
         cwd: str,
         size: tuple[int, int],
-        extra_env: Mapping[str, str] | None = None,
+        base_env: Mapping[str, str] | None = None,
     ) -> tuple[int, Process]:
         socket, hook = str(self.home.socket), str(self.home.hook_script)
-        env = environment.tab_environment(os.environ, tab_id, cwd, socket, hook)
-        # `client-bridge` keeps this link on the agent that the newest connection forwards.
-        forwarded = self.home.socket.with_name("agent.sock")
-        if environment.LOGIN_SHELLS in os.environ or (
-            forwarded.is_symlink() and "SSH_AUTH_SOCK" not in env
-        ):
-            env["SSH_AUTH_SOCK"] = str(forwarded)
-        env |= self._wire(env) | dict(extra_env or {})
+        base_env = self.own_environment() if base_env is None else base_env
+        env = self._wire(environment.tab_environment(base_env, tab_id, cwd, socket, hook))
         argv, env = shell.integrate(argv or environment.default_shell(os.environ), env)
         if self.keeper.is_lost():
             self._replace_keeper()

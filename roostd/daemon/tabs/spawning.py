@@ -1,29 +1,28 @@
 """`agent.spawn`: a tab, and the record of the agent that is to run in it."""
 
-import functools
 import os
-import subprocess
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import trio
 
 from roost_protocol import RoostError
-from roost_protocol.limits import MAX_NAME_CHARS
-from roost_protocol.ops.spawning import AgentSpawn
-from roost_protocol.ops.tabs import TabOpen, TabResult
+from roost_protocol.limits import MAX_NAME_CHARS, MAX_TITLE_CHARS
+from roost_protocol.ops.spawning import AgentSpawn, Spawned
+from roost_protocol.ops.tabs import TabOpen
 from roost_protocol.shapes import Launch
 from roost_protocol.text import one_line
 from roostd.brands import BRANDS
+from roostd.core.model import TabState
 from roostd.core.workspace import is_id
 from roostd.daemon.reactor import Reactor
+from roostd.daemon.server.connection import Connection
 from roostd.daemon.server.ops import handler
 from roostd.daemon.tabs.lifetime import Tabs
+from roostd.system import login_shell
 from roostd.terminal import environment
-
-LOGIN_SECONDS = 10
-PATH_MARK = "@roostd-path="
 
 # Gives the directory for a repository's branch, and undoes its work if the spawn then fails.
 Checkouts = Callable[[str, str], AbstractAsyncContextManager[str]]
@@ -33,31 +32,66 @@ class Spawner:
     def __init__(self, reactor: Reactor, tabs: Tabs) -> None:
         self._reactor, self._tabs = reactor, tabs
         self._checkouts: Checkouts | None = None
+        # The names of the spawns that are under way.
+        self._reserved: set[str] = set()
 
     def use_checkouts(self, checkouts: Checkouts) -> None:
         self._checkouts = checkouts
 
     @handler
-    async def spawn(self, params: AgentSpawn) -> TabResult:
-        cwd, path = os.path.expanduser(params.cwd or "~"), params.path
+    async def spawn(self, params: AgentSpawn, caller: Connection) -> Spawned:
+        cwd, name = os.path.expanduser(params.cwd or "~"), one_line(params.name, MAX_TITLE_CHARS)
         if not os.path.isdir(cwd):
             raise RoostError("invalid-param", f"{cwd} is not a directory")
-        if not path and environment.LOGIN_SHELLS in os.environ:
-            path = await trio.to_thread.run_sync(login_path)
         place: AbstractAsyncContextManager[str] = nullcontext(cwd)
         if params.worktree and self._checkouts:
             place = self._checkouts(cwd, params.worktree)
         elif params.worktree:
             raise RoostError("not-supported", "this build has no worktrees; give --cwd")
-        async with place as cwd:
-            with self._reactor.apply():
-                return self._open(params, cwd, path)
+        with self._reserving(name):
+            env, warnings = await self._environment(params, remote=caller.remote)
+            async with place as cwd:
+                with self._reactor.apply():
+                    self._refuse_if_given(name)  # A tab may have been renamed meanwhile.
+                    tab = self._open(params, cwd, env)
+                    if warnings and not params.login:  # This caller may not know to show them.
+                        self._reactor.workspace.notify(tab, "roostd", warnings[0], time.time())
+                    return Spawned(tab.wire, warnings)
 
-    def _open(self, params: AgentSpawn, cwd: str, path: str) -> TabResult:
+    @contextmanager
+    def _reserving(self, name: str) -> Iterator[None]:
+        self._refuse_if_given(name)
+        if name and name in self._reserved:
+            raise RoostError("invalid-param", f"a tab named {name!r} is already being started")
+        self._reserved.add(name)
+        try:
+            yield
+        finally:
+            self._reserved.discard(name)
+
+    def _refuse_if_given(self, name: str) -> None:
+        for tab in self._reactor.workspace.tabs.values():
+            if name and tab.wire.user_titled and tab.wire.title == name:
+                problem = f"tab {tab.wire.id} is already named {name!r}"
+                raise RoostError("invalid-param", f"{problem}: close it, or choose another name")
+
+    async def _environment(
+        self, params: AgentSpawn, *, remote: bool
+    ) -> tuple[dict[str, str], list[str]]:
+        own = self._tabs.own_environment()
+        if not (params.login or remote):
+            if params.environ is not None:
+                return login_shell.parse_environ(params.environ), []
+            if params.path or environment.LOGIN_SHELLS not in own:
+                return own | ({"PATH": params.path} if params.path else {}), []
+        env, warnings = await trio.to_thread.run_sync(_login_environment, own)
+        return env | ({"PATH": params.path} if params.path else {}), warnings
+
+    def _open(self, params: AgentSpawn, cwd: str, env: dict[str, str]) -> TabState:
         project_id = params.project if is_id(params.project) else "0"
         name = params.project if params.project and not is_id(params.project) else None
         request = TabOpen(project_id, cwd, params.argv, title=params.name, activate=False)
-        tab = self._tabs.open(request, {"PATH": path} if path else {}, project_name=name)
+        tab = self._tabs.open(request, env, project_name=name)
         tab.spawned = True
         if not tab.runs_shell:
             program = one_line(os.path.basename(params.argv[0]), MAX_NAME_CHARS)
@@ -66,23 +100,22 @@ class Spawner:
             agent.launch = Launch(
                 [program, *(brand.resume.kept(params.argv) if brand else ())], cwd
             )
-        return TabResult(tab.wire)
+        return tab
 
 
-@functools.cache
-def login_path() -> str:
-    """A daemon that ssh started has a bare PATH, and agents are found by the user's rc files."""
-    shell = environment.default_shell(os.environ)[0]
-    fallback = f"{Path.home()}/.local/bin{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+def _login_environment(own: dict[str, str]) -> tuple[dict[str, str], list[str]]:
+    """Asked afresh each time, since any file that the rc files read may have changed."""
     try:
-        shown = subprocess.run(
-            [shell, "-l", "-i", "-c", f"printf {PATH_MARK}; printenv PATH"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=LOGIN_SECONDS,
-            start_new_session=True,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
-        return fallback
-    _, marked, rest = os.fsdecode(shown).partition(PATH_MARK)
-    return os.pathsep.join([rest.partition("\n")[0], fallback]) if marked else fallback
+        env, doubt = login_shell.capture(own)
+    except RoostError as error:
+        problem = "nothing was started, since the login environment could not be read"
+        raise RoostError("failed", f"{problem}: {error.message}") from None
+    warnings = [f"the login environment may be incomplete: {doubt}"] if doubt else []
+    accounts = {name for brand in BRANDS.values() for name in brand.account_variables}
+    if lost := sorted(accounts & own.keys() - env.keys()):
+        warnings.append(
+            f"the daemon has {', '.join(lost)}, but the login shell and this tab do not"
+        )
+    # roostd's own commands may be in either.
+    path = [*os.get_exec_path(env), str(Path.home() / ".local/bin"), *os.get_exec_path(own)]
+    return env | {"PATH": os.pathsep.join(dict.fromkeys(path))}, warnings
