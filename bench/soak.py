@@ -1,4 +1,7 @@
-"""Drive many tabs while daemons and keepers are killed and the link is cut. Exit 1 on a fault."""
+"""Drive many tabs while daemons and keepers are killed and the link is cut. Exit 1 on a fault.
+
+One more tab has a restless agent, several senders and a typing user.
+"""
 
 import argparse
 import random
@@ -9,6 +12,7 @@ import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, product
 from threading import Event
 
@@ -17,6 +21,7 @@ import psutil
 from roost_protocol import RoostError
 from tests.harness import scripted
 from tests.harness.machine import PATIENCE_SECONDS, Machine, is_running, wait_for
+from tests.harness.restless import SENDERS, Melee
 from tests.hosts.conftest import connect
 
 DRIVERS = 3
@@ -29,6 +34,7 @@ MAX_DESCRIPTOR_GROWTH = 4
 PRINTER = "echo printer $$; seq 20000; while :; do echo printer $$ $((n += 1)); sleep 0.2; done"
 FINAL_REFUSALS = {
     "blocked",
+    "queue-timeout",
     "draft",
     "no-agent",
     "stalled",
@@ -145,7 +151,9 @@ class Soak:
 
     def run(self, seconds, chance):
         agents, started = [tab for tab in self.tabs if tab.is_agent], time.monotonic()
-        with ThreadPoolExecutor(DRIVERS) as pool:
+        melee = Melee(self.client, chance.random(), partial(persist, self.client))
+        with ThreadPoolExecutor(DRIVERS + 1) as pool:
+            melee_faults = pool.submit(melee.run, until=self.finished.wait)
             drivers = [pool.submit(self.drive, agents[at::DRIVERS]) for at in range(DRIVERS)]
             try:
                 time.sleep(seconds * 0.1)
@@ -162,6 +170,9 @@ class Soak:
                 self.finished.set()
         for driver in drivers:
             driver.result()
+        for fault in melee_faults.result():
+            self.fault(f"in the melee: {fault}")
+        print(f"melee: {dict(melee.tally)}")
         self.check_tabs()
         self.check_usage(samples)
 
@@ -193,7 +204,7 @@ class Soak:
             print(f"| {name} | {' | '.join(cells)} |")
             if late[0] - max(early[0], calm[0]) > MAX_MEMORY_GROWTH_MIB:
                 self.fault(f"the {name}'s memory grew")
-            if late[1] - min(early[1], calm[1]) > MAX_DESCRIPTOR_GROWTH + DRIVERS:
+            if late[1] - min(early[1], calm[1]) > MAX_DESCRIPTOR_GROWTH + DRIVERS + SENDERS:
                 self.fault(f"the {name}'s descriptors grew")
 
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from roostd.brands import tables
+from roostd.brands.input_box import InputBox
 from roostd.brands.resume import Resume
 from roostd.brands.tables import Json as Json
 from roostd.brands.tables import Plugin, Template, Version, Words
@@ -77,6 +78,7 @@ class Brand(tables.Table, frozen=True, dict=True):
     terminal: tables.Terminal = tables.Terminal()
     shared_server: tables.SharedServer | None = None
     titles: tables.Titles = tables.Titles()
+    input_box: InputBox | None = None
 
     @property
     def account_variables(self) -> Words:

@@ -127,8 +127,8 @@ def send(run: Invocation) -> int:
     with exit_statuses():
         ref, queueing = find(run, args.tab), 300 if args.timeout is None else args.timeout
         number = deliver(run, ref, text, queueing, force=args.force, when_idle=args.when_idle)
-    if not args.wait:
-        run.show({"ref": ref, "turn": number}, str(number))
+    if not args.wait or not number:  # A command such as /clear begins no turn to wait for.
+        run.show({"ref": ref, "turn": number}, "" if args.wait else str(number))
         return 0
     result = await_turn(
         run, ref, number, None if args.timeout is None else time.monotonic() + args.timeout

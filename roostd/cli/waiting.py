@@ -143,5 +143,7 @@ def prompt(run: Invocation) -> None:
         reached.update(states & wanted)
         return bool(reached)
 
+    if not turn and not args.until:  # A command leaves the tab in whatever state it had.
+        wanted.update(STATES)
     after_ms = wait_until(run, ref, args.timeout, None, met)
     run.show({"tab_id": ref, "turn": turn, "state": min(reached), "after_ms": after_ms})

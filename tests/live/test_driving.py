@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.harness.live import READY, Network, answer, wired
+from tests.harness.live import READY, Network, answer, start_agent, wired
 from tests.harness.machine import REPOSITORY, Repeat, wait_for
 from tests.harness.sshd import Sshd
 
@@ -75,3 +75,23 @@ def test_a_prompt_never_goes_into_claudes_trust_dialog(machine):
     answer(machine, tab, "trust this folder")
     assert spawn.wait() == 0
     assert machine.run("roost", "wait-done", tab).stdout == f"{tab} turn 1 done\n"
+
+
+@pytest.mark.parametrize("name", READY)
+def test_each_agents_input_box_is_read_from_its_screen(machine, name):
+    tab = start_agent(wired(machine, name), name)
+
+    def send(text):
+        done = machine.run("roost", "send", tab, text, "--wait", "--timeout", 30, check=False)
+        return done.returncode, done.stdout.strip() or done.stderr + machine.screen(tab)
+
+    assert send("Do you want to?\n> 1. Yes\n  2. No\nsay (y/n)") == (0, "Mock reply.")
+    machine.type(tab, "halfway")
+    machine.wait_text(tab, "halfway")
+    assert send("hello")[0] == 3
+    machine.type(tab, "\x17")  # The keys alone do not tell how much Ctrl-W erases.
+    wait_for(lambda: "halfway" not in machine.screen(tab))
+    assert send("hello") == (0, "Mock reply.")
+    status, shown = send("/new" if name in ("pi", "opencode") else "/clear")
+    assert status == 0, shown
+    assert send("again") == (0, "Mock reply.")

@@ -20,7 +20,7 @@ class TabPrompt(Params):
 
     It is refused with `blocked`, `draft`, `no-agent` or `queue-timeout` before anything is typed,
     and with `stalled` afterwards, or `no-agent` if the agent left meanwhile. A repeat of a `token`
-    types nothing, and gets the same turn.
+    types nothing, and gets the same turn. The turn is 0 for a command that began none.
     """
 
     tab_id: Id

@@ -5,7 +5,9 @@ from time import monotonic
 from roostd.brands import BRANDS
 from roostd.core.agent import Agent, State
 from roostd.daemon.feature import LiveTab
-from roostd.features.driving import rules
+from roostd.features.driving import menus, rules, sight
+from roostd.features.driving.drafts import Drafts
+from roostd.features.driving.sight import present_agent
 from roostd.terminal import environment
 from roostd.terminal.screen import BRACKETED_PASTE
 
@@ -14,16 +16,9 @@ STILL_SECONDS = 1.0
 AGENT_PROGRAMS = {program for brand in BRANDS.values() for program in brand.programs}
 
 
-def note_keys(live: LiveTab, data: bytes) -> None:
-    """Keys for a dialog, or for the shell, leave nothing in an agent's input box."""
-    tab, agent = live.tab, live.agent
-    if tab.wire.agent_lifecycle != "waiting" and rules.could_be_draft(data):
-        outlasts_ctrl_z = tab.has_draft and agent and agent.job and agent.state is not State.ENDED
-        tab.has_draft = bool(outlasts_ctrl_z) or not live.shell_has_terminal()
-
-
-def present_agent(live: LiveTab) -> Agent | None:
-    return agent if (agent := live.agent) and agent.present else None
+def is_working(agent: Agent, *, when_idle: bool) -> bool:
+    """One that has answered, and has only background work left, can take a prompt."""
+    return (when_idle or not agent.held) and "working" in (agent.state, agent.terminal.state)
 
 
 def may_be_starting(live: LiveTab) -> bool:
@@ -35,8 +30,8 @@ def may_be_starting(live: LiveTab) -> bool:
 
 
 class Lookout:
-    def __init__(self, live: LiveTab) -> None:
-        self._live = live
+    def __init__(self, live: LiveTab, drafts: Drafts) -> None:
+        self._live, self._drafts = live, drafts
         self._screen, self._screen_since = "", 0.0
 
     def obstacle(self, *, when_idle: bool) -> str | None:
@@ -48,15 +43,18 @@ class Lookout:
             return "starting"  # It is leaving, or only pausing: that shows in a moment.
         if agent and agent.state is State.WAITING:
             return "blocked"
-        if agent and (when_idle or not agent.held) and "working" in (agent.state, said):
+        if agent and is_working(agent, when_idle=when_idle):
             return "working"
-        if live.tab.has_draft:
-            return "draft"
+        box = sight.box_in(sight.view_of(live), live)
+        if self._drafts.is_at_menu(live):
+            return "menu" if said in ("idle", "done", "error") else "blocked"
+        if (holds_text := self._drafts.holds_text(live, box)) is not False:
+            return "draft" if holds_text else "typing"
         if agent and (said in ("idle", "done", "error") or agent.session.last_turn):
             return None
         if not self._is_still():
             return "starting"
-        if rules.looks_like_dialog(self._screen):
+        if not box and menus.looks_like_dialog(self._screen.splitlines()):
             return "blocked"
         return None if agent or live.pump.screen.mode(BRACKETED_PASTE) else "starting"
 

@@ -10,8 +10,11 @@ from roost_protocol.shapes import Turn
 from roostd.core.agent import Agent, State
 from roostd.daemon.feature import Context, handler
 from roostd.features.driving import looking
+from roostd.features.driving.drafts import Drafts
 from roostd.features.driving.queueing import Senders
-from roostd.features.driving.typing import tokens_of
+from roostd.features.driving.receipts import Receipts
+from roostd.features.driving.sight import present_agent
+from roostd.features.driving.typing import Typist
 from roostd.terminal import processes
 
 # For the brief states between a signal and its twin, which no event ends.
@@ -21,7 +24,8 @@ UNOWNED_SECONDS = 0.5
 
 
 class Driving:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, drafts: Drafts, receipts: Receipts) -> None:
+        self._drafts, self._receipts = drafts, receipts
         self._reactor, self._workspace = context.reactor, context.reactor.workspace
         self._terminals, self._reply_to = context.terminals, context.reply_to
         self._senders: dict[str, Senders] = {}
@@ -30,22 +34,20 @@ class Driving:
         listen(events.TurnChanged, lambda it, host: self._wake(it.turn.tab_id))
         listen(events.AgentReportChanged, lambda it, host: self._wake(it.tab_id))
         listen(events.TabClosed, self._on_closed)
-        tokens_of(context.reactor)
 
     @handler
     async def prompt(self, params: ops.TabPrompt) -> ops.TurnNumber:
         tab_id, agent = self._subject(params.tab_id)
         try:
             live = self._terminals.live(tab_id)
-            senders = self._senders.setdefault(tab_id, Senders(self._reactor, live))
-            turn = await senders.deliver(params, agent)
+            if tab_id not in self._senders:
+                typist = Typist(self._reactor, live, self._drafts, self._receipts)
+                self._senders[tab_id] = Senders(live, looking.Lookout(live, self._drafts), typist)
+            turn = await self._senders[tab_id].deliver(params, agent)
         except RoostError as error:
             raise (
                 self._gone(tab_id, agent, error.code) if error.code == "not-found" else error
             ) from None
-        if not turn:
-            problem = "the text was typed, but no turn began; do not send it again"
-            raise RoostError("stalled", problem)
         return ops.TurnNumber(turn)
 
     @handler
@@ -120,7 +122,7 @@ class Driving:
     def _may_go_on(self, turn: Turn) -> bool:
         """After a Stop the agent says `working` for a moment more, or on if a hook blocked it."""
         live = self._terminals.running.get(turn.tab_id)
-        agent = looking.present_agent(live) if live and live.tab.turn_count == turn.number else None
+        agent = present_agent(live) if live and live.tab.turn_count == turn.number else None
         working = agent and agent.terminal.state == "working" and not agent.terminal.stirred_at
         return bool(working) and turn.outcome == "done"
 
@@ -131,5 +133,6 @@ class Driving:
     def _on_closed(self, closed: events.TabClosed, host: str) -> None:
         if host == LOCAL:
             self._senders.pop(closed.tab_id, None)
-            tokens_of(self._reactor).drop(closed.tab_id)
+            self._drafts.forget(closed.tab_id)
+            self._receipts.forget(closed.tab_id)
             self._wake(closed.tab_id)

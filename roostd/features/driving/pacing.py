@@ -23,6 +23,8 @@ from roostd.terminal.pump import Pump
 # No portable event says that input was read. Most programs read within the first of these.
 EAGER_SECONDS, LOOK_SECONDS = 0.002, 0.002
 MAX_PASTE_SECONDS = 120
+# A program that has read a line may be about to draw a dialog, so it gets a moment to finish.
+REACTION_SECONDS, MAX_REACTIONS_SECONDS = 0.05, 2.0
 _LINE = re.compile(rb"\n+[^\n]*|[^\n]+")
 # Ctrl-C, Ctrl-Z and Ctrl-backslash, also as the kitty keyboard protocol writes them.
 _SIGNAL_KEY = re.compile(rb"[\x03\x1a\x1c]|\x1b\[(?:99|122|92);5(?::1)?u")
@@ -32,6 +34,7 @@ class Ending(Enum):
     READ = "all was read"
     READER_LEFT = "the reader left"
     TOO_SLOW = "it was read too slowly"
+    UNSAFE = "it was no longer safe"
     CALLED_OFF = "it was interrupted"
 
 
@@ -42,37 +45,68 @@ async def type_lines(
     patience: float,
     reader_is_there: Callable[[], bool],
     is_called_off: Callable[[], bool],
-    on_all_written: Callable[[], None],
+    is_safe: Callable[[], bool],
+    is_reacting: Callable[[], bool],
+    on_written: Callable[[int], None],
 ) -> Ending:
-    """`patience` is the seconds that one line may lie unread."""
+    """`patience` is the seconds that a line may lie unread. `on_written` gets the total."""
+    reactions_end = monotonic() + MAX_REACTIONS_SECONDS
     deadline, eager_seconds = monotonic() + MAX_PASTE_SECONDS, EAGER_SECONDS
     with pump.holding_writes() as held, _program_side(pump.channel.fd) as terminal:
 
         def reason_to_stop(line_began: float) -> Ending | None:
+            safe = is_safe()
             if not reader_is_there():
                 return Ending.READER_LEFT
             if is_called_off() or _SIGNAL_KEY.search(held):
                 return Ending.CALLED_OFF
+            if not safe:
+                return Ending.UNSAFE
             return Ending.TOO_SLOW if monotonic() > min(line_began + patience, deadline) else None
 
-        ending = reason_to_stop(monotonic())
+        ending, written = reason_to_stop(monotonic()), 0
         for line in _LINE.finditer(data):
             if ending:
                 break
             pump.write_ahead(line[0])
-            if line.end() == len(data) and not pump.channel.unsent:
-                on_all_written()
+            on_written(written := line.end())
             began, unread = monotonic(), True
             while unread and not ending:
                 await trio.sleep(0 if monotonic() - began < eager_seconds else LOOK_SECONDS)
                 # In this order: only a reader that is still there afterwards can have read it.
-                unread, ending = _is_unread(pump, terminal), reason_to_stop(began)
+                unread = _is_unread(pump, terminal) or (
+                    monotonic() < min(began + REACTION_SECONDS, reactions_end) and is_reacting()
+                )
+                ending = reason_to_stop(began)
             eager_seconds = EAGER_SECONDS if monotonic() - began < 2 * EAGER_SECONDS else 0
         if ending:
+            is_open = written < len(data) or _is_unread(pump, terminal)
             _take_back(pump, terminal)
-            if ending is not Ending.READER_LEFT and data.endswith(PASTE_END.encode()):
+            is_paste = written and data.endswith(PASTE_END.encode())
+            if ending is not Ending.READER_LEFT and is_paste and is_open:
                 pump.write_ahead(PASTE_END.encode())
     return ending or Ending.READ
+
+
+def has_unread_input(pump: Pump) -> bool:
+    with _program_side(pump.channel.fd) as terminal:
+        return _is_unread(pump, terminal)
+
+
+async def withdraw_unread_key(pump: Pump, seconds: float, is_unwanted: Callable[[], bool]) -> bool:
+    """Take back the one key just written, if it lies unread so long or until it is unwanted."""
+    if pump.edits_lines():
+        return False
+    deadline = monotonic() + seconds
+    with pump.holding_writes(), _program_side(pump.channel.fd) as terminal:
+        while terminal is not None and _is_unread(pump, terminal):
+            if is_unwanted() or monotonic() > deadline:
+                try:  # Unlike a flush, a read tells which of us got it.
+                    return bool(os.read(terminal, 1))
+                except OSError:
+                    return False
+            await trio.sleep(LOOK_SECONDS)
+    return False
 
 
 def _take_back(pump: Pump, terminal: int | None) -> None:

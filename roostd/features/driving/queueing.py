@@ -9,23 +9,32 @@ import trio
 from roost_protocol import RoostError
 from roost_protocol.ops.turns import TabPrompt
 from roostd.core.agent import Agent
-from roostd.daemon.feature import LiveTab, Reactor
-from roostd.features.driving.looking import Lookout, present_agent
-from roostd.features.driving.typing import LOOK_SECONDS, Typist
+from roostd.daemon.feature import LiveTab
+from roostd.features.driving.looking import Lookout
+from roostd.features.driving.sight import present_agent
+from roostd.features.driving.submitting import LOOK_SECONDS
+from roostd.features.driving.typing import Typist
 
 QUEUED_LOOK_SECONDS = 0.25
 MAX_QUEUED_PROMPTS = 100
 REFUSALS = {
     "blocked": "is at a dialog; answer it, or use --when-idle",
-    "draft": "has been typed in since its last turn began; send or clear that, or use --force",
+    "draft": "has text in its input box; send or clear that, or use --force",
+    "menu": "shows a menu, though its agent says that it is idle; nothing was typed",
     "no-agent": "has no agent, so the text would run in the shell; use --force if you mean that",
 }
-DELAYS = {"starting": "never became ready", "working": "is still working"}
+# Release 0.1.0 found such a menu only after typing, and scripts know it by that code.
+CODES = {"menu": "stalled"}
+DELAYS = {
+    "typing": "is being typed in",
+    "starting": "never became ready",
+    "working": "is still working",
+}
 
 
 class Senders:
-    def __init__(self, reactor: Reactor, live: LiveTab) -> None:
-        self._live, self._lookout, self._typist = live, Lookout(live), Typist(reactor, live)
+    def __init__(self, live: LiveTab, lookout: Lookout, typist: Typist) -> None:
+        self._live, self._lookout, self._typist = live, lookout, typist
         # Forced prompts queue apart, so that they pass a sender that waits at a dialog.
         self._queues: dict[bool, deque[trio.Event]] = {False: deque(), True: deque()}
 
@@ -34,7 +43,7 @@ class Senders:
         return any(self._queues.values())
 
     async def deliver(self, request: TabPrompt, agent: Agent | None) -> int:
-        """Return the turn's number, or 0 if none began. With `agent`, no other will do."""
+        """Return the turn's number, or 0 for a command. With `agent`, no other will do."""
         queue, typist = self._queues[request.force], self._typist
         if len(queue) > MAX_QUEUED_PROMPTS:
             raise RoostError(
@@ -69,7 +78,7 @@ class Senders:
                 return "working"
             found = None if request.force else self._lookout.obstacle(when_idle=request.when_idle)
         if found == "no-agent" or (found in REFUSALS and not request.when_idle):
-            raise RoostError(found, f"tab {request.tab_id} {REFUSALS[found]}")
+            raise RoostError(CODES.get(found, found), f"tab {request.tab_id} {REFUSALS[found]}")
         return found
 
 

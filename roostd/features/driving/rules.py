@@ -1,5 +1,6 @@
-"""The text of a prompt, and what a screen says of whether one may be typed."""
+"""The text of a prompt, and how an agent may give it back."""
 
+import hashlib
 import re
 from collections.abc import Collection, Sequence
 
@@ -7,17 +8,13 @@ PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
 # Each control character becomes its picture, so that none can end the paste or press a key.
 _PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\n\t"}
 _PICTURES |= {0x7F: 0x2421} | dict.fromkeys(range(0x80, 0xA0), 0xFFFD)
-# For agents that do not report their dialogs: a menu with a pointer, or a plain question.
-_DIALOG = re.compile(
-    r"^[\s│┃]*[❯›>●▶→] ?\d\.\s|do you trust|\(y/n\)|\[y/n\]"
-    r"|press enter to continue|permission required",
-    re.IGNORECASE | re.MULTILINE,
-)
+_COMMAND = re.compile(r"/[\w:.-]+(\s|$)|!")
+# Agents wrap what they say to themselves in a tag, such as <task-notification>.
+_TAGGED = re.compile(r"\s*<[a-z][\w-]*[ >]")
+_PASTE_STAND_IN = re.compile(r"\[paste", re.IGNORECASE)
+# So much of a text is not in another prompt by chance.
+TELLING_CHARS = 48
 _SHELL_PROMPT = re.compile(r"[$#%]$|@.*>$")
-# Esc, Ctrl-C and Enter leave nothing in an input box. Nor do a terminal's own reports.
-_LEAVES_NO_TEXT = re.compile(
-    rb"(?:[\x03\r]|\x1b\[(?:[IO]|<[0-9;]+[Mm]|[0-9:;]+:3[u~A-Z]|(?:27|13)(?:;1)?u|99;5u)|\x1b\Z)*"
-)
 # Programs whose first arguments name what really runs. Those of `vim` or `ssh` do not.
 _LAUNCHER = re.compile(r"node(js)?|bunx?|deno|p?np[mx]|yarn|uvx?|python\d*|env|(ba|da|z)?sh")
 
@@ -33,12 +30,39 @@ def as_typed(text: str, *, bracketed: bool) -> bytes:
     return (f"{PASTE_START}{text}{PASTE_END}" if bracketed else text).encode()
 
 
-def looks_like_dialog(screen: str) -> bool:
-    return _DIALOG.search(screen) is not None
+def how_much(data: bytes, written: int) -> str:
+    typed, lines = (part.count(b"\n") + 1 for part in (data[:written], data))
+    return f"up to {typed} of the text's {lines} lines were typed" if written else "none was typed"
 
 
-def could_be_draft(keys: bytes) -> bool:
-    return _LEAVES_NO_TEXT.fullmatch(keys) is None
+def is_command(text: str) -> bool:
+    """Whether an agent may act on it with no turn, as on /clear."""
+    return _COMMAND.match(text) is not None
+
+
+def is_agents_own(prompt: str) -> bool:
+    return _TAGGED.match(prompt) is not None
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(_unspaced(text).encode(errors="replace")).hexdigest()[:16]
+
+
+def may_be_rewriting(prompt: str, text: str) -> bool:
+    """Whether a hook's prompt is our text: added to, cut short, expanded or stood in for."""
+    theirs, ours = _unspaced(prompt), _unspaced(text)
+    if len(ours) >= TELLING_CHARS and (
+        ours[:TELLING_CHARS] in theirs or ours[-TELLING_CHARS:] in theirs
+    ):
+        return True
+    if is_agents_own(prompt):
+        return is_command(text) and _unspaced(text.split()[0]) in theirs
+    stood_in_for = _PASTE_STAND_IN.search(prompt) is not None
+    return stood_in_for or is_command(text) or (bool(ours) and ours in theirs)
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.replace("\r", "\n").translate(_PICTURES).split())
 
 
 def looks_like_shell_prompt(line: str, cursor_column: int) -> bool:

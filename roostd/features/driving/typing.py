@@ -1,47 +1,36 @@
-"""Type a prompt into one tab's agent, and learn which turn it became.
-
-The text is typed once. Only Enter, which agents swallow when it comes too soon, is ever repeated.
-"""
+"""Type a prompt into one tab's agent, once, looking before each line."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from time import monotonic
 
 import trio
 
 from roost_protocol import RoostError
 from roost_protocol.ops.turns import TabPrompt
 from roostd.core.model import Process
-from roostd.daemon.feature import LiveTab, Reactor, Table
+from roostd.daemon.feature import LiveTab, Reactor
 from roostd.features.driving import pacing, rules
-from roostd.features.driving.looking import present_agent
+from roostd.features.driving.drafts import Drafts
+from roostd.features.driving.receipts import Receipt, Receipts
+from roostd.features.driving.sight import present_agent
+from roostd.features.driving.submitting import LOOK_SECONDS, Submission
+from roostd.features.driving.watching import Watch
 from roostd.terminal import processes
 from roostd.terminal.screen import BRACKETED_PASTE
 
-LOOK_SECONDS = 0.02
-# Enter follows when the echo of the text has been quiet for the first, or at last after the second.
-ECHO_QUIET_SECONDS, MAX_ECHO_SECONDS = 0.06, 1.0
-FIRST_REPEAT_SECONDS, MAX_REPEAT_SECONDS = 0.4, 3.0
 SHELL_RETURN_SECONDS = 2.0
 CTRL_C = b"\x03"
-MAX_TOKENS = 32
 # The kernel's limit for a line that a program reads without raw mode, on macOS.
 MAX_CANONICAL_LINE_BYTES = 1023
 
 
-def tokens_of(reactor: Reactor) -> Table[dict[str, int]]:
-    """For each tab's recent prompts: 0 while the text is going in, then minus the turn that it is
-    to begin, then that turn."""
-    return reactor.table("prompt_tokens", dict[str, int])
-
-
 class Typist:
-    def __init__(self, reactor: Reactor, live: LiveTab) -> None:
+    def __init__(self, reactor: Reactor, live: LiveTab, drafts: Drafts, receipts: Receipts) -> None:
         self._reactor, self._live, self._tab = reactor, live, live.tab
-        self._tokens = tokens_of(reactor).get(live.id, {})
+        self._drafts, self._receipts = drafts, receipts
 
     def knows(self, token: str) -> bool:
-        return token in self._tokens
+        return token in self._receipts.tokens.get(self._live.id, {})
 
     @contextmanager
     def looking(self) -> Iterator[None]:
@@ -53,66 +42,114 @@ class Typist:
             yield
 
     async def type(self, request: TabPrompt) -> int:
-        """Return the turn's number, or 0 if none began."""
-        tab, pump = self._tab, self._live.pump
+        """Return the turn's number, or 0 for a command that began none."""
+        live, pump = self._live, self._live.pump
         data = rules.as_typed(request.text, bracketed=pump.screen.mode(BRACKETED_PASTE))
         if pump.edits_lines() and max(map(len, data.split(b"\n"))) > MAX_CANONICAL_LINE_BYTES:
             raise RoostError(
                 "too-large", "that program reads by lines, which would cut this text short"
             )
-        if pump.edits_lines() and b"\n" in data and self._is_paced(request):
+        if pump.edits_lines() and b"\n" in data and self._may_reach_a_shell(request):
             raise RoostError("invalid-param", "that program reads by lines: send it one at a time")
-        before = (tab.turn_count, tab.prompt_count)
-        # Until a turn takes it, the text is a draft that the next sender must not add to.
-        tab.has_draft = tab.had_input = True
-        turn, self._live.pasting = 0, request.token
-        try:
-            self._remember(request.token, 0)
-            unechoed, untyped = pump.sequence, self._live.text()
-            await self._put_in(request, data, turn=before[0] + 1)
-            with trio.move_on_after(request.start_seconds):
-                while pump.channel.unsent:
-                    with self.looking():
-                        pass
-                    await trio.sleep(LOOK_SECONDS)
-                self._remember(request.token, -(before[0] + 1))
-                await self._wait_for_echo(unechoed)
-                turn = await self._press_enter(before, force=request.force, untyped=untyped)
-                self._remember(request.token, turn)
-        finally:
-            self._live.pasting = None
-        return turn
+        with self._holding_the_tab(request):
+            with self.looking():
+                watch = Watch(live, request.text, self._drafts.recent(live.id))
+                self._drafts.note_ours(live, data)
+                self._receipts.newest.put(live.id, _receipt_for(request))
+                self._remember(request.token, 0)
+                self._tab.had_input = True
+                self._reactor.workspace.save(self._tab)
+            await self._put_in(request, data, watch)
+            return await self._submission(request, watch).finish()
 
-    async def _put_in(self, request: TabPrompt, data: bytes, *, turn: int) -> None:
-        pump, process = self._live.pump, self._agent_process()
-        if not self._is_paced(request):
+    async def pick_up(self, request: TabPrompt) -> int:
+        """Answer a repeated request. If a daemon died before its Enter, finish the job."""
+        live = self._live
+        while live.pasting == request.token:
+            await trio.sleep(LOOK_SECONDS)
+        known = self._receipts.tokens.get(live.id, {}).get(request.token, 0)
+        receipt = self._receipts.newest.get(live.id)
+        if known > 0 or (receipt and (receipt.token, receipt.turn) == (request.token, 0)):
+            return known
+        if known == 0 or live.pasting is not None or (receipt and receipt.token != request.token):
+            raise RoostError("stalled", "the text was typed, or part of it; do not send it again")
+        with self._holding_the_tab(request):
+            with self.looking():
+                watch = Watch(live, request.text, self._drafts.recent(live.id))
+                if receipt is None:  # Release 0.1.0 typed it.
+                    receipt = self._receipts.newest.put(live.id, _receipt_for(request))
+                    receipt.entered_after = -known - 1
+            return await self._submission(request, watch).finish(typed_earlier=True)
+
+    @contextmanager
+    def _holding_the_tab(self, request: TabPrompt) -> Iterator[None]:
+        live = self._live
+        live.pasting, self._receipts.texts[live.id] = request.token, request.text
+        try:
+            yield
+        except RoostError as error:
+            if error.code != "shutting-down":  # A repeat of the request must not press Enter.
+                self._remember(request.token, 0)
+            if not live.closed:
+                self._drafts.note_said(live.id, request.text)
+            raise
+        finally:
+            live.pasting = None
+            del self._receipts.texts[live.id]
+
+    def _submission(self, request: TabPrompt, watch: Watch) -> Submission:
+        return Submission(self._live, self.looking, self._drafts, self._receipts, watch, request)
+
+    async def _put_in(self, request: TabPrompt, data: bytes, watch: Watch) -> None:
+        live, pump, process = self._live, self._live.pump, self._agent_process()
+        job, written, hazard = pump.foreground(), 0, None
+
+        def note_written(count: int) -> None:
+            nonlocal written
+            written = count
+            if count == len(data) and not pump.channel.unsent:
+                self._remember(request.token, -self._tab.turn_count - 1)
+
+        def is_safe() -> bool:
+            nonlocal hazard
+            with self._reactor.apply(live.id):
+                hazard = None if live.closed else watch.hazard()
+            return hazard is None
+
+        def reader_is_there() -> bool:
+            if live.closed or pump.foreground() != job:
+                return False
+            return processes.is_alive(process) if process else not live.a_shell_reads()
+
+        if request.force:
             pump.write(data)
+            note_written(len(data))
             return
-        job = pump.foreground()
         ending = await pacing.type_lines(
             pump,
             data,
             patience=request.start_seconds,
-            reader_is_there=lambda: (
-                pump.foreground() == job
-                and (processes.is_alive(process) if process else not self._live.a_shell_reads())
-            ),
+            reader_is_there=reader_is_there,
             is_called_off=lambda: self._reactor.stopping,
-            on_all_written=lambda: self._remember(request.token, -turn),
+            is_safe=is_safe,
+            is_reacting=lambda: not processes.is_asleep(process.pid if process else job),
+            on_written=note_written,
         )
         if ending is pacing.Ending.READ:
+            note_written(len(data))
             return
         self._remember(request.token, 0)
         if ending is pacing.Ending.READER_LEFT:
             await self._clear_command_line()
             raise RoostError("no-agent", f"tab {request.tab_id} lost its agent as the text went in")
-        raise RoostError("stalled", f"{ending.value}, so the agent may have part of the text")
+        why = hazard if ending is pacing.Ending.UNSAFE else ending.value
+        raise RoostError("stalled", f"{why}; {rules.how_much(data, written)}, with no Enter")
 
     def _agent_process(self) -> Process | None:
         return agent.process if (agent := present_agent(self._live)) else None
 
-    def _is_paced(self, request: TabPrompt) -> bool:
-        """Not if a shell may be meant to get it, nor if there is none behind the agent."""
+    def _may_reach_a_shell(self, request: TabPrompt) -> bool:
+        """By mistake: with `force` it may be meant to."""
         process = self._agent_process()
         return not request.force and (process is None or process != self._tab.child)
 
@@ -121,71 +158,17 @@ class Typist:
         pump = self._live.pump
         with trio.move_on_after(SHELL_RETURN_SECONDS):
             # A shell that is still starting has no signal handlers, and would die of it.
-            while not (self._live.a_shell_reads() and processes.is_asleep(pump.foreground())):
+            while not self._live.closed:
+                if self._live.a_shell_reads() and processes.is_asleep(pump.foreground()):
+                    pump.write(CTRL_C)
+                    return
                 await trio.sleep(LOOK_SECONDS)
-            pump.write(CTRL_C)
-
-    async def pick_up(self, request: TabPrompt) -> int:
-        """Answer a repeated request. If a daemon died before its Enter, finish the job."""
-        while self._live.pasting == request.token:
-            await trio.sleep(LOOK_SECONDS)
-        known = self._tokens.get(request.token, 0)
-        if known >= 0:
-            return known
-        with trio.move_on_after(request.start_seconds):
-            return await self._press_enter(
-                (-known - 1, self._tab.prompt_count), force=False, pressed_on=""
-            )
-        return 0
 
     def _remember(self, token: str, turn: int) -> None:
         with self._reactor.apply():
-            if token and not self._live.closed:
-                tokens_of(self._reactor).put(self._live.id, self._tokens)[token] = turn
-                if len(self._tokens) > MAX_TOKENS:
-                    del self._tokens[next(iter(self._tokens))]
-                self._reactor.workspace.save(self._tab)
+            if not self._live.closed:
+                self._receipts.remember(self._live.id, token, turn)
 
-    async def _wait_for_echo(self, unechoed: int) -> None:
-        pump = self._live.pump
-        with trio.move_on_after(MAX_ECHO_SECONDS):
-            seen = None
-            while pump.sequence == unechoed or pump.sequence != seen:
-                seen = pump.sequence
-                await trio.sleep(ECHO_QUIET_SECONDS)
 
-    async def _press_enter(
-        self,
-        before: tuple[int, int],
-        *,
-        force: bool,
-        untyped: str | None = None,
-        pressed_on: str | None = None,
-    ) -> int:
-        tab, pause, due = self._tab, FIRST_REPEAT_SECONDS, 0.0
-        while True:
-            with self._reactor.apply(self._live.id):
-                if tab.turn_count > before[0]:
-                    return before[0] + 1
-                if tab.prompt_count > before[1]:
-                    return tab.turn_count  # The agent added it to the turn under way.
-                with self.looking():
-                    may_press = force and pressed_on is None
-                    if monotonic() > due and (may_press or self._is_safe(untyped, pressed_on)):
-                        pressed_on = self._live.text()
-                        self._live.pump.write(b"\r")
-                        due, pause = monotonic() + pause, min(pause * 2, MAX_REPEAT_SECONDS)
-            await trio.sleep(LOOK_SECONDS)
-
-    def _is_safe(self, untyped: str | None, pressed_on: str | None) -> bool:
-        """Whether an Enter could only submit our text, judging by two earlier screens."""
-        agent = present_agent(self._live)
-        if self._tab.wire.agent_lifecycle == "waiting" or self._live.a_shell_reads():
-            return False
-        screen = self._live.text()
-        if pressed_on is None:
-            # An input box shows a paste. A menu that the agent has not reported ignores it.
-            return screen != untyped or not rules.looks_like_dialog(screen)
-        if agent and agent.terminal.stirred_at:
-            return False
-        return screen == pressed_on or (agent is not None and not rules.looks_like_dialog(screen))
+def _receipt_for(request: TabPrompt) -> Receipt:
+    return Receipt(request.token, rules.digest(request.text), rules.is_command(request.text))

@@ -1,0 +1,145 @@
+"""Whether each tab's input box holds text: by the screen where it can be read, else by the keys."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from functools import partial
+from time import monotonic
+
+from msgspec.structs import replace
+
+from roostd.brands.input_box import Box
+from roostd.core.agent import State
+from roostd.daemon.feature import LiveTab, Reactor
+from roostd.features.driving import keys, menus, sight
+from roostd.features.driving.keys import Draft
+
+# How long an agent has to draw what a key did.
+DRAW_SECONDS = 0.5
+MAX_QUOTES, MAX_QUOTE_CHARS = 4, 8192
+
+
+@dataclass
+class Recent:
+    """What is known of a tab only while this daemon runs."""
+
+    # The times that the user has changed the text in the box.
+    edits: int = 0
+    # When text last went in, and how much output there had been by then.
+    grew_at: float = 0.0
+    grew_at_sequence: int = -1
+    recalls_pending: int = 0
+    # The ends of its last prompts and replies, which may be on the screen and may quote a menu.
+    said: deque[str] = field(default_factory=lambda: deque(maxlen=MAX_QUOTES))
+
+
+class Drafts:
+    """Use it inside an `apply`."""
+
+    def __init__(self, reactor: Reactor) -> None:
+        self._reactor, self._table = reactor, reactor.table("draft", Draft)
+        self._recent: dict[str, Recent] = {}
+        for tab_id, tab in reactor.workspace.tabs.items():
+            if tab.has_draft:  # As release 0.1.0 stored it.
+                self._table.put(
+                    tab_id, self._table.get(tab_id, Draft(tab.agent_id, uncounted=True))
+                )
+                tab.has_draft = False
+                reactor.workspace.save(tab)
+
+    def recent(self, tab_id: str) -> Recent:
+        return self._recent.setdefault(tab_id, Recent())
+
+    def forget(self, tab_id: str) -> None:
+        self._table.drop(tab_id)
+        self._recent.pop(tab_id, None)
+
+    def note_said(self, tab_id: str, text: str) -> None:
+        self.recent(tab_id).said.append(text[-MAX_QUOTE_CHARS:])
+
+    def note_keys(self, live: LiveTab, data: bytes) -> None:
+        """Keys for a dialog, or for a shell, leave nothing in an agent's input box."""
+        draft, recent = self._of(live), self.recent(live.id)
+        new = keys.after(draft, data)
+        recalls = not new.has_text and keys.may_recall(data)
+        if (new == draft and not recalls) or live.tab.wire.agent_lifecycle == "waiting":
+            return
+        if live.a_shell_reads():
+            if not draft.agent:  # Else it is waiting for `fg`.
+                self._table.drop(live.id)
+            return
+        if self._is_for_a_menu(live, draft, data):
+            return
+        recent.edits += new.length != draft.length and not new.entered
+        self._put(live, new)
+        if recalls:
+            recent.recalls_pending += 1
+            line = sight.last_line(sight.view_of(live))
+            self._reactor.loop.call_later(DRAW_SECONDS, partial(self._see_recall, live, line))
+
+    def note_ours(self, live: LiveTab, data: bytes) -> None:
+        """Until the agent takes it, our text is a draft that the next sender must not add to."""
+        self._put(live, keys.after(self._of(live), data))
+
+    def note_pressed(self, live: LiveTab) -> None:
+        self._put(live, Draft(self._of(live).agent, entered=True))
+
+    def note_taken(self, live: LiveTab) -> None:
+        """What Enter was pressed on has left the box. What was typed since has not."""
+        self._put(live, replace(self._of(live), entered=False))
+
+    def is_at_menu(self, live: LiveTab) -> bool:
+        view = sight.view_of(live)
+        quotes = menus.Quotes(*self.recent(live.id).said)
+        return not sight.box_in(view, live) and menus.open_dialog(view, quotes)
+
+    def holds_text(self, live: LiveTab, box: Box | None) -> bool | None:
+        """None while the agent has yet to draw the last keys."""
+        draft, recent = self._of(live), self.recent(live.id)
+        if box and box.text:
+            is_being_erased = not draft.has_text and live.typed_at is not None
+            return None if is_being_erased and _is_fresh(live.typed_at or 0) else True
+        if not draft.has_text:
+            return None if recent.recalls_pending else False
+        if box is None:
+            return None if draft.entered and _is_fresh(live.typed_at or 0) else True
+        if _is_fresh(recent.grew_at):
+            return None
+        if live.pump.sequence == recent.grew_at_sequence:
+            return True  # The box may be empty only because the agent has stalled.
+        self._table.drop(live.id)
+        return False
+
+    def _is_for_a_menu(self, live: LiveTab, draft: Draft, data: bytes) -> bool:
+        """A draft may itself look like a question, so then only a row with a pointer is believed,
+        and Enter and Ctrl-C are left to show what they did."""
+        if not draft.has_text:
+            return self.is_at_menu(live)
+        if data in (b"\r", b"\x03"):
+            return False
+        return menus.ends_in_pointer_menu(sight.view_of(live).rows) and self.is_at_menu(live)
+
+    def _see_recall(self, live: LiveTab, line: str) -> None:
+        with self._reactor.apply(live.id):
+            if not live.closed and not self._reactor.stopping:
+                self.recent(live.id).recalls_pending -= 1
+                draft = self._of(live)
+                if not draft.has_text and sight.last_line(sight.view_of(live)) != line:
+                    self._put(live, replace(draft, uncounted=True))
+
+    def _of(self, live: LiveTab) -> Draft:
+        owner = agent.id if (agent := live.agent) and agent.state is not State.ENDED else ""
+        draft = self._table.get(live.id, Draft())
+        return replace(draft, agent=owner) if draft.agent in ("", owner) else Draft(owner)
+
+    def _put(self, live: LiveTab, draft: Draft) -> None:
+        if draft.length > self._of(live).length:
+            recent = self.recent(live.id)
+            recent.grew_at, recent.grew_at_sequence = monotonic(), live.pump.sequence
+        if draft.has_text or draft.in_paste:
+            self._table.put(live.id, draft)
+        else:
+            self._table.drop(live.id)
+
+
+def _is_fresh(moment: float) -> bool:
+    return monotonic() - moment < DRAW_SECONDS

@@ -1,0 +1,118 @@
+"""`roost send` beside an agent that opens dialogs and turns by itself, and a user who types."""
+
+import os
+import signal
+
+import pytest
+
+from tests.harness import restless, scripted
+from tests.harness.machine import is_running, wait_for
+from tests.harness.restless import CLOSE_DIALOG, CTRL_U, USERS_ENTER, Melee, logged
+
+
+def send(daemon, tab, text, *flags):
+    done = daemon.run("roost", "send", tab, text, *flags, check=False)
+    return done.returncode, (done.stdout + done.stderr).strip()
+
+
+def reply(daemon, tab, text):
+    begun = daemon.call("tab.prompt", tab_id=tab, text=text)
+    return daemon.call("turn.wait", tab_id=tab, **begun)["turn"]["reply"]
+
+
+def refusal(daemon, tab, text="more"):
+    return daemon.refusal("tab.prompt", tab_id=tab, text=text)
+
+
+def close_dialog(daemon, tab):
+    daemon.type(tab, CLOSE_DIALOG)
+    wait_for(lambda: daemon.screen(tab).splitlines()[-1].startswith("you:"))
+    wait_for(lambda: daemon.tab(tab)["agent_lifecycle"] != "waiting")
+
+
+def test_a_dialog_after_the_echo_gets_no_enter_and_leaves_a_draft(daemon):
+    tab = restless.start(daemon)
+    for text in ("@menu", "@silent", "@question", "say 1. Yes or (y/n) @silent", "(y/n) @question"):
+        status, said = send(daemon, tab, text)
+        assert status == 4 and "a dialog opened" in said and "typed" in said
+        assert refusal(daemon, tab) == "blocked"
+        if text == "@menu":
+            daemon.wait_lifecycle(tab, "waiting")
+        close_dialog(daemon, tab)
+        assert refusal(daemon, tab) == "draft"
+        daemon.type(tab, "\x7f" * len(text) + "/x" + USERS_ENTER)
+        wait_for(lambda: daemon.screen(tab).endswith("you:"))
+    assert not logged(daemon, "answered", "glued", "prompt")
+
+
+def test_a_dialog_between_two_lines_stops_the_paste(daemon):
+    tab = restless.start(daemon)
+    status, said = send(daemon, tab, "one\n@silent\n" + "more\n" * 500 + "last")
+    assert status == 4 and "of the text's 503 lines" in said
+    assert len(logged(daemon, "at the dialog")) < 20 and not logged(daemon, "answered")
+
+
+def test_a_prompt_may_quote_a_dialog(daemon):
+    tab = restless.start(daemon)
+    for text in ("go on (y/n)", "Do you want to proceed?\n❯ 1. Yes\n  2. No", "1. Yes", "why?"):
+        assert reply(daemon, tab, text) == f"re: {text}"
+
+
+def test_the_reply_is_to_our_text_and_not_to_a_turn_in_between(daemon):
+    tab = restless.start(daemon)
+    assert send(daemon, tab, "two  spaces @own", "--wait") == (0, "re: two  spaces @own")
+    assert len(daemon.call("tab.turns", tab_id=tab)["turns"]) == 2
+
+
+def test_enter_is_repeated_for_a_deaf_agent_but_not_for_a_stalled_one(daemon):
+    tab = restless.start(daemon)
+    assert reply(daemon, tab, "@deaf") == "re: @deaf"
+    daemon.call("tab.prompt", tab_id=tab, text="@stall")
+    daemon.wait_text(tab, "1. Yes")
+    close_dialog(daemon, tab)
+    assert not logged(daemon, "answered")
+
+
+def test_a_draft_outlasts_the_agents_own_turn_a_restart_and_a_crash(daemon):
+    tab = restless.start(daemon)
+    daemon.type(tab, "half a line")
+    os.kill(scripted.pid_of(daemon, tab), signal.SIGUSR1)
+    daemon.wait_lifecycle(tab, "finished")
+    assert send(daemon, tab, "more")[0] == 3
+    daemon.run("roostctl", "session", "restart")
+    assert refusal(daemon, tab) == "draft"
+    os.kill(pid := daemon.pid(), signal.SIGKILL)
+    wait_for(lambda: not is_running(pid) and daemon.log().count("started") == 3)
+    assert send(daemon, tab, "more")[0] == 3
+    daemon.type(tab, USERS_ENTER)
+    daemon.wait_text(tab, "re: half a line")
+    assert reply(daemon, tab, "next") == "re: next"
+
+
+def test_keys_that_leave_nothing_are_no_draft(daemon):
+    tab = restless.start(daemon)
+    for keys in ("\x1b[A", "\x1b[5~\x1b[17~\x1b[D", "text" + CTRL_U, "ab\x7f\x7f"):
+        daemon.type(tab, keys)
+        assert reply(daemon, tab, "hello") == "re: hello"
+    daemon.type(tab, "\x1b[A")
+    daemon.wait_text(tab, "recalled")
+    assert refusal(daemon, tab) == "draft"
+
+
+def test_a_command_that_begins_no_turn_succeeds(daemon):
+    tab = restless.start(daemon)
+    assert send(daemon, tab, "/clear") == (0, "0")
+    assert send(daemon, tab, "/cost", "--wait") == (0, "")
+    assert reply(daemon, tab, "hello") == "re: hello"
+    assert [text for _, text in logged(daemon, "prompt")] == ["/clear", "/cost", "hello"]
+
+
+@pytest.mark.parametrize("seed", [int(os.environ.get("ROOST_TEST_SEED", "1"))])
+def test_a_melee_answers_no_dialog_loses_no_draft_and_mixes_no_replies(daemon, seed):
+    melee = Melee(daemon, seed)
+
+    def has_seen_enough():
+        return melee.tally["done"] >= 12 and len(logged(daemon, "dialog")) >= 3
+
+    assert melee.run(until=lambda: wait_for(has_seen_enough, lambda: melee.tally)) == []
+    assert "Traceback" not in daemon.log()
