@@ -85,7 +85,8 @@ def test_each_agents_input_box_is_read_from_its_screen(machine, name):
         done = machine.run("roost", "send", tab, text, "--wait", "--timeout", 30, check=False)
         return done.returncode, done.stdout.strip() or done.stderr + machine.screen(tab)
 
-    assert send("Do you want to?\n> 1. Yes\n  2. No\nsay (y/n)") == (0, "Mock reply.")
+    status, shown = send("Do you want to?\n> 1. Yes\n  2. No\nsay (y/n)")
+    assert (status, shown) == (0, "Mock reply."), shown
     machine.type(tab, "halfway")
     machine.wait_text(tab, "halfway")
     assert send("hello")[0] == 3

@@ -23,6 +23,8 @@ from roostd.terminal.pump import Pump
 # No portable event says that input was read. Most programs read within the first of these.
 EAGER_SECONDS, LOOK_SECONDS = 0.002, 0.002
 MAX_PASTE_SECONDS = 120
+# More than a terminal's input queue holds.
+MAX_QUEUED_BYTES = 64 * 1024
 # A program that has read a line may be about to draw a dialog, so it gets a moment to finish.
 REACTION_SECONDS, MAX_REACTIONS_SECONDS = 0.05, 2.0
 _LINE = re.compile(rb"\n+[^\n]*|[^\n]+")
@@ -88,11 +90,6 @@ async def type_lines(
     return ending or Ending.READ
 
 
-def has_unread_input(pump: Pump) -> bool:
-    with _program_side(pump.channel.fd) as terminal:
-        return _is_unread(pump, terminal)
-
-
 async def withdraw_unread_key(pump: Pump, seconds: float, is_unwanted: Callable[[], bool]) -> bool:
     """Take back the one key just written, if it lies unread so long or until it is unwanted."""
     if pump.edits_lines():
@@ -102,9 +99,11 @@ async def withdraw_unread_key(pump: Pump, seconds: float, is_unwanted: Callable[
         while terminal is not None and _is_unread(pump, terminal):
             if is_unwanted() or monotonic() > deadline:
                 try:  # Unlike a flush, a read tells which of us got it.
-                    return bool(os.read(terminal, 1))
+                    unread = os.read(terminal, MAX_QUEUED_BYTES)
                 except OSError:
                     return False
+                pump.write_ahead(unread[:-1])  # Whatever was ahead of it.
+                return bool(unread)
             await trio.sleep(LOOK_SECONDS)
     return False
 

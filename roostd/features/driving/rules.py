@@ -10,7 +10,9 @@ _PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\n\t
 _PICTURES |= {0x7F: 0x2421} | dict.fromkeys(range(0x80, 0xA0), 0xFFFD)
 _COMMAND = re.compile(r"/[\w:.-]+(\s|$)|!")
 # Agents wrap what they say to themselves in a tag, such as <task-notification>.
-_TAGGED = re.compile(r"\s*<[a-z][\w-]*[ >]")
+_TAGGED = re.compile(r"\s*<(?!paste)[a-z][\w-]*[ >]")
+# Some wrap a paste of several lines in one too.
+_PASTE_TAG = re.compile(r"</?paste[^<>]{0,80}>")
 _PASTE_STAND_IN = re.compile(r"\[paste", re.IGNORECASE)
 # So much of a text is not in another prompt by chance.
 TELLING_CHARS = 48
@@ -62,6 +64,7 @@ def may_be_rewriting(prompt: str, text: str) -> bool:
 
 
 def _unspaced(text: str) -> str:
+    text = _PASTE_TAG.sub("", text)
     return "".join(text.replace("\r", "\n").translate(_PICTURES).split())
 
 

@@ -102,7 +102,7 @@ class Submission:
         live, now, is_first = self._live, monotonic(), self._pressed_on is None
         if live.pump.sequence != self._sequence:
             self._sequence, self._changed_at = live.pump.sequence, now
-        if pacing.has_unread_input(live.pump):
+        if live.pump.channel.unsent:
             self._echo_at = self._changed_at = now
         is_quiet = now - self._changed_at > ECHO_QUIET_SECONDS
         is_due = (is_quiet or now - self._echo_at > MAX_ECHO_SECONDS) and now > self._echo_at
