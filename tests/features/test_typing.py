@@ -116,3 +116,16 @@ def test_a_melee_answers_no_dialog_loses_no_draft_and_mixes_no_replies(daemon, s
 
     assert melee.run(until=lambda: wait_for(has_seen_enough, lambda: melee.tally)) == []
     assert "Traceback" not in daemon.log()
+
+
+def test_what_is_typed_while_an_approved_tool_runs_is_a_draft(daemon):
+    tab = restless.start(daemon)
+    session_id = daemon.tab(tab)["ownership"]["session_id"]
+    daemon.hook(tab, "PermissionRequest", session_id=session_id)
+    daemon.wait_lifecycle(tab, "waiting")
+    daemon.type(tab, "y")
+    daemon.wait_text(tab, "you: y")
+    daemon.type(tab, "and next")
+    daemon.hook(tab, "Stop", session_id=session_id)
+    daemon.wait_lifecycle(tab, "finished")
+    assert refusal(daemon, tab) == "draft"

@@ -28,6 +28,9 @@ class Recent:
     grew_at: float = 0.0
     grew_at_sequence: int = -1
     recalls_pending: int = 0
+    # The reported dialog that last got a key that may answer it, and the output by then.
+    answered: tuple[str, int] = ("", 0)
+    answered_at_sequence: int = 0
     # The ends of its last prompts and replies, which may be on the screen and may quote a menu.
     said: deque[str] = field(default_factory=lambda: deque(maxlen=MAX_QUOTES))
 
@@ -61,7 +64,11 @@ class Drafts:
         draft, recent = self._of(live), self.recent(live.id)
         new = keys.after(draft, data)
         recalls = not new.has_text and keys.may_recall(data)
-        if (new == draft and not recalls) or live.tab.wire.agent_lifecycle == "waiting":
+        if live.tab.wire.agent_lifecycle == "waiting":
+            if not self._is_past_the_dialog(live, data):
+                return
+            new = replace(new, entered=draft.entered)  # That may have been the dialog's next step.
+        if new == draft and not recalls:
             return
         if live.a_shell_reads():
             if not draft.agent:  # Else it is waiting for `fg`.
@@ -107,6 +114,17 @@ class Drafts:
         if live.pump.sequence == recent.grew_at_sequence:
             return True  # The box may be empty only because the agent has stalled.
         self._table.drop(live.id)
+        return False
+
+    def _is_past_the_dialog(self, live: LiveTab, data: bytes) -> bool:
+        """An agent may stay `waiting` until the approved tool ends, while the user types ahead."""
+        recent, agent = self.recent(live.id), live.agent
+        dialog = (agent.id, agent.dialog_count) if agent else ("", 0)
+        if recent.answered == dialog:
+            has_drawn = live.pump.sequence > recent.answered_at_sequence
+            return has_drawn and not self.is_at_menu(live)
+        if keys.may_answer(data):
+            recent.answered, recent.answered_at_sequence = dialog, live.pump.sequence
         return False
 
     def _is_for_a_menu(self, live: LiveTab, draft: Draft, data: bytes) -> bool:
