@@ -84,7 +84,12 @@ def test_a_prompt_is_known_however_it_is_rewritten():
     long = "a line of the prompt\n" * 100
     assert rules.digest("a\tb\r\nc ") == rules.digest("a  b\nc")
     assert rules.digest('<pasted_content id="1">\na\n</pasted_content id="1">') == rules.digest("a")
-    for prompt in (long[:200], f"<pasted>{long}</pasted>", "[Pasted text #1 +100 lines]"):
+    for prompt in (
+        long[:200],
+        f"<pasted>{long}</pasted>",
+        "[Pasted text #1]",
+        "<pasted_content file=x />",
+    ):
         assert rules.may_be_rewriting(prompt, long)
     assert not rules.may_be_rewriting("<task-notification>done</task-notification>", "done")
     assert not rules.may_be_rewriting("check the build", long)

@@ -13,7 +13,8 @@ _COMMAND = re.compile(r"/[\w:.-]+(\s|$)|!")
 _TAGGED = re.compile(r"\s*<(?!paste)[a-z][\w-]*[ >]")
 # Some wrap a paste of several lines in one too.
 _PASTE_TAG = re.compile(r"</?paste[^<>]{0,80}>")
-_PASTE_STAND_IN = re.compile(r"\[paste", re.IGNORECASE)
+# A label, or a reference to a file that the paste was saved in.
+_PASTE_STAND_IN = re.compile(r"[\[<][^\]>\n]{0,40}paste", re.IGNORECASE)
 # So much of a text is not in another prompt by chance.
 TELLING_CHARS = 48
 _SHELL_PROMPT = re.compile(r"[$#%]$|@.*>$")
