@@ -53,7 +53,8 @@ def name_of(tab: Json) -> str:
 def doing(tab: Json) -> str:
     if not tab["hook_active"]:
         return ""
-    return f"{tab['ownership']['source']} · {tab.get('waiting_for') or tab['agent_lifecycle']}"
+    state = tab.get("waiting_for") or tab.get("presence") or tab["agent_lifecycle"]
+    return f"{tab['ownership']['source']} · {state}"
 
 
 def fuzzy_score(query: str, text: str) -> float | None:
