@@ -14,9 +14,6 @@ __all__ = ["BRANDS", "DEFAULT_BRAND", "Brand"]
 def load(*folders: Path) -> dict[str, Brand]:
     paths = [path for folder in folders for path in folder.glob("*.toml")]
     manifests = {path.stem: tomllib.loads(path.read_text("utf-8")) for path in paths}
-    boxes = tomllib.loads(Path(__file__).with_name("input_boxes.toml").read_text("utf-8"))
-    for name in boxes.keys() & manifests.keys():
-        manifests[name].setdefault("input_box", boxes[name])
     brands = []
     for name, manifest in manifests.items():
         try:

@@ -228,6 +228,8 @@ def read(run: Invocation) -> None:
         if not wanted and not is_newest:
             result["stale"] = True
             run.warn(f"turn {turns[-1]['number']} is still running; this is turn {result['turn']}")
+    if "reason" in result:
+        run.warn(describe(result))
     show_reply(run, result)
 
 

@@ -20,13 +20,12 @@ class TabState(Struct, omit_defaults=True):
     rows: int
     child: Process | None = None
     runs_shell: bool = True
-    # A person has typed in it: ever, and since its last turn began.
+    # A person has typed in it; and anyone has, or we have.
     typed_in: bool = False
-    has_draft: bool = False
-    # Anyone has, or we have.
     had_input: bool = False
+    # Only as 0.1.0 stored it, for the driving feature to take over.
+    has_draft: bool = False
     spawned: bool = False
-    prompt_count: int = 0
     generation: int = 0
     turn_count: int = 0
     # The agent that it shows, and the one whose exit status its shell will report next.

@@ -64,7 +64,7 @@ def session_changed(status: Status, agent: Agent, hook: Hook) -> None:
     if turn:
         agent.session.last_turn, turn.session_id = turn.number, hook.session_id
         status.workspace.turns.save(turn)
-    status.tab.has_draft, agent.dialogs = False, []
+    agent.dialogs = []
     _show(status, agent, hook, None if busy else State.IDLE)
 
 
@@ -174,8 +174,6 @@ def _prompt(status: Status, agent: Agent, word: HookWord, hook: Hook) -> None:
             status.end_turn(agent, "interrupted")  # Nothing told us of its end.
     _ensure_turn(status, agent, hook)
     word.turn = "prompted"
-    status.tab.prompt_count += 1
-    status.tab.has_draft = False
     if not (_terminal_shows_dialog(agent) and agent.terminal.dialogs):
         _show(status, agent, hook, State.WORKING, seen=True)
 

@@ -102,13 +102,12 @@ class Status(Struct, gc=False):
         self.tab.agent_id = agent.id
         if source not in BY_HAND:
             self.tab.foreground_agent_id = agent.id
-        self.tab.has_draft = False  # What was typed started the agent.
         self.workspace.save(self.tab)
         return agent
 
     def release(self, agent: Agent, alert: Alert | None = None, *, seen: bool = True) -> None:
         self._detach(agent)
-        self.tab.agent_id, self.tab.has_draft = "", False
+        self.tab.agent_id = ""
         self.show(alert, seen=seen)
 
     def end(self, agent: Agent, cause: EndCause) -> None:
@@ -120,7 +119,6 @@ class Status(Struct, gc=False):
     def begin_turn(self, agent: Agent) -> None:
         tab, terminal, session = self.tab, agent.terminal, agent.session
         tab.turn_count += 1
-        tab.has_draft = False
         started_at = terminal.stirred_at or self.now
         turn = Turn(tab.wire.id, tab.turn_count, agent.source, session.id, started_at)
         turn.agent = agent.ref

@@ -143,3 +143,9 @@ def test_a_sandbox_that_hides_the_process(machine):
     (tab,) = launch(machine, "jail claude --model opus")
     reboot(machine)
     assert "the wrapper jail" in offer(machine, tab)["missing"]
+
+
+def test_a_prompt_waits_for_an_agent_that_is_being_resumed(machine):
+    (tab,) = launch(start(machine), "claude --model opus")
+    reboot(machine)
+    assert machine.run("roost", "send", tab, "again", "--wait").stdout == "re: again\n"

@@ -180,7 +180,9 @@ def read_live(machine, release):
     return {
         tab: (
             release.view("tab.dump", machine.call("tab.dump", tab_id=tab, scrollback=9999)),
-            without(release.view("tab.why", machine.call("tab.why", tab_id=tab)), ["signals"]),
+            without(
+                release.view("tab.why", machine.call("tab.why", tab_id=tab)), ["signals", "reason"]
+            ),
         )
         for tab in machine.tabs()
     }

@@ -23,9 +23,8 @@ def is_working(agent: Agent, *, when_idle: bool) -> bool:
 
 def may_be_starting(live: LiveTab) -> bool:
     """Some agents report nothing until their first prompt."""
-    command = live.foreground_command()
-    if environment.is_interactive_shell(command):
-        return False
+    if environment.is_interactive_shell(command := live.foreground_command()):
+        return live.resuming
     return rules.runs_one_of(command, AGENT_PROGRAMS) or (live.tab.spawned and not live.agent)
 
 
@@ -36,6 +35,8 @@ class Lookout:
 
     def obstacle(self, *, when_idle: bool) -> str | None:
         live, agent = self._live, present_agent(self._live)
+        if live.resuming:
+            return "starting"
         if live.a_shell_reads() or (self._is_gone(agent) if agent else not may_be_starting(live)):
             return "no-agent"
         said = agent.terminal.state if agent else None
