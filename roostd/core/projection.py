@@ -30,7 +30,7 @@ def project(wire: Tab, agent: Agent | None, shell_state: ShellState, now: int) -
         owner = Ownership(agent.source, it.id, it.heard_at, it.detail, it.metadata)
         presence = PRESENCE_OF.get(agent.state)
         if presence == "suspended" and not agent.watched:
-            presence = "gone"  # With no process to ask, the shell's prompt is all that we hear.
+            presence = None  # With no process to ask, we know only that the shell is back.
     if lifecycle != wire.agent_lifecycle:
         wire.lifecycle_since = wire.last_active = now
     elif (shell_state, owner, reason, presence) == (
