@@ -2,6 +2,7 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -129,3 +130,53 @@ def test_what_is_typed_while_an_approved_tool_runs_is_a_draft(daemon):
     daemon.hook(tab, "Stop", session_id=session_id)
     daemon.wait_lifecycle(tab, "finished")
     assert refusal(daemon, tab) == "draft"
+
+
+@pytest.mark.parametrize("side", ["above", "below"])
+def test_a_menu_beside_the_box_gets_no_enter(daemon, side):
+    for text in ("@silent", "@question", "Do you want to proceed?\n❯ 1. Yes\n  2. No\n@silent"):
+        status, said = send(daemon, restless.start(daemon, side), text)
+        assert status == 4 and "a dialog opened" in said
+    assert not logged(daemon, "answered", "prompt")
+
+
+@pytest.mark.parametrize("side", ["above", "below"])
+def test_a_menu_that_is_open_beside_the_box_gets_no_text(daemon, side):
+    tab = restless.start(daemon, side)
+    os.kill(scripted.pid_of(daemon, tab), signal.SIGUSR2)
+    daemon.wait_text(tab, "1. Yes")
+    assert send(daemon, tab, "1 more thing")[0] == 3
+    assert not logged(daemon, "at the dialog", "answered")
+
+
+@pytest.mark.parametrize("side", ["above", "below"])
+def test_quotes_and_completions_beside_the_box_stop_nothing(daemon, side):
+    tab = restless.start(daemon, side)
+    for text in ("steps\n1. Yes\n2. No", "Proceed?\n❯ 1. Yes\n  2. No", "why @own?"):
+        assert reply(daemon, tab, text) == f"re: {text}"
+    assert send(daemon, tab, "/cost") == (0, "0")
+
+
+def test_a_turn_with_no_prompt_hook_is_not_the_first_prompts(daemon):
+    tab = restless.start(daemon)
+    session_id = daemon.tab(tab)["ownership"]["session_id"]
+    with ThreadPoolExecutor() as pool:
+        sent = pool.submit(daemon.refusal, "tab.prompt", tab_id=tab, text="@late", start_seconds=2)
+        daemon.wait_text(tab, "[ Allow ]")
+        daemon.hook(tab, "PermissionRequest", session_id=session_id)
+        assert sent.result() == "stalled"
+
+
+def test_a_dialog_in_place_of_the_box_holds_the_rest_of_a_paste(daemon):
+    tab = restless.start(daemon, "above")
+    text = "@buttons\n" + "y\n" * 100 + "last"
+    assert daemon.refusal("tab.prompt", tab_id=tab, text=text, start_seconds=1) == "stalled"
+    # A busy machine may let a line in before the dialog is drawn.
+    assert logged(daemon, "at the dialog").count(("at the dialog", "y")) < 3
+    assert not logged(daemon, "answered")
+
+
+def test_enter_is_not_repeated_once_the_cursor_has_left_our_text(daemon):
+    tab = restless.start(daemon)
+    assert daemon.refusal("tab.prompt", tab_id=tab, text="@late", start_seconds=1.5) == "stalled"
+    assert logged(daemon, "dialog") and not logged(daemon, "answered")

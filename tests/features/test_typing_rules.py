@@ -93,3 +93,20 @@ def test_a_prompt_is_known_however_it_is_rewritten():
         assert rules.may_be_rewriting(prompt, long)
     assert not rules.may_be_rewriting("<task-notification>done</task-notification>", "done")
     assert not rules.may_be_rewriting("check the build", long)
+
+
+@pytest.mark.parametrize(
+    ("above", "is_menu"),
+    [
+        (MENU, True),
+        (["❯ 1. Red", "     Warm", "  2. Blue", "", "Esc to cancel"], True),
+        (["│ ● 1. Yes │", "│   2. No  │", "╰──────────╯"], True),
+        (["● 1. Build", "  2. Test"], False),
+        (["Steps:", "  1. Yes", "  2. No"], False),
+        ([*MENU, "● Done"], False),
+    ],
+)
+def test_a_menu_above_the_box(above, is_menu):
+    view = View([*above, RULE, "❯", RULE], len(above) + 1, 2)
+    box = BRANDS["claude"].input_box.find(view)
+    assert menus.menu_beside(view, box, menus.Quotes()) == is_menu

@@ -19,15 +19,16 @@ SENDERS = 3
 ENDINGS = ("", "\nsecond line\nthird line", " shall I (y/n)", "\n1. Yes\n2. No")
 
 
-def launch(call, machine, *seed):
+def launch(call, machine, *seed, box=None):
     script = Path(__file__).with_name("scripted_restless.py")
     log = machine.home / "restless.log"
     argv = [sys.executable, "-IS", script, hook_command("claude"), log, *seed]
+    argv = ["env", f"RESTLESS_BOX={box}", *argv] if box else argv
     return call("tab.open", argv=list(map(str, argv)))["tab"]["id"]
 
 
-def start(machine):
-    tab = launch(machine.call, machine)
+def start(machine, box=None):
+    tab = launch(machine.call, machine, box=box)
     machine.wait_tab(tab, hook_active=True)
     return tab
 

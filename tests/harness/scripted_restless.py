@@ -9,6 +9,11 @@ dies at random. SIGUSR1 starts a turn of its own. These words act as soon as the
     @own        a turn of its own
     @deaf       the first Enter is dropped
     @stall      after Enter it is silent for a while, then opens a menu
+    @buttons    a dialog of no known shape
+    @late       the first Enter is dropped, and opens such a dialog
+
+With RESTLESS_BOX set, its input box is ruled, and keeps the cursor while a menu is drawn `above`
+or `below` it. Then SIGUSR2 opens a menu, and a `/` lists completions.
 
 The user's keys differ from a sender's, so that the log can tell them apart: F5 closes a dialog,
 and Enter comes in the kitty protocol.
@@ -29,6 +34,9 @@ import uuid
 COMMAND, LOG, *SEED = sys.argv[1:]
 CHANCE = random.Random(SEED[0]) if SEED else None
 MENU = ["Do you want to proceed?", "❯ 1. Yes", "  2. No"]
+BUTTONS = ["Bash wants to run: make", "[ Allow ]  [ Deny ]"]
+COMPLETIONS = ["❯ /cost     What has this cost?", "  /clear    Asks first", "            (y/n)"]
+SIDE, RULE = os.environ.get("RESTLESS_BOX"), "─" * 40
 KEY = re.compile(r"\x1b\[[0-9;]*[~a-zA-Z]|[^\x00-\x1f\x7f]+|.", re.DOTALL)
 USERS_ENTER, CLOSE_DIALOG, PASTE = "\x1b[13u", "\x1b[15~", "\x1b[200~"
 # The terminal's answer to this shows that it has seen all that was drawn before.
@@ -46,15 +54,28 @@ class Agent:
         self.session, self.turn_key = str(uuid.uuid4()), ""
         self.history, self.box, self.done_words = [f"agent {os.getpid()} ready"], "", set()
         self.dialog, self.dialog_is_seen, self.is_reported, self.hook_at = [], False, False, None
-        self.owes_a_turn = False
+        self.owes_a_turn = self.owes_a_menu = False
 
     def hook(self, event, **fields):
         payload = {"session_id": self.session, "hook_event_name": event, **fields}
         data = json.dumps(payload | {"prompt_id": self.turn_key}).encode()
         subprocess.run(COMMAND, shell=True, input=data, stdout=subprocess.DEVNULL)
 
+    def boxed(self):
+        """The rows, and the escape that puts the cursor in the box."""
+        above = "\n".join(self.history).split("\n")[-8:]
+        if self.dialog == BUTTONS:
+            return [*above, *BUTTONS], ""
+        box = f"❯ {self.box}".replace("\n", "\n  ").split("\n")
+        beside = self.dialog or (COMPLETIONS if self.box.startswith("/") else [])
+        rows = [*above, *(beside if SIDE == "above" else []), RULE, *box]
+        cursor = f"\x1b[{len(rows)};{len(box[-1]) + 1}H"
+        return [*rows, RULE, *(beside if SIDE == "below" else [])], cursor
+
     def draw(self, then=""):
-        rows = "\n".join([*self.history[-8:], f"you: {self.box[-400:]}", *self.dialog])
+        plain = [*self.history[-8:], f"you: {self.box[-400:]}", *self.dialog]
+        lines, cursor = self.boxed() if SIDE else (plain, "")
+        rows = "\n".join(lines) + cursor
         os.write(1, ("\x1b[H\x1b[2J" + rows.replace("\n", "\r\n") + then).encode())
 
     def turn(self, prompt, seconds=0.0):
@@ -101,6 +122,9 @@ class Agent:
     def submit(self, *, by_user):
         if not self.box or self.dialog or self.is_new("@deaf"):
             return
+        if self.is_new("@late"):
+            self.open_dialog(BUTTONS)
+            return
         prompt, self.box, self.done_words = self.box, "", set()
         log("user's prompt" if by_user else "prompt", prompt)
         if "@stall" in prompt:
@@ -124,6 +148,11 @@ class Agent:
             self.open_dialog(MENU, hook_after=0.15)
         elif self.is_new("@silent") or whim in (2, 3):
             self.open_dialog(MENU)
+        elif self.owes_a_menu:
+            self.owes_a_menu = False
+            self.open_dialog(MENU)
+        elif self.is_new("@buttons"):
+            self.open_dialog(BUTTONS)
         elif self.is_new("@question"):
             self.open_dialog(["Run it? (y/n)"])
         elif self.is_new("@own") or self.owes_a_turn or whim in (4, 5, 6, 7):
@@ -134,6 +163,7 @@ class Agent:
 
     def run(self):
         signal.signal(signal.SIGUSR1, lambda *_: setattr(self, "owes_a_turn", True))
+        signal.signal(signal.SIGUSR2, lambda *_: setattr(self, "owes_a_menu", True))
         tty.setraw(0)
         self.draw("\x1b[?2004h")
         self.hook("SessionStart", source="startup")

@@ -97,7 +97,9 @@ class Drafts:
     def is_at_menu(self, live: LiveTab) -> bool:
         view = sight.view_of(live)
         quotes = menus.Quotes(*self.recent(live.id).said)
-        return not sight.box_in(view, live) and menus.open_dialog(view, quotes)
+        if box := sight.box_in(view, live):
+            return menus.menu_beside(view, box, quotes)
+        return menus.open_dialog(view, quotes)
 
     def holds_text(self, live: LiveTab, box: Box | None) -> bool | None:
         """None while the agent has yet to draw the last keys."""

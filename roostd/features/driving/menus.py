@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
-from roostd.brands.input_box import View
+from roostd.brands.input_box import Box, View
 
 _POINTER = "[❯›>●▶▸►→➜]"
 _CHOICE = r"(?:yes|no|allow|deny|approve|reject)\b"
@@ -23,6 +23,11 @@ _QUESTION = re.compile(
 _OPTION = re.compile(rf"[\s│┃]*(?:{_POINTER} ?)?(?:[(\[]?\d[.)\]]\s|{_CHOICE})", re.IGNORECASE)
 # What a dialog may have below its options: a border, a description, or the keys to press.
 _FOOT = re.compile(r"[\s─-▟]*$|[│┃]? {2,}\w|.*\b(?:esc|enter) to |(?:choice|select)\b", re.I)
+# A command or a file in a completion list, and the indent of a description that has wrapped.
+_COMPLETION = re.compile(rf"[\s│┃]*(?:{_POINTER} ?)?(?:[/@]|\+ )[\w.]")
+_WRAPPED = re.compile(r"[\s│┃]{6}")
+# In the first column, this begins a reply.
+_BULLET = "●"
 # A label before an echo, and escapes that a program spells out.
 _DRESSING = re.compile(r"^\W*(?:b['\"]|\w+[>:] )|(?:\\x1b|\^\[)?\[20[01]~|\\[nrt]")
 # So much of a row, on each side of what looks like a question, must be in the text that it quotes.
@@ -77,6 +82,46 @@ def ends_in_pointer_menu(rows: Sequence[str]) -> bool:
     """Whether the last options on the screen are several, with a pointer."""
     options = list(takewhile(_OPTION.match, reversed(rows[: _last_option(rows) + 1])))
     return len(options) > 1 and any(map(_POINTED.match, options))
+
+
+def menu_beside(view: View, box: Box, quotes: Quotes) -> bool:
+    """Whether a menu with a pointer is the last thing above the input box, or is below it."""
+    above, below = _sides(view, box)
+    if above and above[-1].startswith("──"):
+        above.pop()  # The box's edge, which may have a title in it.
+    nearest = [*takewhile(lambda row: _OPTION.match(row) or _FOOT.match(row), reversed(above))]
+    return _has_pointer_menu(nearest[::-1], quotes) or _has_pointer_menu(below, quotes)
+
+
+def _has_pointer_menu(rows: Sequence[str], quotes: Quotes) -> bool:
+    options = [row for row in rows if _OPTION.match(row)]
+    has_pointer = any(_POINTED.match(row) and not row.startswith(_BULLET) for row in options)
+    return has_pointer and len(options) > 1 and not all(map(quotes.count, options))
+
+
+def new_dialog_beside(view: View, box: Box, before: Sequence[str], quotes: Quotes) -> bool:
+    """Whether one has been drawn outside the input box since the screen was `before`."""
+    above, below = _sides(view, box)
+    if new_dialog([*above, *below], before, quotes):
+        return True
+    # Text that the box is showing does not account for a second copy of a menu.
+    rows = [*above, *box.text.splitlines(), *below]
+    return menu_beside(view, box, Quotes()) and new_dialog(rows, before, quotes)
+
+
+def _sides(view: View, box: Box) -> tuple[list[str], list[str]]:
+    above, below = view.rows[: box.rows.start], view.rows[box.rows.stop :]
+    return _without_completions(above), _without_completions(below)
+
+
+def _without_completions(rows: Sequence[str]) -> list[str]:
+    kept, in_list = [], False
+    for row in rows:
+        wraps = in_list and _WRAPPED.match(row) and not _OPTION.match(row)
+        in_list = bool(wraps or _COMPLETION.match(row))
+        if not in_list:
+            kept.append(row)
+    return kept
 
 
 def new_dialog(rows: Sequence[str], before: Sequence[str], quotes: Quotes) -> bool:

@@ -22,6 +22,7 @@ from roostd.terminal.pump import Pump
 
 # No portable event says that input was read. Most programs read within the first of these.
 EAGER_SECONDS, LOOK_SECONDS = 0.002, 0.002
+HOLD_SECONDS = 0.02
 MAX_PASTE_SECONDS = 120
 # More than a terminal's input queue holds.
 MAX_QUEUED_BYTES = 64 * 1024
@@ -37,6 +38,7 @@ class Ending(Enum):
     READER_LEFT = "the reader left"
     TOO_SLOW = "it was read too slowly"
     UNSAFE = "it was no longer safe"
+    HELD = "the input box has gone"
     CALLED_OFF = "it was interrupted"
 
 
@@ -48,10 +50,11 @@ async def type_lines(
     reader_is_there: Callable[[], bool],
     is_called_off: Callable[[], bool],
     is_safe: Callable[[], bool],
+    must_hold: Callable[[], bool],
     is_reacting: Callable[[], bool],
     on_written: Callable[[int], None],
 ) -> Ending:
-    """`patience` is the seconds that a line may lie unread. `on_written` gets the total."""
+    """`patience` is the seconds that a line may be held or unread. `on_written` gets the total."""
     reactions_end = monotonic() + MAX_REACTIONS_SECONDS
     deadline, eager_seconds = monotonic() + MAX_PASTE_SECONDS, EAGER_SECONDS
     with pump.holding_writes() as held, _program_side(pump.channel.fd) as terminal:
@@ -68,6 +71,11 @@ async def type_lines(
 
         ending, written = reason_to_stop(monotonic()), 0
         for line in _LINE.finditer(data):
+            held_since = monotonic()
+            while not ending and must_hold():
+                await trio.sleep(HOLD_SECONDS)
+                if (ending := reason_to_stop(held_since)) is Ending.TOO_SLOW:
+                    ending = Ending.HELD
             if ending:
                 break
             pump.write_ahead(line[0])

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from roost_protocol import events
 from roost_protocol.ref import LOCAL
+from roostd.brands import BRANDS
 from roostd.core.advice import SILENCE, Advice
 from roostd.core.hook import Moment
 from roostd.daemon.feature import Adviser, LiveTab, Occasion, Reactor
@@ -63,10 +64,10 @@ class Receipts(Adviser):
         return SILENCE
 
     def turn_of(self, live: LiveTab, receipt: Receipt) -> int | None:
-        """Where no signal carries text, a prompt's turn is the first to begin after its Enter."""
+        """Where no hook announces it, a prompt's turn is the first to begin after its Enter."""
         after = receipt.entered_after
         if receipt.turn is None and after is not None and live.tab.turn_count > after:
-            if not self._quotes(live):
+            if not self._announces(live):
                 self.settle(live, after + 1)
         return receipt.turn
 
@@ -91,8 +92,11 @@ class Receipts(Adviser):
     def _awaited(self, tab_id: str) -> Receipt | None:
         return receipt if (receipt := self.newest.get(tab_id)) and receipt.turn is None else None
 
-    def _quotes(self, live: LiveTab) -> bool:
-        """Whether its hooks are known to carry the text. One that has left is taken to be."""
+    def _announces(self, live: LiveTab) -> bool:
+        """Whether a hook comes with each prompt. One that has left is taken to be as it was."""
+        agent = live.agent
+        if agent and agent.hooks and _has_prompt_event(agent.source):
+            return True
         known = self._quoting_agents.get(live.id)
         return known is not None and live.tab.agent_id in (known, "")
 
@@ -105,5 +109,10 @@ class Receipts(Adviser):
 
     def _on_turn(self, changed: events.TurnChanged, host: str) -> None:
         live = self._running.get(changed.turn.tab_id) if host == LOCAL else None
-        if live and not changed.turn.outcome and not self._quotes(live):
+        if live and not changed.turn.outcome and not self._announces(live):
             self._drafts.note_taken(live)
+
+
+def _has_prompt_event(source: str) -> bool:
+    known = brand.payload.events.values() if (brand := BRANDS.get(source)) else ()
+    return any(Moment.PROMPT.name.lower() in (it.moment, *it.cases.values()) for it in known)

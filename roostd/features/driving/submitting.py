@@ -3,7 +3,7 @@
 Enter needs a box that shows the text, no dialog, and no turn under way. Agents swallow one that
 comes too soon, but a stalled agent looks the same, and a second Enter would reach whatever the
 first one opens. So it is repeated only where we can take it back unread, or where the input box is
-seen to have turned the first into a line break.
+seen to have turned the first into a line break. With no box, our text must still be at the cursor.
 """
 
 import os
@@ -124,9 +124,10 @@ class Submission:
         if before is None or monotonic() - self._pressed_at < self._pause or live.a_shell_reads():
             return False
         view = sight.view_of(live)
-        return self._reads_our_terminal() or bool(
-            sight.box_in(view, live) and view[1:3] != before[1:3] and view.column < before.column
-        )
+        if not sight.box_in(view, live):
+            return self._watch.is_at_cursor() and self._reads_our_terminal()
+        broke_the_line = view[1:3] != before[1:3] and view.column < before.column
+        return broke_the_line or self._reads_our_terminal()
 
     def _reads_our_terminal(self) -> bool:
         """Rather than through something like ssh, which reads at once whatever the agent does."""

@@ -116,6 +116,10 @@ class Typist:
                 hazard = None if live.closed else watch.hazard()
             return hazard is None
 
+        def must_hold() -> bool:
+            with self._reactor.apply(live.id):
+                return not live.closed and watch.has_lost_box(data[:written])
+
         def reader_is_there() -> bool:
             if live.closed or pump.foreground() != job:
                 return False
@@ -132,6 +136,7 @@ class Typist:
             reader_is_there=reader_is_there,
             is_called_off=lambda: self._reactor.stopping,
             is_safe=is_safe,
+            must_hold=must_hold,
             is_reacting=lambda: not processes.is_asleep(process.pid if process else job),
             on_written=note_written,
         )
