@@ -1,5 +1,6 @@
 """Sorts an agent's arguments into those that a resume repeats, drops, or cannot repeat."""
 
+import os
 import re
 from collections import deque
 from collections.abc import Sequence
@@ -13,7 +14,13 @@ _SESSION_ID = re.compile(r"\w[\w.:/@+-]{0,255}")
 _FLAG = re.compile(r"--[A-Za-z][\w-]{0,40}|-[A-Za-z]")
 # JSON, an assignment, a URL's password or query, or the start of a well-known kind of key.
 _MAY_BE_SECRET = re.compile(r'^\s*[{\[]|["=]|://[^/]*@|://.*[?#]|\b(sk-|gh[pousr]_|Bearer )')
-_BRACKETED = re.compile(r"\(.*\)")
+_BRACKETED = re.compile(r"\(([^()]*)\)")
+# In a rule such as `Bash(git push --force:*)`: a program, subcommands, and flags with no value.
+_PLAIN_RULE = re.compile(
+    r"\S*( [a-z][a-z:-]{0,19}){0,3}( -[A-Za-z]{1,3}| --[a-z-]{1,30})*( ?:?\*| \.| /)?"
+)
+# Several tools in one value, such as `Read, WebFetch`.
+_TOOL_NAMES = re.compile(r"(?:(?>\w+\(\)|\w+__[\w*-]+|(?:[A-Z][a-z]+)+)(?:[, ]+|$))++")
 
 
 @dataclass
@@ -53,12 +60,12 @@ class Resume(Table, frozen=True):
         """The flags of `argv` that a resume repeats, with their values."""
         return self.sort(argv[1:]).kept
 
-    def sort(self, arguments: Sequence[str]) -> Arguments:
+    def sort(self, arguments: Sequence[str], cwd: str = "/") -> Arguments:
         found, rest, may_be_subcommand = Arguments(), deque(arguments), True
         while rest and (word := rest.popleft()) != "--":
             if word.startswith("-"):
                 # What follows a flag that we do not know may be its value.
-                may_be_subcommand &= self._take_flag(word, rest, found)
+                may_be_subcommand &= self._take_flag(word, rest, found, cwd)
                 continue
             if may_be_subcommand and word in self.one_off:
                 found.one_off = True
@@ -69,7 +76,7 @@ class Resume(Table, frozen=True):
             found.missing.append("the arguments after --")
         return found
 
-    def _take_flag(self, word: str, rest: deque[str], found: Arguments) -> bool:
+    def _take_flag(self, word: str, rest: deque[str], found: Arguments, cwd: str) -> bool:
         """Take it and its values, and say whether it is known."""
         flag, equals, attached = word.partition("=")
         values = [attached] if equals else []
@@ -89,12 +96,26 @@ class Resume(Table, frozen=True):
         elif flag in self.withheld or (flag in self.valued and not values):
             found.missing.append(f"the value of {flag}")
         elif flag in (*self.valued, *self.optional, *self.listed):
-            _keep([flag], values, f"the value of {flag}", found)
+            if any(self._may_be_private(flag, it, cwd) for it in values):
+                found.missing.append(f"the value of {flag}")
+            else:
+                _keep([flag], values, f"the value of {flag}", found)
         elif flag not in (*self.dropped, *self.dropped_switches):
             name = flag if flag.startswith("--") else flag[:2]
             found.missing.append(f"the flag {name}" if _FLAG.fullmatch(name) else "an argument")
             return False
         return True
+
+    def _may_be_private(self, flag: str, value: str, cwd: str) -> bool:
+        if not is_storable(value):
+            return True
+        if os.path.exists(os.path.join(cwd, value)):
+            return False
+        if not all(_PLAIN_RULE.fullmatch(it) for it in _BRACKETED.findall(value)):
+            return True
+        # A flag that need not have a value, or takes many, swallows a prompt that follows it.
+        bare = _BRACKETED.sub("()", value)
+        return flag not in self.valued and " " in bare and not _TOOL_NAMES.fullmatch(bare)
 
 
 def is_storable(value: str) -> bool:
@@ -104,9 +125,7 @@ def is_storable(value: str) -> bool:
 
 
 def _keep(flag: list[str], values: list[str], name: str, found: Arguments) -> None:
-    # A list swallows a prompt that follows it. A rule such as `Bash(git log)` is no prompt.
-    has_prose = any(" " in _BRACKETED.sub("", value) for value in values[1:])
-    if has_prose or not all(is_storable(it) and not it.startswith("-") for it in values):
+    if not all(is_storable(it) and not it.startswith("-") for it in values):
         found.missing.append(name)
     else:
         found.kept += [*flag, *values]

@@ -23,7 +23,9 @@ _KEYS = re.compile(rb"([\r\n\x7f\x15\x03])")
 _NO_TEXT = re.compile(rb"\x1b\[(20[01]~|[IO])")
 _DEFINITION = re.compile(r"\b(?:alias|function)\s+([\w.-]{1,64})|([\w.-]{1,64})\s*\(\)")
 # After these, what the shell starts is not as a new shell would start it.
-_LASTING = re.compile(r"(?:^|[;&])\s*(exec|ulimit|umask)\s")
+_LASTING = re.compile(r"(?:^|[;&])\s*(exec(?=\s)|(?:ulimit|umask)(?=(?:\s+-\w+)*\s+[^-\s;&|<>]))")
+# It names the socket, or runs text that we do not see in the shell itself.
+_MAY_SET_SSH_AGENT = re.compile(r"SSH_AUTH_SOCK|(?:^|[;&|\n])\s*(?:\.|source|eval)(?:\s|$)")
 _SETS_PATH = re.compile(r"\bPATH=|\bset\s+(-\w+\s+)*PATH\b")
 
 
@@ -45,7 +47,7 @@ class CommandLines:
         # From earlier lines: the names that they defined, and what else they did to the shell.
         self.defined: set[str] = set()
         self.lasting: set[str] = set()
-        self.path_was_set = False
+        self.path_was_set = self.may_have_set_ssh_agent = False
         self._keys = bytearray()
         self._entered: deque[str] = deque(maxlen=MAX_LINES_AHEAD)
         self._awaits_report = self._has_reported = False
@@ -102,5 +104,6 @@ class CommandLines:
         self.current = line
         if line:
             self.path_was_set |= sets_path(line.text)
+            self.may_have_set_ssh_agent |= bool(_MAY_SET_SSH_AGENT.search(line.text))
             names = [first or second for first, second in _DEFINITION.findall(line.text)]
             self.defined.update(names[: MAX_NOTED_WORDS - len(self.defined)])

@@ -2,6 +2,7 @@
 
 import shutil
 
+import psutil
 import pytest
 
 from tests.harness import scripted
@@ -149,3 +150,56 @@ def test_a_prompt_waits_for_an_agent_that_is_being_resumed(machine):
     (tab,) = launch(start(machine), "claude --model opus")
     reboot(machine)
     assert machine.run("roost", "send", tab, "again", "--wait").stdout == "re: again\n"
+
+
+def test_a_spawned_agent_gains_no_variable(machine):
+    machine.env |= {"CLOUD_KEY": "hunter2", "SSH_AUTH_SOCK": f"{machine.home}/full"}
+    start(machine, rc="export RC_KEY=hunter2")
+    terminal = ["GNOME_TERMINAL_SCREEN", "KONSOLE_DBUS_SESSION", "ALACRITTY_WINDOW_ID"]
+    identity = dict.fromkeys([*terminal, "VSCODE_GIT_IPC_HANDLE"], "1")
+    without = ("env", "-u", "CLOUD_KEY", "-u", "SSH_AUTH_SOCK")
+    tab = machine.run(*without, "roost", "spawn", "--", "claude", **identity).stdout.strip()
+    machine.wait_text(tab, " ready")
+    scripted.prompt(machine, tab, "hello")
+    for _ in range(2):
+        reboot(machine)
+        resumed(machine, tab)
+        (agent,) = agent_environments(machine, tab)
+        assert not {"CLOUD_KEY", "RC_KEY", "SSH_AUTH_SOCK"} & {*agent}
+
+
+def agent_environments(machine, tab):
+    return [
+        env
+        for it in psutil.process_iter(["environ", "cmdline"])
+        if (env := it.info["environ"] or {}).get("HOME") == str(machine.home)
+        and env.get("ROOST_TAB_ID") == tab
+        and "--resume" in (it.info["cmdline"] or ())
+    ]
+
+
+@pytest.mark.parametrize("rc", ["", "export SSH_AUTH_SOCK=~/agent.$$"])
+def test_only_a_logins_ssh_agent_stands_in_for_another(machine, rc):
+    machine.env["SSH_AUTH_SOCK"] = f"{machine.home}/first"
+    start(machine, rc=rc)
+    changes = ("unset SSH_AUTH_SOCK; claude", "export SSH_AUTH_SOCK=limited\rclaude")
+    plain, *changed = launch(machine, "claude", *changes)
+    machine.env["SSH_AUTH_SOCK"] = f"{machine.home}/second"
+    reboot(machine)
+    resumed(machine, plain)
+    for tab in changed:
+        assert offer(machine, tab)["missing"] == ["the variable SSH_AUTH_SOCK"]
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux shows a shell's limits")
+def test_a_shell_is_judged_by_its_state(machine):
+    start(machine)
+    machine.write("lock.sh", "umask 0037; ulimit -n 99; PATH=~/guards:$PATH")
+    machine.write("My Docs/file", "")
+    plain, locked = launch(
+        machine, "ulimit -n\rumask; claude --add-dir sub 'My Docs'", ". ./lock.sh\rclaude"
+    )
+    reboot(machine)
+    assert resumed(machine, plain)["command"] == ["claude", "--add-dir", "sub", "My Docs"]
+    folder = f"the folder {machine.home}/guards on PATH"
+    assert offer(machine, locked)["missing"] == ["the umask", "the limit on open files", folder]

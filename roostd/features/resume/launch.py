@@ -1,4 +1,4 @@
-"""Turns what was seen of a launch into its recipe. Pure.
+"""Turns what was seen of a launch into its recipe.
 
 The processes say what runs, but a wrapper that used `exec` has left none. So the command as it was
 given must name the agent itself, and agree with the processes. Whatever that program then starts,
@@ -8,13 +8,13 @@ such as a launcher's binary, it will start again.
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from roost_protocol.text import one_line
 from roostd.brands import Brand
 from roostd.brands.resume import is_storable
 from roostd.features.resume import variables
-from roostd.features.resume.records import Recipe
+from roostd.features.resume.records import Recipe, SshAgent
 from roostd.features.resume.syntax import Call
 
 MAX_NAME_CHARS = 200
@@ -43,6 +43,11 @@ class Sighting:
     may_be_alias: bool = False
     # What else stands between a new shell and this launch.
     missing: Sequence[str] = ()
+    # For a tab's own program, the daemon's variables that it did not get.
+    lacked: Sequence[str] | None = None
+    may_have_set_ssh_agent: bool = False
+    folders: Sequence[str] = ()
+    limits: Mapping[str, str] = field(default_factory=dict)
 
 
 def recipe_for(brand: Brand, seen: Sighting, salt: str) -> Recipe | None:
@@ -50,12 +55,16 @@ def recipe_for(brand: Brand, seen: Sighting, salt: str) -> Recipe | None:
     recipe = Recipe(brand.name, seen.cwd, program=list(seen.program), salt=salt)
     recipe.may_be_alias, recipe.missing = seen.may_be_alias, list(seen.missing)
     arguments = _arguments(brand, seen, recipe)
-    found = brand.resume.sort(_guess_arguments(brand, seen) if arguments is None else arguments)
+    if arguments is None:
+        arguments = _guess_arguments(brand, seen)
+    found = brand.resume.sort(arguments, seen.cwd)
     if found.one_off:
         return None
     recipe.flags = found.kept
     recipe.missing += found.missing
+    recipe.folders, recipe.limits = list(seen.folders), dict(seen.limits)
     _add_variables(brand, seen, recipe)
+    _add_lacked(brand, seen, recipe)
     recipe.missing = list(dict.fromkeys(recipe.missing))
     return recipe
 
@@ -106,6 +115,18 @@ def _guess_arguments(brand: Brand, seen: Sighting) -> Sequence[str]:
             return argv[at + 1 :]
     script = next((at for at, word in enumerate(argv) if at and not word.startswith("-")), 0)
     return argv[script + 1 :] if script and "/" in argv[script] else argv[1:]
+
+
+def _add_lacked(brand: Brand, seen: Sighting, recipe: Recipe) -> None:
+    name, socket = variables.SSH_SOCKET, seen.env.get(variables.SSH_SOCKET)
+    is_as_given = seen.lacked is not None or socket == seen.given.get(name)
+    mark = variables.fingerprint(recipe.salt, socket)
+    recipe.ssh_agent = SshAgent(mark, is_as_given, seen.may_have_set_ssh_agent)
+    lacked = {it for it in seen.lacked or () if it == name or not variables.is_passing(it)}
+    lacked -= {*brand.tab_variables}
+    recipe.lacked = sorted({*lacked, *(seen.call.unset if seen.call else ())} - {*seen.env})
+    if seen.lacked is not None:
+        recipe.had = sorted(seen.env)
 
 
 def _add_variables(brand: Brand, seen: Sighting, recipe: Recipe) -> None:

@@ -13,6 +13,7 @@ from contextlib import suppress
 import psutil
 import trio
 
+from roostd.features.resume import limits, variables
 from roostd.features.resume.plan import NewShell
 from roostd.features.resume.sighting import find_program
 from roostd.terminal.environment import is_interactive_shell
@@ -41,7 +42,9 @@ async def ask(pid: int, program: str, cwd: str) -> NewShell | None:
     said = parts[1].strip()
     is_file = "\n" not in said and said.rstrip(")").endswith(f"/{program}") and "alias" not in said
     paths = (found, os.path.realpath(found)) if found else ()
-    return NewShell(exported, paths, not is_file, is_there=own_cwd == os.path.realpath(cwd))
+    is_there = own_cwd == os.path.realpath(cwd)
+    folders = variables.folders(exported.get("PATH", ""))
+    return NewShell(exported, paths, not is_file, is_there, env, folders, limits.read(pid))
 
 
 async def _output_of(command: list[str], env: dict[str, str], cwd: str) -> bytes:

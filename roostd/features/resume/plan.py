@@ -25,6 +25,10 @@ class NewShell:
     # An alias or a function has that name.
     shadows: bool
     is_there: bool
+    # What it was started with, before any rc file.
+    given: Mapping[str, str]
+    folders: Sequence[str]
+    limits: Mapping[str, str]
 
 
 def plan(
@@ -41,12 +45,19 @@ def plan(
     settings = [f"{key}={quote(value)}" for key, value in recipe.variables.items()]
     if shell:
         changed = [it for it in variables.changed(brand, recipe, shell.env) if it not in fleeting]
+        if variables.ssh_agent_differs(recipe, shell.env, shell.given):
+            changed.insert(0, variables.SSH_SOCKET)
         missing += [f"the variable {it}" for it in changed[:MAX_NAMED_VARIABLES]]
-        if unset := [it for it in changed if it in variables.repeated(brand)]:
-            settings = ["env", *(f"-u {it}" for it in unset), *settings]
+        missing += [it for it, value in recipe.limits.items() if shell.limits.get(it) != value]
+        unset = {it for it in changed if it in variables.repeated(brand)}
+        unset.update(variables.to_unset(brand, recipe, shell.env))
+        if unset:
+            settings = ["env", *(f"-u {quote(it)}" for it in sorted(unset)), *settings]
         if not set(recipe.program) & set(shell.program):
             missing.append(f"the program {recipe.program[0]}, which is not what `{name}` runs here")
             name = recipe.program[0]
+        elif lost := [it for it in recipe.folders if it not in shell.folders]:
+            missing += [f"the folder {it} on PATH" for it in lost[:MAX_NAMED_VARIABLES]]
         elif shell.shadows and recipe.may_be_alias:
             missing.append(f"the alias or function {name}")
         elif shell.shadows and not unset:

@@ -6,6 +6,14 @@ from roost_protocol.shapes import Launch
 from roostd.core.model import Process
 
 
+class SshAgent(Struct):
+    """The socket that an agent had, and where that may have come from."""
+
+    fingerprint: str
+    is_as_given: bool
+    may_be_by_hand: bool
+
+
 class Recipe(Struct, omit_defaults=True):
     """One launch, as far as it can be repeated."""
 
@@ -19,6 +27,14 @@ class Recipe(Struct, omit_defaults=True):
     # Of each other variable that must be as it was. "" stands for one that had been unset.
     fingerprints: dict[str, str] = {}
     salt: str = ""
+    # The variables that it was started without, which are unset again.
+    lacked: list[str] = []
+    # If no shell of ours gave it its variables, their names. It gets no others.
+    had: list[str] | None = None
+    ssh_agent: SshAgent | None = None
+    # The folders on its PATH that the tab was not given, with their links followed.
+    folders: list[str] = []
+    limits: dict[str, str] = {}
     # A shell that does not report its aliases ran it.
     may_be_alias: bool = False
     wrapper: str = ""

@@ -11,7 +11,7 @@ import psutil
 
 from roost_protocol.text import one_line
 from roostd.daemon.feature import LiveTab, Occasion
-from roostd.features.resume import syntax
+from roostd.features.resume import limits, syntax, variables
 from roostd.features.resume.launch import MAX_NAME_CHARS, Sighting
 from roostd.terminal import shell
 from roostd.terminal.command_lines import sets_path
@@ -40,26 +40,32 @@ def _sight(occasion: Occasion, live: LiveTab, agent_argv: Sequence[str]) -> Sigh
     chain = [psutil.Process(it.pid) for it in (origin.agent, *origin.ancestors) if it]
     if not chain:
         raise ProcessLookupError
-    top, given = chain[-1], None
+    top, given, lacked = chain[-1], None, None
+    parent = None
     if live.tab.runs_shell and len(chain) > 1 and is_interactive_shell(top.cmdline()):
         given = shell.without_integration(top.environ())
         while len(chain) > 1 and chain[-1].cmdline() == top.cmdline() and _is_fork(chain[-1], top):
-            chain.pop()
+            parent = chain.pop()
     first = chain[-1]
     env = first.environ()
     if given is None:  # It may have a caller's environment, which owes nothing to ours.
         given = {name: value for name, value in os.environ.items() if name in env}
+        lacked = [name for name in os.environ if name not in env]
     cwd = env["PWD"] if os.path.isabs(env.get("PWD", "")) else first.cwd()
     argv = agent_argv if len(chain) == 1 else first.cmdline()
-    seen = Sighting(None, argv, env, cwd, agent_argv, given)
+    # The shell's, since a runtime may raise its own limits.
+    kept = limits.to_keep(parent.pid) if parent else {}
+    seen = Sighting(None, argv, env, cwd, agent_argv, given, lacked=lacked, limits=kept)
     if not live.tab.runs_shell:
         call = syntax.Call([*live.opened_with]) if live.opened_with else None
-        return _with_program(replace(seen, call=call), live.opened_path)
+        seen = replace(seen, call=call, folders=_gained(live.opened_path, given))
+        return _with_program(seen, live.opened_path)
     line, lines.current = lines.current, None  # One line accounts for one agent.
     call = syntax.read(line.text, env, occasion.brand.programs) if line else None
     if not line or not call:
         return seen
-    missing = [f"what `{word}` did to its shell" for word in sorted(lines.lasting)]
+    unseen = lines.lasting - ({"umask", "ulimit"} if limits.UMASK in kept else set())
+    missing = [f"what `{word}` did to its shell" for word in sorted(unseen)]
     if sets_path(line.text) or (line.path is None and lines.path_was_set):
         missing.append("the variable PATH")
     if len(chain) > 1 and is_interactive_shell(argv):
@@ -69,7 +75,14 @@ def _sight(occasion: Occasion, live: LiveTab, agent_argv: Sequence[str]) -> Sigh
     is_alias = call.words[0] in shadowed and not call.skips_aliases
     is_alias |= may_be_alias and _start_up_defines(given, call.words[0] or "")
     seen = replace(seen, call=call, missing=missing, is_alias=is_alias, may_be_alias=may_be_alias)
-    return _with_program(seen, line.path or env.get("PATH", ""))
+    path, by_hand = line.path or env.get("PATH", ""), lines.may_have_set_ssh_agent
+    seen = replace(seen, folders=_gained(path, given), may_have_set_ssh_agent=by_hand)
+    return _with_program(seen, path)
+
+
+def _gained(path: str, given: Mapping[str, str]) -> list[str]:
+    before = variables.folders(given.get("PATH", ""))
+    return [it for it in variables.folders(path) if it not in before]
 
 
 def _is_fork(process: psutil.Process, of: psutil.Process) -> bool:

@@ -24,6 +24,8 @@ class Call:
 
     words: list[str | None] = field(default_factory=list)
     assigned: list[str] = field(default_factory=list)
+    # The names in a leading `env -u NAME`, which is how a resume leaves a variable out.
+    unset: list[str] = field(default_factory=list)
     skips_aliases: bool = False
     # It shares its line with a pipe, a redirection or a command that might start an agent too.
     is_entangled: bool = False
@@ -46,13 +48,34 @@ def read(line: str, env: Mapping[str, str], programs: Iterable[str]) -> Call | N
             call.skips_aliases |= word == "command"
         else:
             call.words.append(_expand(word, env))
-    calls = [call for call in calls if call.words and call.words[0] not in _BYSTANDERS]
+    calls = [_without_env(call) for call in calls]
+    calls = [call for call in calls if call.words and not _is_bystander(call)]
     if not calls:
         return None
     named = (it for it in calls if (it.words[0] or "").rpartition("/")[2] in programs)
     call = next(named, calls[0])
     call.is_entangled = is_entangled or len(calls) > 1
     return call
+
+
+def _is_bystander(call: Call) -> bool:
+    is_query = all(it and it.startswith("-") for it in call.words[1:])
+    return call.words[0] in _BYSTANDERS or (call.words[0] in ("ulimit", "umask") and is_query)
+
+
+def _without_env(call: Call) -> Call:
+    words, unset, assigned = call.words[1:], [], []
+    if call.words[:2] != ["env", "-u"]:
+        return call
+    while len(words) > 2 and words[0] == "-u" and (name := words[1]):
+        unset.append(name)
+        del words[:2]
+    while len(words) > 1 and (assignment := _ASSIGNMENT.match(words[0] or "")):
+        assigned.append(assignment[1])
+        del words[0]
+    if (words[0] or "-").startswith("-"):
+        return call
+    return Call(words, call.assigned + assigned, unset, skips_aliases=True)
 
 
 def _expand(word: str, env: Mapping[str, str]) -> str | None:

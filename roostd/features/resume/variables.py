@@ -1,4 +1,4 @@
-"""Which of an agent's variables a resume sets again, and which must simply be as they were. Pure.
+"""Which of an agent's variables a resume sets again, and which must simply be as they were.
 
 The second kind may be secrets, so each is stored as a salted hash, cut so short that it can show
 a change but cannot single out a value.
@@ -16,8 +16,9 @@ from roostd.terminal.environment import INHERITED
 FINGERPRINT_BYTES = 3
 MAX_FINGERPRINTS = 512
 UNSET = ""
+SSH_SOCKET = "SSH_AUTH_SOCK"
 
-# These belong to one login, terminal or command. PATH is judged by the program that it finds.
+# These belong to one login, terminal or command. PATH and SSH_SOCKET have rules of their own.
 _PASSING = re.compile(
     r"""PATH|PWD|_?ROOST_.*|TERM|COLORTERM|TERM_PROGRAM.*|FORCE_HYPERLINK|PS[0-4]|LS_COLORS
     |SSH_(AUTH_SOCK|AGENT_PID|CLIENT|CONNECTION)|(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_.*
@@ -57,9 +58,30 @@ def changed(brand: Brand, recipe: Recipe, env: Mapping[str, str]) -> list[str]:
     read = {name for name in env if _is_read(brand, name) and not is_passing(name)}
     return [
         name
-        for name in sorted({*recipe.fingerprints, *read} - {*recipe.variables})
+        for name in sorted({*recipe.fingerprints, *read} - {*recipe.variables, *recipe.lacked})
         if fingerprint(recipe.salt, env.get(name)) != recipe.fingerprints.get(name, UNSET)
     ]
+
+
+def to_unset(brand: Brand, recipe: Recipe, env: Mapping[str, str]) -> list[str]:
+    """The variables in `env` that the agent would gain."""
+    gained = set() if recipe.had is None else {*env} - {*recipe.had, *brand.tab_variables}
+    return sorted({*recipe.lacked} & {*env} | {it for it in gained if not is_passing(it)})
+
+
+def ssh_agent_differs(recipe: Recipe, env: Mapping[str, str], given: Mapping[str, str]) -> bool:
+    """Each login has its own socket, so a new one will do if it comes from the same place."""
+    old, new = recipe.ssh_agent, env.get(SSH_SOCKET)
+    if not old or SSH_SOCKET in recipe.lacked or old.fingerprint == fingerprint(recipe.salt, new):
+        return False
+    is_from_rc_file = new != given.get(SSH_SOCKET)
+    return old.may_be_by_hand if is_from_rc_file else not old.is_as_given
+
+
+def folders(path: str) -> list[str]:
+    """Version managers give each shell a link of its own to the same folder."""
+    parts = (it for it in path.split(os.pathsep) if it)
+    return list(dict.fromkeys(os.path.realpath(it) if os.path.isabs(it) else it for it in parts))
 
 
 def _is_read(brand: Brand, name: str) -> bool:
