@@ -161,15 +161,19 @@ class Terminal:
         lib.ghostty_terminal_get(self._live, lib.GHOSTTY_TERMINAL_DATA_MODE, config)
         return bool(config.value)
 
+    def set_mode(self, number: int, value: bool) -> None:
+        """Change a DEC private mode, with none of the side effects of its sequence."""
+        self.set("MODE", "GhosttyTerminalModeConfig", (number, value))
+
     @contextmanager
     def forcing_mode(self, number: int, value: bool) -> Iterator[None]:
-        """Change a DEC private mode for a while, with none of the side effects of its sequence."""
+        """`set_mode`, for a while."""
         before = self.mode(number)
-        self.set("MODE", "GhosttyTerminalModeConfig", (number, value))
+        self.set_mode(number, value)
         try:
             yield
         finally:
-            self.set("MODE", "GhosttyTerminalModeConfig", (number, before))
+            self.set_mode(number, before)
 
     def cursor_shape(self) -> str:
         """One of BAR, BLOCK, UNDERLINE and BLOCK_HOLLOW."""

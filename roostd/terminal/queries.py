@@ -12,6 +12,8 @@ MAX_HELD_BYTES = 8192
 
 # Modes under which a terminal reports its visibility and size unasked, as the daemon does.
 _REPORTING_MODES = (b"2033", b"2048")
+# These would change its width, which the tab keeps.
+_COLUMN_MODES = (b"3", b"40")
 
 _TEXT = rb"[^\x07\x18\x1a\x1b]"
 # A terminal acts on a string at the first ESC, whether or not that turns out to begin an ST.
@@ -104,7 +106,8 @@ def _unfinished_from(data: bytes) -> int:
 
 def _replacement(match: re.Match[bytes]) -> bytes:
     if modes := match["modes"]:
-        kept = [mode for mode in modes.split(b";") if mode not in _REPORTING_MODES]
+        dropped = _REPORTING_MODES + _COLUMN_MODES
+        kept = [mode for mode in modes.split(b";") if mode.lstrip(b"0") not in dropped]
         return b"\x1b[?%bh" % b";".join(kept) if kept else b""
     if colors := match["colors"]:
         if b"?" not in colors:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from roost_protocol.ops.tabs import Cell, Cursor, Dump, ResolvedDump
 from roostd import __version__
 from roostd.terminal import ghostty
+from roostd.terminal.corrections import CorrectedInput
 from roostd.terminal.repaint import cursor_code, repaint
 
 BRACKETED_PASTE = 2004
@@ -74,6 +75,7 @@ class Screen:
         on_bell: Callable[[], None] | None,
     ) -> None:
         self._terminal = terminal
+        self._input = CorrectedInput(terminal)
         self.cols = terminal.number("COLS")
         self.rows = terminal.number("ROWS")
         terminal.set("SCROLLBACK_MAX_LINES", "size_t", None)
@@ -88,7 +90,7 @@ class Screen:
             terminal.report_bells(on_bell)
 
     def feed(self, data: bytes) -> None:
-        self._terminal.feed(data)
+        self._input.feed(data)
 
     def resize(self, cols: int, rows: int) -> None:
         # Reflowing under the smaller of the two limits would lose history.
