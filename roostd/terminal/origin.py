@@ -1,10 +1,8 @@
 """Work out which agent process ran a hook, and whether it is in the tab that the hook names."""
 
 import os
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import psutil
 
@@ -40,7 +38,7 @@ def trace(
             if (head := next(filter(_is_detached, chain), None)) is None:
                 return Origin()
             # A multiplexer gives its agents terminals. One whose tab has just closed has none.
-            if not _has_terminal(chain[0]):
+            if not processes.has_terminal(chain[0]):
                 return Misplaced()
             return Misplaced(processes.identity_of(head), head.name().split(":")[0])
         agent, *ancestors = map(processes.identity_of, chain[: pids.index(child.pid) + 1])
@@ -50,7 +48,8 @@ def trace(
             agent,
             tuple(ancestors),
             processes.identify(foreground if foreground in pids else group),
-            in_foreground=group == foreground or (foreground in pids and _has_terminal(chain[0])),
+            in_foreground=group == foreground
+            or (foreground in pids and processes.has_terminal(chain[0])),
             command=command,
             variables=_values_of(brand.account_variables, chain[0]),
         )
@@ -79,16 +78,14 @@ def _values_of(names: tuple[str, ...], process: psutil.Process) -> dict[str, str
     return {}
 
 
-def _has_terminal(process: psutil.Process) -> bool:
-    if sys.platform == "linux":  # psutil lists the terminals once, and so misses each new one.
-        return Path(f"/proc/{process.pid}/stat").read_bytes().rpartition(b")")[2].split()[4] != b"0"
-    return process.terminal() is not None
-
-
 def _is_detached(process: psutil.Process) -> bool:
     """Such as tmux's server: it left the tab that started it, and took that tab's id along."""
     try:
         leads_session = os.getsid(process.pid) == process.pid
-        return leads_session and not _has_terminal(process) and "ROOST_TAB_ID" in process.environ()
+        return (
+            leads_session
+            and not processes.has_terminal(process)
+            and "ROOST_TAB_ID" in process.environ()
+        )
     except (psutil.Error, OSError):
         return False

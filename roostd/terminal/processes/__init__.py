@@ -1,7 +1,6 @@
 """Facts from the process table. Any process may vanish while it is being looked at."""
 
 import os
-import select
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,9 +9,19 @@ import psutil
 
 from roostd.core.model import Process
 from roostd.system.loop import Loop
+from roostd.terminal.processes.facts import Facts
+
+if sys.platform == "linux":
+    from roostd.terminal.processes import linux as native
+elif sys.platform == "darwin":
+    from roostd.terminal.processes import macos as native
+else:
+    from roostd.terminal.processes import portable as native
+
+_facts: Facts = native
 
 MAX_ANCESTORS = 64
-# Only where the kernel cannot tell us of an exit: Linux before 5.3.
+# Only where the kernel cannot tell us of an exit, as in Linux before 5.3.
 EXIT_POLL_SECONDS = 0.5
 
 
@@ -26,9 +35,7 @@ def identify(pid: int) -> Process | None:
 
 
 def identity_of(process: psutil.Process) -> Process:
-    # Linux derives start times from the boot time, which moves whenever the clock is set.
-    origin = psutil.boot_time() if sys.platform == "linux" else 0
-    return Process(process.pid, round(process.create_time() - origin, 2))
+    return Process(process.pid, round(_facts.started(process), 2))
 
 
 def is_alive(process: Process) -> bool:
@@ -37,9 +44,13 @@ def is_alive(process: Process) -> bool:
 
 def is_asleep(pid: int) -> bool:
     try:
-        return psutil.Process(pid).status() == psutil.STATUS_SLEEPING
+        return _facts.is_asleep(psutil.Process(pid))
     except (psutil.Error, ValueError):
         return False
+
+
+def has_terminal(process: psutil.Process) -> bool:
+    return _facts.has_terminal(process)
 
 
 def lineage(pid: int) -> list[psutil.Process]:
@@ -75,7 +86,7 @@ def signal_group(leader: Process, number: int) -> None:
 def watch_exit(loop: Loop, process: Process, callback: Callable[[], None]) -> None:
     """Call back once, and never from within this call, when `process` has exited."""
     try:
-        fd = _exit_descriptor(process.pid)
+        fd = _facts.exit_descriptor(process.pid)
     except OSError:
         _poll_for_exit(loop, process, callback, 0)
         return
@@ -89,21 +100,6 @@ def watch_exit(loop: Loop, process: Process, callback: Callable[[], None]) -> No
         loop.when_readable(fd, exited)
     else:
         loop.call_later(0, exited)
-
-
-def _exit_descriptor(pid: int) -> int:
-    if sys.platform == "linux":
-        if not hasattr(os, "pidfd_open"):
-            raise OSError("this Python was built without pidfd_open")
-        return os.pidfd_open(pid)
-    else:  # noqa: RET505 - mypy follows platform checks only in this form.
-        queue = select.kqueue()
-        try:
-            event = select.kevent(pid, select.KQ_FILTER_PROC, fflags=select.KQ_NOTE_EXIT)
-            queue.control([event], 0)
-            return os.dup(queue.fileno())
-        finally:
-            queue.close()
 
 
 def _poll_for_exit(loop: Loop, process: Process, callback: Callable[[], None], wait: float) -> None:
