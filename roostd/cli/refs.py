@@ -7,7 +7,7 @@ from roost_protocol import RoostError
 from roost_protocol.client import Json
 from roost_protocol.mirror import Mirror
 from roost_protocol.ref import LOCAL, Ref
-from roost_protocol.text import fold
+from roost_protocol.text import answering_to
 from roostd.cli.verbs import Invocation, option
 
 HOST_SECONDS = 2
@@ -37,9 +37,7 @@ def resolve(run: Invocation, name: str) -> str:
     found = (
         [tab for tab in tabs if name.casefold() == tab["ref"].casefold()]
         or [tab for tab in titled if tab["user_titled"]]
-        or [
-            tab for tab in tabs if fold(name) in map(fold, _spellings(tab, tab.get("session_name")))
-        ]
+        or answering_to(name, tabs, lambda tab: _spellings(tab, tab.get("session_name")))
     )
     if titled and not found:
         # Any program can call itself anything, so it gets no name that the user gave a tab.

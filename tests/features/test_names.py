@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from roost_protocol.text import answering_to
 from roostd.features.names.rules import draft, project_of
 from tests.harness import scripted
 from tests.harness.machine import program, wait_for
@@ -178,3 +179,35 @@ def test_hosts_share_rosters_and_avoid_each_others_names(new_machine):
     client.run("roost", "host", "disconnect", "box")
     assert begun(host, "d").name.split()[0] in ("Ann", "Bo")
     assert '"origin": "client"' in json.dumps(host.call("names.rosters"))
+
+
+@pytest.mark.parametrize(
+    ("given", "found"),
+    [
+        ("gandalf", ["🧙 Gandalf"]),
+        ("🧙 GANDALF", ["🧙 Gandalf"]),
+        ("gandalf 2", ["🧙 Gandalf 2"]),
+        ("🧝 gandalf", []),
+        ("eowyn", ["🧝🏽\u200d♀\ufe0f Éowyn"]),
+        ("one", ["1\ufe0f\u20e3One™"]),
+        ("sam", ["Sam"]),
+        ("pip", ["🍎 Pip", "Pip 🇳🇿"]),
+        ("🦊", ["🦊"]),
+        ("c", []),
+        ("", []),
+    ],
+)
+def test_a_name_answers_without_its_emoji(given, found):
+    names = ["🧙 Gandalf", "🧙 Gandalf 2", "🧝🏽\u200d♀\ufe0f Éowyn", "1\ufe0f\u20e3One™"]
+    names += ["🌻 Sam", "Sam", "🍎 Pip", "Pip 🇳🇿", "🦊", "C++"]
+    assert answering_to(given, names, lambda name: [name]) == found
+
+
+@pytest.mark.slow
+def test_every_verb_takes_a_name_without_its_emoji(daemon):
+    talk = begun(named(daemon, "🧙 Gandalf"), "s1")
+    for name in ("gandalf", "local:Gandalf"):
+        daemon.run("roost", "why", name)
+    daemon.run("roost", "names", "task", "--session", "gandalf", "cross the bridge")
+    daemon.run("roost", "names", "bench", "gandalf")
+    assert not talk.name

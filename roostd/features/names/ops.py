@@ -5,11 +5,12 @@ import os
 from roost_protocol import RoostError
 from roost_protocol.ops import names as ops
 from roost_protocol.ops.table import Empty
-from roost_protocol.text import fold, one_line
+from roost_protocol.text import answering_to, one_line
 from roostd.daemon.feature import DONE, handler
 from roostd.features.names.library import Book, project_at
 from roostd.features.names.naming import Names
 from roostd.features.names.rosters import MAX_MEMBER_CHARS
+from roostd.features.names.rules import Holding
 from roostd.settings import Settings, load
 
 
@@ -21,6 +22,14 @@ class NamesOps:
         """Expiry has no timer, so whoever looks brings it up to date."""
         self._names.sweep(settings := load())
         return self._names, settings
+
+    def _held_as(self, name: str) -> list[Holding]:
+        """The one session that answers to it, if any does."""
+        found = answering_to(name, self._names.held(), lambda holding: [holding.name])
+        if len(found) > 1:
+            choices = ", ".join(holding.name for holding in found)
+            raise RoostError("ambiguous-target", f"{name!r} names several: use one of {choices}")
+        return found
 
     @handler
     def list_names(self, params: ops.NamesList) -> ops.NamedSessions:
@@ -70,10 +79,9 @@ class NamesOps:
     @handler
     def bench(self, params: ops.NamesBench) -> ops.NamedSession:
         names, settings = self._current()
-        for holding in names.held():
-            if fold(holding.name) == fold(params.name):
-                names.bench(holding)
-                return names.describe(holding, settings)
+        for holding in self._held_as(params.name):
+            names.bench(holding)
+            return names.describe(holding, settings)
         raise RoostError("not-found", f"no session here is {params.name!r}; see `roost names list`")
 
     @handler
@@ -83,7 +91,7 @@ class NamesOps:
             raise RoostError("invalid-param", "the task is blank")
         if given := params.session:
             found = [holding for holding in names.holdings.values() if holding.session_id == given]
-            found += [holding for holding in names.held() if fold(holding.name) == fold(given)]
+            found = found or self._held_as(given)
         else:
             found = [holding for holding in names.held() if holding.tab_id == params.tab_id]
         if not found:
