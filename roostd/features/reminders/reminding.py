@@ -19,7 +19,7 @@ from roostd.core.advice import SILENCE, Advice
 from roostd.core.agent import Agent
 from roostd.core.hook import Moment
 from roostd.daemon.feature import Adviser, Context, Occasion, handler
-from roostd.features.reminders import reviews, rules
+from roostd.features.reminders import reviews, roborev, rules
 from roostd.settings import Settings, load
 from roostd.wiring.versions import installed_version
 
@@ -161,14 +161,14 @@ def _survey(occasion: Occasion) -> tuple[rules.Policy, str, int | None]:
     with suppress(psutil.Error):
         env = psutil.Process(process.pid).environ() if process else env
     ours = {f"reminders-{name}": settings.get(f"reminders-{name}") for name in SETTINGS}
-    policy = rules.policy_from(env, ours, reviews.roborev_settings(env))
+    policy = rules.policy_from(env, ours, roborev.hook_settings(env))
     if (checkout := reviews.checkout_at(occasion.directory)) is None:
         return policy, "", None
     if _has_roborevs_hook(occasion.brand, env):
         return policy, checkout.head, None
     if command := settings.get("reminders-command"):
         return policy, checkout.head, reviews.count_by_command(command, checkout)
-    return policy, checkout.head, reviews.count_by_roborev(env, checkout)
+    return policy, checkout.head, roborev.count(env, checkout)
 
 
 def _version_of(brand: Brand) -> Version:
