@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q --dist worksteal
 SLOW := agents or slow
 
-.PHONY: run test test-all lint bench agents
+.PHONY: run test test-all lint wheels bench agents
 
 run: .venv/installed
 	$(BIN)/roost
@@ -22,6 +22,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Asks the package index whether macOS and Linux arm64 can install without a compiler.
+wheels: .venv/installed-dev
+	$(BIN)/python .ci/wheels.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m bench $(ARGS)

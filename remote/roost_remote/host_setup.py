@@ -47,8 +47,10 @@ def fill(build: Path, plan: dict[str, Any], payload: bytes) -> None:
         f"{sys.executable} cannot make a venv; install its venv module ({package} on Debian)",
     )
     if needs_pip:
+        # A host seldom has compilers, so an older wheel is better than the newest source.
+        pip = [python, "-I", "-m", "pip", "install", "-q", "--no-input", "--prefer-binary"]
         run(
-            [python, "-I", "-m", "pip", "install", "-q", "--no-input", *plan["requirements"]],
+            [*pip, *plan["requirements"]],
             "pip could not fetch the dependencies; give it a package index that the host reaches",
         )
     where = "import sysconfig; print(sysconfig.get_path('purelib'))"

@@ -34,8 +34,9 @@ class OuterAlerts:
 
 
 def _has_desktop() -> bool:
-    """Whether the daemon's own banner reaches this user."""
-    if "SSH_CONNECTION" in os.environ:
+    """Whether the daemon's own banner is sure to reach this user."""
+    # macOS drops a banner from osascript, and reports no error, unless Script Editor may notify.
+    if "SSH_CONNECTION" in os.environ or sys.platform == "darwin":
         return False
     has_display = "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
-    return sys.platform == "darwin" or (has_display and shutil.which("notify-send") is not None)
+    return has_display and shutil.which("notify-send") is not None
