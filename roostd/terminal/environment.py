@@ -9,7 +9,7 @@ from roostd.brands import BRANDS
 from roostd.system import user
 from roostd.system.user import SHELLS as SHELLS
 from roostd.system.user import is_interactive_shell as is_interactive_shell
-from roostd.terminal.shell import RESOURCES_DIR
+from roostd.terminal import shell
 
 # Set by `client-bridge`, whose daemon lacks the PATH that the user's profile would give it.
 LOGIN_SHELLS = "ROOST_LOGIN_SHELLS"
@@ -46,13 +46,13 @@ def tab_environment(
     if any(brand.tab.marker in base for brand in BRANDS.values() if brand.tab.marker):
         env = {name: value for name, value in env.items() if UNATTENDED.get(name) != value}
     env.setdefault("ROOST_SHELL_INTEGRATION", "1")
-    env.setdefault("ROOST_SHELL_FEATURES", "cwd,title,marks,prompt,ssh-env")
+    env.setdefault("ROOST_SHELL_FEATURES", ",".join(shell.FEATURES))
     return env | {
         "PWD": cwd,
         "ROOST_TAB_ID": tab_id,
         "ROOST_SOCKET": socket,
         "ROOST_AGENT_HOOK": hook,
-        "ROOST_RESOURCES_DIR": str(RESOURCES_DIR),
+        "ROOST_RESOURCES_DIR": str(shell.RESOURCES_DIR),
         "TERM": "xterm-256color",
         "COLORTERM": "truecolor",
         "TERM_PROGRAM": "Roost",
@@ -62,5 +62,5 @@ def tab_environment(
 
 
 def default_shell(env: Mapping[str, str]) -> list[str]:
-    shell = user.shell(env)
-    return [shell, "-l"] if sys.platform == "darwin" or env.get(LOGIN_SHELLS) else [shell]
+    program = user.shell(env)
+    return [program, "-l"] if sys.platform == "darwin" or env.get(LOGIN_SHELLS) else [program]

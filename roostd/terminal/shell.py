@@ -13,11 +13,13 @@ from pathlib import Path
 
 RESOURCES_DIR = Path(__file__).resolve().with_name("shell_files")
 
+# The scripts do each of these unless ROOST_SHELL_FEATURES lists it as `no-NAME`.
+FEATURES = ("cwd", "title", "marks", "prompt", "ssh-env")
+
 # The shell signs its reports of command lines with this, and does not pass it on.
 KEY_VARIABLE = "_ROOST_KEY"
 
 _INTERACTIVE_ARGUMENTS = frozenset({"-l", "--login", "-i"})
-_OUR_FEATURES = frozenset({"marks", "cwd"})
 
 
 def integrate(argv: list[str], env: dict[str, str]) -> tuple[list[str], dict[str, str]]:
@@ -45,15 +47,17 @@ def without_integration(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in own.items() if not name.startswith("_ROOST_")}
 
 
+def features_on(env: Mapping[str, str]) -> list[str]:
+    listed = env.get("ROOST_SHELL_FEATURES", "").replace(" ", "").split(",")
+    return [name for name in FEATURES if f"no-{name}" not in listed]
+
+
 def _with_key(env: dict[str, str]) -> dict[str, str]:
     return {**env, KEY_VARIABLE: secrets.token_hex(16)}
 
 
 def _is_wanted(env: dict[str, str]) -> bool:
-    if env.get("ROOST_SHELL_INTEGRATION") == "0":
-        return False
-    features = env.get("ROOST_SHELL_FEATURES")
-    return features is None or not _OUR_FEATURES.isdisjoint(features.split(","))
+    return env.get("ROOST_SHELL_INTEGRATION") != "0" and bool(features_on(env))
 
 
 def _bash_can_be_integrated(program: str, env: dict[str, str]) -> bool:

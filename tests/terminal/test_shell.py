@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from roostd.terminal.osc import Command, Directory, Mark
-from roostd.terminal.shell import integrate
+from roostd.terminal.environment import tab_environment
+from roostd.terminal.osc import Command, Directory, Mark, Title
+from roostd.terminal.shell import FEATURES, RESOURCES_DIR, integrate
 from tests.terminal.programs import Program, clean_environment, find
 
 PROMPT = "ready>"
@@ -44,6 +45,20 @@ class Shell(Program):
 
     def directories(self):
         return [event.path for event in self.events if isinstance(event, Directory)]
+
+    def titles(self):
+        return [event.text for event in self.events if isinstance(event, Title)]
+
+    def reports(self):
+        return [event for event in self.events if isinstance(event, Command)]
+
+
+IN_A_TAB = {"ROOST_TAB_ID": "1", "ROOST_RESOURCES_DIR": str(RESOURCES_DIR)}
+STOCK_PROMPT = {"bash": r"\s-\v\$ ", "zsh": "%m%# "}
+
+
+def source_line(name):
+    return f'source "$ROOST_RESOURCES_DIR/shell-integration/roost.{name}"'
 
 
 HOSTILE_RC = {
@@ -99,12 +114,81 @@ def test_the_directory_is_reported_whatever_its_name(name, tmp_path):
 
 
 @each_shell
-@pytest.mark.parametrize("feature", ["marks", "cwd"])
+@pytest.mark.parametrize("feature", ["marks", "cwd", "title", "ssh-env"])
 def test_features_are_chosen_one_by_one(name, feature, tmp_path):
-    with Shell(name, tmp_path, env={"ROOST_SHELL_FEATURES": f"title,{feature}"}) as shell:
-        shell.run("true")
-        assert bool(shell.marks()) == (feature == "marks")
-        assert bool(shell.directories()) == (feature == "cwd")
+    with Shell(name, tmp_path, env={"ROOST_SHELL_FEATURES": f"prompt, no-{feature}"}) as shell:
+        shell.run("typeset -f ssh")
+        assert bool(shell.marks()) == (feature != "marks")
+        assert bool(shell.directories()) == (feature != "cwd")
+        assert bool(shell.titles()) == (feature != "title")
+        assert ("SendEnv" in shell.text()) == (feature != "ssh-env")
+
+
+@each_shell
+@pytest.mark.parametrize("integrated", [True, False])
+def test_an_rc_file_may_source_the_script_and_nothing_is_doubled(name, integrated, tmp_path):
+    rc = f"set -a; {HOSTILE_RC[name]}\n{source_line(name)}\n{source_line(name)}"
+    with Shell(name, tmp_path, rc, env=IN_A_TAB, integrated=integrated) as shell:
+        shell.run(source_line(name))
+        shell.run("env >| seen; (exit 7)")
+        assert shell.marks() == ["D;0", "C", "D;0", "C", "D;7"]
+        assert (shell.directories(), shell.titles()) == ([str(tmp_path)] * 3, ["~"] * 3)
+        assert [bool(report.key) for report in shell.reports()] == [True] * 2 * integrated
+    assert not re.search("__roost|FUNC_ssh", (tmp_path / "seen").read_text())
+
+
+@each_shell
+def test_the_script_does_nothing_outside_a_tab(name, tmp_path):
+    env = {**IN_A_TAB, "ROOST_TAB_ID": ""}
+    with Shell(name, tmp_path, source_line(name), env=env, integrated=False) as shell:
+        shell.run("typeset -f ssh")
+        assert not shell.events and "SendEnv" not in shell.text()
+
+
+@each_shell
+def test_the_title_is_the_directory(name, tmp_path):
+    home, beside = tmp_path / "me", tmp_path / "me2"
+    (home / "a\x07b").mkdir(parents=True)
+    beside.mkdir()
+    with Shell(name, home) as shell:
+        shell.run("cd a*")
+        shell.run("cd ../../me2")
+        assert shell.titles() == ["~", "~/a?b", str(beside)]
+
+
+@each_shell
+@pytest.mark.parametrize("features", ["", "no-prompt"])
+def test_a_stock_prompt_is_replaced(name, features, tmp_path):
+    rc = f"PS1='{STOCK_PROMPT[name]}'; ROOST_SHELL_FEATURES={features}; echo '{PROMPT}'"
+    with Shell(name, tmp_path, rc) as shell:
+        shell.wait_until(shell.marks)
+        shell.run("printf %s \"$PS1\" >| seen; echo ready'>'")
+    assert ((tmp_path / "seen").read_text() == STOCK_PROMPT[name]) == bool(features)
+
+
+@each_shell
+@pytest.mark.parametrize(
+    ("rc", "first", "shadowed"),
+    [
+        ("", "-o|SendEnv COLORTERM TERM_PROGRAM TERM_PROGRAM_VERSION FORCE_HYPERLINK", set()),
+        ('ssh() { command ssh mine "$@"; }', "mine", {"ssh"}),
+    ],
+)
+def test_ssh_sends_the_terminals_variables_unless_wrapped(name, rc, first, shadowed, tmp_path):
+    fake = tmp_path / "ssh"
+    fake.write_text('#!/bin/sh\nIFS="|"; echo "$*"\n')
+    fake.chmod(0o755)
+    with Shell(name, tmp_path, f"PATH=$HOME:$PATH\n{rc}") as shell:
+        shell.run("ssh box 'a b'")
+        assert f"{first}|box|a b" in shell.text()
+        assert shell.reports()[0].shadowed == shadowed
+
+
+def test_the_resources_directory_is_read_at_each_use(monkeypatch, tmp_path):
+    monkeypatch.setattr("roostd.terminal.shell.RESOURCES_DIR", tmp_path)
+    env = tab_environment({}, "1", "/", "socket", "hook")
+    assert env["ROOST_RESOURCES_DIR"] == str(tmp_path)
+    assert integrate(["zsh"], env)[1]["ZDOTDIR"] == str(tmp_path / "zsh")
 
 
 @each_shell
@@ -178,7 +262,7 @@ def test_fish_marks_its_own_prompts(tmp_path):
         (["bash", "--norc"], {}),
         (["bash"], {"POSIXLY_CORRECT": "1"}),
         (["zsh"], {"ROOST_SHELL_INTEGRATION": "0"}),
-        (["zsh"], {"ROOST_SHELL_FEATURES": "title"}),
+        (["zsh"], {"ROOST_SHELL_FEATURES": ",".join(f"no-{name}" for name in FEATURES)}),
     ],
 )
 def test_anything_else_is_left_alone(argv, env):
