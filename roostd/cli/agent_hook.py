@@ -1,7 +1,9 @@
-"""`roostctl agent-hook AGENT`: the same as `$ROOST_AGENT_HOOK agent-hook AGENT`."""
+"""`roostctl agent-hook AGENT`: the same as `$ROOST_AGENT_HOOK agent-hook AGENT`.
+
+An older Roost installed `roostctl AGENT-hook EVENT`, which is another spelling of it.
+"""
 
 import os
-import sys
 from contextlib import suppress
 
 from roost_protocol.reporter import current_tab
@@ -11,10 +13,13 @@ from roostd.cli.verbs import Invocation, option, verb
 @verb("agent-hook", option("agent"))
 def agent_hook(run: Invocation) -> int:
     """Pass the hook payload on standard input to the tab's daemon. It always exits 0."""
-    return forward([run.args.agent])
+    return forward("agent-hook", [run.args.agent])
 
 
-def forward(arguments: list[str]) -> int:
+def forward(word: str, arguments: list[str]) -> int:
+    if word != "agent-hook":
+        events = [it for it in arguments[:1] if it.replace("-", "").isalnum()]
+        arguments = [word.removesuffix("-hook"), *events]
     with suppress(OSError, ValueError):
         if (tab := current_tab()) and arguments:
             script = os.path.join(os.path.dirname(tab[0]), "agent-hook")
@@ -22,5 +27,6 @@ def forward(arguments: list[str]) -> int:
     with suppress(OSError):
         while os.read(0, 65536):
             pass
-    sys.stdout.write("{}\n")
+    with suppress(OSError):  # Unbuffered, since a flush that fails at exit changes the status.
+        os.write(1, b"{}\n")
     return 0

@@ -64,6 +64,7 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
         "install": ("install", "wire the agents' hooks, after showing the changes"),
         "update": ("install", "the same as install"),
         "hooks": ("install", "print an agent's hooks, to paste by hand"),
+        "wiring": ("wiring", "turn on or off the hooks that new tabs give agents"),
         "doctor": ("doctor", "find out why a status is missing or wrong"),
     },
     "roostctl": _WithBrands(
@@ -93,7 +94,7 @@ ABOUT = {
     "roostctl": "Script and administer a roostd daemon.",
 }
 EXIT_STATUS = {"usage": 2, "not-running": 3, "timeout": 4, "stalled": 4}
-ONLY_HERE = ("skill", "ui", "install", "update", "hooks", "state")
+ONLY_HERE = ("skill", "ui", "install", "update", "hooks", "wiring", "state")
 HELP_COLUMNS = 80
 GLOBAL_VALUES = ("--socket", "--target", "--host")
 
@@ -117,10 +118,13 @@ def roostctl() -> int:
 
 
 def run(program: str, argv: list[str]) -> int:
-    if argv[:1] == ["agent-hook"] and "--help" not in argv:
-        from roostd.cli.agent_hook import forward
+    word, *arguments = _split_flags(argv)[1] or [""]
+    if word.endswith("-hook"):
+        if "--help" not in argv:
+            from roostd.cli.agent_hook import forward
 
-        return forward(argv[1:])  # Before parsing: an exit status of 2 would block the agent.
+            return forward(word, arguments)  # Before parsing: exit status 2 would block the agent.
+        argv = ["agent-hook", "--help"]
     try:
         return _dispatch(program, argv)
     except RoostError as error:

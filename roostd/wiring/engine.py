@@ -100,6 +100,14 @@ def uninstall(names: Iterable[str]) -> WiringOutcome:
     return outcome
 
 
+def set_switch(name: str, value: str) -> None:
+    """Set another key of config.conf, under the same lock."""
+    path = config.config_path()
+    with _change(WiringOutcome(), ()), edits.explained(path, f"Set it by hand: {name} = {value}"):
+        old = files.read(path)
+        files.replace(path, old, config.with_value(old or "", name, value))
+
+
 def announce() -> list[str]:
     """The wired agents that nobody has been told about. Each is returned once."""
     if not _unannounced(Record()):
@@ -120,6 +128,7 @@ def status() -> Status:
         list(current.known),
         [inspect(BRANDS[name], home, record, allowed=name in current.known) for name in BRANDS],
         [*chosen.file.warnings, *current.warnings, *record.warnings],
+        [str(config.config_path()), str(record.path)],
     )
 
 

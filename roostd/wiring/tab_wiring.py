@@ -19,13 +19,15 @@ from roostd.wiring import edits, key, plan
 from roostd.wiring.plugins import plugin_text
 from roostd.wiring.versions import installed_versions
 
+SETTING = "tab-wiring"
+FOLDER = "tab-wiring"  # In the state directory.
 # The extra argument of these hooks' command, which tells them from their twins in the settings.
 TAB_ROUTE = "tab"
 PLUGIN_MANIFEST = {"name": "roostd", "version": __version__, "description": "Reports to roostd"}
 
 
 def is_on(chosen: settings.Settings) -> bool:
-    return chosen.flag("tab-wiring") and key.parse(chosen.text(key.NAME)).state != "off"
+    return chosen.flag(SETTING) and key.parse(chosen.text(key.NAME)).state != "off"
 
 
 class TabWiring:
