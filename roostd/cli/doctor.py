@@ -9,16 +9,13 @@ from msgspec import ValidationError, convert
 from roost_protocol import Client, NotRunning, RoostError
 from roost_protocol.client import Json
 from roost_protocol.shapes import Check
-from roost_protocol.text import one_line
 from roostd import __version__
+from roostd.cli import doctor_report
 from roostd.cli.refs import resolve
 from roostd.cli.verbs import Invocation, option, switch, verb
 from roostd.wiring.checks import file_checks, verdict
 
-SCHEMA_VERSION = 2
 ANSWER_SECONDS = 5
-MAX_LINE_CHARS = 4000
-COLORS = {"ok": 32, "warn": 33, "fail": 31}
 
 
 @verb(
@@ -33,21 +30,13 @@ def doctor(run: Invocation) -> int:
         checks = _checks_from(run.call("doctor.check", tab_id=run.args.tab, files=True))
     else:
         checks = [*_daemon_checks(run), *_terminal_checks(), *file_checks()]
-    status = int(any(check.status == "fail" for check in checks))
-    if run.json:
-        run.show({"schema_version": SCHEMA_VERSION, "exit_code": status, "entries": checks})
-        return status
     automatic = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     color = run.args.color == "always" or (run.args.color == "auto" and automatic)
-    for check in checks:
-        if run.args.verbose or _is_news(check):
-            print(_describe(check, color))
-    problems = sum(check.status in ("warn", "fail") for check in checks)
-    print(
-        f"\n{problems or 'No'} problem{'s' * (problems != 1)}."
-        + " -v shows every check." * (not run.args.verbose)
-    )
-    return status
+    if run.json:
+        run.show(doctor_report.as_json(checks))
+    else:
+        print(doctor_report.as_text(checks, verbose=run.args.verbose, color=color))
+    return doctor_report.exit_code(checks)
 
 
 def _daemon_checks(run: Invocation) -> Iterator[Check]:
@@ -100,6 +89,8 @@ def _host_checks(run: Invocation, host: Json) -> Iterator[Check]:
 
 
 def _terminal_checks() -> Iterator[Check]:
+    for name, variable in (("env.tab_id", "ROOST_TAB_ID"), ("env.socket", "ROOST_SOCKET")):
+        yield Check(name, "observation", None, os.environ.get(variable) or "unset")
     hook = os.environ.get("ROOST_AGENT_HOOK", "")
     if not os.environ.get("ROOST_TAB_ID"):
         yield verdict("agent.hook_binary", "skipped", "this is not a tab")
@@ -112,19 +103,3 @@ def _terminal_checks() -> Iterator[Check]:
     if os.environ.get("ROOST_TAB_ID") and (os.environ.get("TMUX") or os.environ.get("STY")):
         detail = "tmux and screen give every pane one tab's id, so agents here are shown on no tab"
         yield verdict("tab.multiplexer", "warn", detail, "give each agent its own roost tab")
-
-
-def _is_news(check: Check) -> bool:
-    if check.id.endswith(".last_fired"):
-        return check.detail != "never"
-    return check.status in ("warn", "fail") or (
-        check.status == "ok" and check.id.endswith((".wired", ".running", ".link"))
-    )
-
-
-def _describe(check: Check, color: bool) -> str:
-    label = f"{check.status or '':7}"
-    if color and check.status in COLORS:
-        label = f"\x1b[{COLORS[check.status]}m{label}\x1b[0m"
-    fix = f"\n        fix: {one_line(check.fix, MAX_LINE_CHARS)}" if check.fix else ""
-    return f"{label} {one_line(f'{check.id}: {check.detail}', MAX_LINE_CHARS)}{fix}"

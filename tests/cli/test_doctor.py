@@ -1,5 +1,10 @@
 import json
+import re
+from pathlib import Path
 
+import pytest
+
+from roostd.cli.doctor_report import PLACES
 from tests.harness.machine import wait_for
 
 
@@ -51,3 +56,26 @@ def test_tab_wiring_can_be_turned_off(daemon):
         daemon.configure(config)
         tab = daemon.open("sh", "-c", "echo found $(env | grep -c tab-wiring/).; cat")
         daemon.wait_text(tab, f"found {expected}.")
+
+
+def test_the_checks_come_in_sections_and_warnings_name_their_page(machine):
+    machine.write(".codex/config.toml", "")
+    report = machine.json("roostctl", "doctor")
+    sections = {it["id"]: it["checks"] for it in report["sections"]}
+    assert list(sections) == ["env", "ui", "shell", "tab", "agents", "hosts"]
+    checks = [check for found in sections.values() for check in found]
+    assert sorted(checks, key=str) == sorted(report["entries"], key=str)
+    for check in checks:
+        assert {"id", "kind", "status"} <= set(check)
+        assert bool(check["manual"]) == (check["status"] in ("warn", "fail"))
+    assert "agent.codex.wired" in [check["id"] for check in sections["agents"]]
+    agents = machine.run("roost", "doctor").stdout.split("\nAgents\n")[1]
+    assert "agent.codex.wired" in agents and "see: docs/hooks.md#commands" in agents
+
+
+@pytest.mark.parametrize("page", sorted({page for _, page in PLACES.values()}))
+def test_each_page_that_doctor_names_exists(page):
+    file, _, anchor = page.partition("#")
+    text = (Path(__file__).parents[2] / "docs" / file).read_text()
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    assert not anchor or anchor in [it.lower().replace(" ", "-") for it in headings]
