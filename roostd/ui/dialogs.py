@@ -165,20 +165,28 @@ class Consent(Dialog):
         "To show what each agent is doing, roostd adds hooks to its settings. Nothing else in "
         "those files changes, and `roostctl agent uninstall --all` restores them exactly."
     )
+    BESIDE_FILES = 20  # Columns, for the border, the box and the name.
 
     def __init__(
-        self, found: dict[str, str], chosen: set[str], then: Callable[[list[str]], object]
+        self,
+        found: dict[str, str],
+        own_files: str,
+        chosen: set[str],
+        then: Callable[[list[str]], object],
     ) -> None:
-        """`found` has each agent's name and the file that would be edited."""
+        """`found` has each agent's name and the files that would be written."""
         self._found, self._chosen, self._then, self._at = found, chosen, then, 0
+        self._about = self.ABOUT + f" Your answer is kept in {own_files}." * bool(own_files)
+        # An agent has one row, and no file may be cut from it.
+        self.width = max(self.width, self.BESIDE_FILES + max(map(len, found.values())))
 
     def body(self, height: int) -> list[Any]:
         rows = []
-        for at, (name, file) in enumerate(self._found.items()):
+        for at, (name, files) in enumerate(self._found.items()):
             box = " [x] " if name in self._chosen else " [ ] "
-            parts = [("accent", box), ("bold", f"{name:10}"), ("dim", file)]
+            parts = [("accent", box), ("bold", f"{name:10}"), ("dim", files)]
             rows.append(row(parts, base="selected" * (at == self._at)))
-        return [text([("", self.ABOUT)], wrap="space"), urwid.Divider(), *rows]
+        return [text([("", self._about)], wrap="space"), urwid.Divider(), *rows]
 
     def press(self, key: str) -> None:
         if key in STEPS:

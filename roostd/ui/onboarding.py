@@ -30,13 +30,14 @@ class Onboarding:
     def _ask(self, status: Json, again: bool) -> None:
         unanswered = status["state"] == "unanswered"
         found = {
-            agent["agent"]: next(iter(agent["files"]), "").replace(os.path.expanduser("~"), "~", 1)
+            agent["agent"]: _short([*agent["files"], *agent.get("other_files", [])])
             for agent in status["agents"]
             if agent["installed"] or agent["allowed"]
         }
         if found and (again or (unanswered and self._stage.dialog is None)):
             chosen = set(found if unanswered else status["allowed"])
-            self._stage.dialog = Consent(found, chosen, self._save)
+            own_files = _short(status.get("own_files", []))
+            self._stage.dialog = Consent(found, own_files, chosen, self._save)
             self._stage.request_draw()
         elif again:
             self._say("No agent is installed here yet.")
@@ -48,3 +49,11 @@ class Onboarding:
         self.announce()
         for host in result["hosts"]:
             self.tell(host.get("result", {}), f" on {host['host']}")
+
+
+def _short(paths: list[str]) -> str:
+    """The first path from `~`, and the others from its folder where they share it."""
+    home = os.path.join(os.path.expanduser("~"), "")
+    shown = ["~/" + it.removeprefix(home) if it.startswith(home) else it for it in paths]
+    folder = os.path.join(os.path.dirname(shown[0]), "") if shown else ""
+    return ", ".join([*shown[:1], *(it.removeprefix(folder) for it in shown[1:])])

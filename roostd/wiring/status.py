@@ -25,6 +25,8 @@ class AgentStatus(Struct):
     # Known only for an allowed agent, since asking runs its program.
     agent_version: str | None = None
     files: list[str] = []
+    # The files that some other version takes instead, while the version is not known.
+    other_files: list[str] = []
     # Events with no entry of ours, and events whose entry was edited by hand.
     missing: list[str] = []
     modified: list[str] = []
@@ -37,6 +39,8 @@ class Status(Struct):
     allowed: list[str]
     agents: list[AgentStatus]
     warnings: list[str]
+    # Where the answer, and the record of what was wired, are written.
+    own_files: list[str] = []
 
 
 def inspect(agent: Brand, home: Path, record: Record, *, allowed: bool) -> AgentStatus:
@@ -52,7 +56,9 @@ def inspect(agent: Brand, home: Path, record: Record, *, allowed: bool) -> Agent
     version = installed_version(agent, home) if allowed and status.installed else None
     status.agent_version = ".".join(map(str, version)) if version else None
     status.up_to_date = True
-    status.files = [str(path) for path, it in edits.targets(agent, home, version) if it.wanted]
+    targets = edits.targets(agent, home, version)
+    status.files = [str(path) for path, it in targets if it.wanted]
+    status.other_files = [str(path) for path, it in targets if not it.wanted and not version]
     try:
         for edit in edits.to_wire(agent, home, version, record) if status.installed else ():
             status.wired |= bool(edit.found.ours or edit.found.modified)
