@@ -68,9 +68,10 @@ def table(header, rows):
 def amount(constant):
     stem, _, name = constant.partition(".")
     (module,) = [
-        ".".join(path.relative_to(root).with_suffix("").parts)
+        ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
         for root, package in ((DOCS.parent, "roostd"), (DOCS.parent / "protocol", "roost_protocol"))
-        for path in (root / package).rglob(f"{stem}.py")
+        for pattern in (f"{stem}.py", f"{stem}/__init__.py")
+        for path in (root / package).rglob(pattern)
         if f"\n{name} = " in path.read_text()
     ]
     value = getattr(import_module(module), name)
