@@ -47,6 +47,12 @@ def restart(run: Invocation) -> None:
         start(run)
         return
     with client:
+        if not run.host and "agent.list" not in client.call("session.identify")["ops"]:
+            if not os.path.exists(os.path.join(paths.run_dir(), "keeper.sock")):
+                fix = "`kill` its keeper (`roost doctor -v` gives the pid), then restart it"
+                raise RoostError(
+                    "failed", f"this old daemon would end its tabs, as keeper.sock is gone; {fix}"
+                )
         client.call("session.restart", python=None if run.host else sys.executable)
         with suppress(OSError):
             hand_over(client)[0].recv(1)

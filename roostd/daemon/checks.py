@@ -1,6 +1,7 @@
 """The part of doctor's report that only the daemon knows."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 
@@ -13,6 +14,7 @@ from roostd.brands import BRANDS, Brand
 from roostd.core.workspace import Workspace
 from roostd.daemon.hooks.intake import Intake
 from roostd.daemon.server.ops import handler
+from roostd.daemon.tabs.hung_up import kept_in
 from roostd.daemon.tabs.lifetime import Tabs
 from roostd.system import launch
 from roostd.terminal import processes
@@ -52,7 +54,17 @@ def _health(tabs: Tabs, intake: Intake) -> Iterator[Check]:
         yield verdict("daemon.store", "fail", cause, fix)
     else:
         yield verdict("daemon.store", "ok", f"saving to {saver.store.path}")
-    keeper = tabs.keeper
+    if not (os.path.exists(sys.executable) and os.path.exists(__file__)):
+        detail = f"{sys.prefix} has been moved or removed, so a daemon that crashes would stay down"
+        fix = "run `roostctl session restart` from the new installation; the tabs keep running"
+        yield verdict("daemon.installation", "fail", detail, fix)
+    if aside := [
+        key for key, it in kept_in(tabs.terminals.reactor).items() if it.kind == "no shell"
+    ]:
+        detail = f"no shell would start for tab {', '.join(aside)}, which the store still has"
+        fix = "correct $SHELL or its rc files, then run `roostctl session stop` and `start`"
+        yield verdict("tab.reopening", "fail", detail, fix)
+    keeper = tabs.keeping.link
     yield verdict("daemon.keeper", "ok", f"pid {keeper.pid}, protocol {keeper.version}")
     if keeper.crashes:
         output = tabs.home.state_dir / launch.OUTPUT_FILE

@@ -33,6 +33,7 @@ from roostd.daemon.tabs.live_tab import Terminals
 from roostd.daemon.tabs.ops import TabOps
 from roostd.daemon.tabs.project_ops import ProjectOps
 from roostd.daemon.tabs.spawning import Spawner
+from roostd.daemon.upkeep import ShellFiles, keep_up
 from roostd.system import launch
 from roostd.system.loop import Loop
 
@@ -50,6 +51,9 @@ def start(
         name: Traits(brand.title, brand.terminal.ends_turns_with_idle)
         for name, brand in BRANDS.items()
     }
+    for brand in BRANDS.values():
+        brand.code  # noqa: B018 - Imported now, in case the installation is moved later.
+    (shell_files := ShellFiles(state_dir / "shell")).mend()
     terminals, fleet = Terminals(reactor), Fleet(reactor)
     reactor.take_output = terminals.take_output
 
@@ -89,7 +93,9 @@ def start(
     desk.update_fast_path()
     loop.spawn(wiring.start)
     listener.listen()
-    if tabs.keeper.crashes:
+    menders = (listener.listen, intake.mend, desk.mend, shell_files.mend, tabs.keeping.mend)
+    loop.spawn(partial(keep_up, reactor, [run_dir, spool.folder], menders))
+    if tabs.keeping.link.crashes:
         log.warning("the last daemon died: %s", launch.last_words(state_dir / launch.OUTPUT_FILE))
     log.info("roostd %s started with %d tabs", __version__, len(tabs.running))
     return shutdown

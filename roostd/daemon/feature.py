@@ -11,7 +11,9 @@ from roostd.daemon.server.connection import Connection
 from roostd.daemon.server.ops import DONE as DONE
 from roostd.daemon.server.ops import handler as handler
 from roostd.daemon.store.table import Table as Table
+from roostd.daemon.tabs.hung_up import ENDING_STATUSES as ENDING_STATUSES
 from roostd.daemon.tabs.hung_up import SHUTDOWN_SECONDS as SHUTDOWN_SECONDS
+from roostd.daemon.tabs.hung_up import may_return as may_return
 from roostd.daemon.tabs.live_tab import LiveTab as LiveTab
 from roostd.daemon.tabs.live_tab import Terminals
 from roostd.daemon.tabs.spawning import Checkouts

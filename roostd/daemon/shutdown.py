@@ -16,6 +16,7 @@ from roostd.daemon.reactor import Reactor
 from roostd.daemon.server.connection import Connection
 from roostd.daemon.server.listener import Listener
 from roostd.daemon.server.ops import DONE, handler
+from roostd.daemon.tabs import hung_up
 from roostd.daemon.tabs.lifetime import Tabs
 from roostd.terminal import processes
 from roostd.terminal.screen import BUILD
@@ -39,6 +40,10 @@ class Shutdown:
 
     @handler
     async def stop(self, params: SessionStop, caller: Connection | None = None) -> Stopped:
+        if caller:
+            await self._tabs.keeping.wait_ready()
+            with self._reactor.apply():
+                hung_up.forget_those_in_doubt(self._reactor)
         await self._wind_down(SessionStopping("stop"), caller)
         with self._reactor.apply():
             children = self._tabs.hang_up_all()
@@ -60,7 +65,9 @@ class Shutdown:
         build = await _check_installation(python)
         with trio.move_on_after(TYPING_SECONDS):
             await self._wait_for_pastes()
-        self._tabs.restart_with(python)
+        await self._tabs.keeping.wait_ready()
+        await self._tabs.keeping.mend()
+        self._tabs.keeping.restart_with(python)
         await self._wind_down(SessionStopping("restart"), caller)
         self._tabs.hand_over(portable=build != BUILD)
         self._finish(restart=True)
@@ -90,7 +97,7 @@ class Shutdown:
             await trio.sleep(POLL_SECONDS)
 
     def _finish(self, *, restart: bool) -> None:
-        self._tabs.dismiss_keeper(restart=restart)
+        self._tabs.keeping.dismiss(restart=restart)
         self._listener.stop_listening()
         self._reactor.loop.call_later(LAST_REPLY_SECONDS, self.finished.set)
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -45,7 +46,8 @@ def start_daemon(extra_env: Mapping[str, str] | None = None) -> bool:
     while (now := time.monotonic()) < deadline:
         status = process.poll() if process else 0
         if status:
-            raise RoostError("failed", f"the daemon did not start: {last_words(output)}")
+            cause = _why_unwritable(state) or last_words(output)
+            raise RoostError("failed", f"the daemon did not start: {cause}")
         if status == 0 and now > launched + RELAUNCH_SECONDS:
             process, launched = _launch(output, extra_env or {}), now
         time.sleep(POLL_SECONDS)
@@ -75,6 +77,17 @@ def last_words(output: Path) -> str:
         if causes
         else "it was killed, or said nothing"
     )
+
+
+def _why_unwritable(state: Path) -> str:
+    """Then it could not have said why."""
+    try:
+        with tempfile.TemporaryFile(dir=state, buffering=0) as probe:
+            probe.write(b"x")
+    except OSError as error:
+        fix = "free some space, make it writable, or set ROOST_STATE_DIR"
+        return f"cannot write in {state} ({error.strerror}); {fix}"
+    return ""
 
 
 def _launch(output: Path, extra_env: Mapping[str, str]) -> "subprocess.Popen[bytes]":

@@ -61,7 +61,9 @@ def parse_environ(block: bytes) -> dict[str, str]:
 def capture(ours: Mapping[str, str], seconds: float = LOGIN_SECONDS) -> Login:
     """Blocks for at most `seconds`. An error never quotes the shell, which may print secrets."""
     shell = user.shell(ours)
-    env = {name: value for name, value in ours.items() if BEFORE_RC_FILES.fullmatch(name)}
+    # A daemon that ssh started has what sshd and PAM set, which no rc file would set again.
+    is_fresh = "ROOST_LOGIN_SHELLS" in ours
+    env = {name: it for name, it in ours.items() if is_fresh or BEFORE_RC_FILES.fullmatch(name)}
     env = _system_variables() | env | {"SHELL": shell}
     try:
         with tempfile.TemporaryDirectory(prefix="roostd-login-") as folder:

@@ -23,7 +23,7 @@ class Checkpoint:
         self.unwritten = bytearray()
         # Appending will not do: the next save needs a snapshot.
         self.outdated = True
-        self._fd = -1
+        self.fd = -1
         self._room = 0
 
     def note(self, data: bytes) -> None:
@@ -39,13 +39,13 @@ class Checkpoint:
     def append(self) -> None:
         if self.unwritten and not self.outdated:
             try:
-                _write(self._fd, bytes(self.unwritten))
+                _write(self.fd, bytes(self.unwritten))
             except OSError:
                 self.invalidate()
         self.unwritten.clear()
 
-    def renew(self, screen: Screen, *, portable: bool = False) -> int:
-        """Return a new file for the keeper. A `portable` one is slow, but any build can read it."""
+    def renew(self, screen: Screen, *, portable: bool = False) -> None:
+        """Make a new file for the keeper. A `portable` one is slow, but any build can read it."""
         snapshot, journal = (b"", screen.repaint()) if portable else (screen.save(), b"")
         fd = _nameless_file()
         try:
@@ -54,13 +54,12 @@ class Checkpoint:
             os.close(fd)
             raise
         self.close()
-        self._fd, self._room, self.outdated = fd, MAX_JOURNAL_BYTES, False
-        return fd
+        self.fd, self._room, self.outdated = fd, MAX_JOURNAL_BYTES, False
 
     def close(self) -> None:
-        if self._fd >= 0:
-            os.close(self._fd)
-        self._fd = -1
+        if self.fd >= 0:
+            os.close(self.fd)
+        self.fd = -1
         self.unwritten.clear()
 
 

@@ -17,6 +17,7 @@ The daemon asks, and the keeper answers `{"error": ...}` or:
     keep    {tab} and a file         -> {}; holds it for the tab, in place of the last one
     fetch   {tab}                    -> {} and that file, if there is one
     release {tab}                    -> {code}; closes the keeper's master
+    listen  {}                       -> {}; makes its socket again if that is gone. Version 2.
     goodbye {restart}                -> {}; without `restart`, the keeper exits
 """
 
@@ -37,7 +38,8 @@ from typing import Any, NoReturn
 
 Json = dict[str, Any]
 
-VERSION = 1
+VERSION = 2
+BACKLOG = 1024
 LENGTHS = struct.Struct(">II")
 MAX_GAP_BYTES = 1024 * 1024
 MAX_OUTPUT_FILE_BYTES = 256 * 1024
@@ -70,6 +72,16 @@ def _read_exactly(peer: socket.socket, count: int) -> bytes:
             raise ConnectionResetError("the other end has gone")
         data += chunk
     return bytes(data)
+
+
+def listen_at(path: str) -> socket.socket:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(path)
+        os.chmod(path, 0o600)
+        listener.listen(BACKLOG)
+        return listener.dup()
 
 
 def set_size(fd: int, cols: int, rows: int) -> None:
@@ -185,6 +197,9 @@ class Keeper:
                 if held is not None:
                     os.close(held)
             return {"code": tab.code}, b"", None
+        if op == "listen":
+            self.listen_again()
+            return {}, b"", None
         if op == "goodbye":
             self.leaving = True
             return {}, b"", None
@@ -290,22 +305,40 @@ class Keeper:
         excess = min(self.crashes - FREE_RESTARTS, 10)
         delay = min(0.25 * 2**excess, MAX_RESTART_DELAY_SECONDS) if excess > 0 else 0
         self.restart_at = time.monotonic() + delay
-        if delay and self.launch:
-            with suppress(OSError), open(self.launch["output"], "a") as output:
-                output.write(f"keeper: {self.crashes} daemons in a row died; waiting {delay:g} s\n")
+        if delay:
+            self.say(f"keeper: {self.crashes} daemons in a row died; waiting {delay:g} s")
 
     def start_daemon(self) -> None:
         self.restart_at = None
         running = any(tab.code is None for tab in self.tabs.values())
         hopeless = not running and self.crashes > FREE_RESTARTS
-        if hopeless or not self.launch or not os.path.exists(self.socket_path):
+        if hopeless or not self.launch or not (running or os.path.exists(self.socket_path)):
             sys.exit(0)
         try:
+            self.listen_again()
             self.launched_pid = self.fork_and_exec(
                 self.launch["argv"], self.launch["env"], self.enter_background
             )
-        except OSError:
+        except OSError as error:
+            self.say(
+                f"{error}; if roostd was moved, run `roostctl session start` from its new place"
+            )
             self.schedule_restart()
+
+    def listen_again(self) -> None:
+        if os.path.exists(self.socket_path):
+            return
+        os.makedirs(os.path.dirname(self.socket_path), 0o700, exist_ok=True)
+        listener = listen_at(self.socket_path)
+        self.forget(self.listener.fileno())
+        self.listener.close()
+        self.listener = listener
+        self.watch(listener.fileno(), self.accept)
+
+    def say(self, line: str) -> None:
+        with suppress(OSError, KeyError), open(self.launch["output"], "a") as output:
+            if output.tell() < MAX_OUTPUT_FILE_BYTES:
+                output.write(f"{line}\n")
 
     def enter_background(self) -> None:
         os.setsid()

@@ -1,4 +1,8 @@
-"""The daemon's end of the keeper's protocol. Calls block, but the keeper answers at once."""
+"""The daemon's end of the keeper's protocol.
+
+A call blocks, so that nothing of a new tab's can arrive before the tab is known. A keeper that
+runs answers at once; `wait_answering` first keeps one that is stopped from stalling the daemon.
+"""
 
 import socket
 import subprocess
@@ -6,6 +10,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import trio
 
 from roost_protocol import RoostError
 from roostd.terminal import keeper
@@ -31,6 +37,7 @@ class KeeperLink:
         except (OSError, subprocess.SubprocessError) as error:
             self.socket.close()
             raise KeeperLost(error) from None
+        self._pong: trio.Event | None = None
         hello, _, _ = self.call("hello", **launch)
         self.pid: int = hello["pid"]
         self.version: int = hello["version"]
@@ -40,6 +47,7 @@ class KeeperLink:
     def call(
         self, op: str, fd: int | None = None, **fields: Any
     ) -> tuple[keeper.Json, bytes, int | None]:
+        self._take_pong()
         try:
             keeper.send(self.socket, {"op": op, **fields}, fd=fd)
             answer = keeper.receive(self.socket)
@@ -52,8 +60,29 @@ class KeeperLink:
             raise RoostError("invalid-param", answer[0]["error"])
         return answer
 
+    async def wait_answering(self) -> None:
+        """It also returns if the keeper has gone. Call `is_lost` whenever there is input."""
+        if self._pong is None:
+            try:
+                keeper.send(self.socket, {"op": "ping"})  # Any keeper refuses it, which will do.
+            except OSError:
+                return
+            self._pong = trio.Event()
+        await self._pong.wait()
+
+    def _take_pong(self) -> None:
+        if (pong := self._pong) is not None:
+            self._pong = None
+            pong.set()
+            try:
+                keeper.receive(self.socket)
+            except OSError:
+                with suppress(OSError):
+                    self.socket.shutdown(socket.SHUT_RDWR)
+
     def is_lost(self) -> bool:
-        """The keeper never speaks first, so anything to read between calls is its end."""
+        """The keeper never speaks first, so anything else to read between calls is its end."""
+        self._take_pong()
         self.socket.setblocking(False)
         try:
             self.socket.recv(1, socket.MSG_PEEK)
@@ -67,11 +96,7 @@ class KeeperLink:
 
 
 def _start_keeper(path: Path, file_limit: int) -> None:
-    path.unlink(missing_ok=True)
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(str(path))
-        path.chmod(0o600)
-        listener.listen()
+    with keeper.listen_at(str(path)) as listener:
         subprocess.run(
             [sys.executable, "-IS", keeper.__file__, str(listener.fileno()), str(file_limit)],
             stdin=subprocess.DEVNULL,

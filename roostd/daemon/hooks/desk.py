@@ -107,6 +107,10 @@ class Desk:
             self._asking = asking
             self._spool.answer_tool_hooks(asking)
 
+    def mend(self) -> None:
+        self._asking = None
+        self.update_fast_path()
+
     def _unheard(self, session_id: str) -> list[Advice]:
         """Context for hooks that left without it goes into the session's next answer."""
         left = [

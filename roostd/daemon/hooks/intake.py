@@ -58,8 +58,15 @@ class Intake:
     def start(self) -> None:
         # Clients can use up the descriptors that reading a hook takes.
         self.spool.on_starved = Debounce(self._reactor.loop, RETRY_SECONDS, self._take_all).request
-        self._reactor.loop.when_readable(self.spool.bell, self._take_all)
         self._reactor.take_hooks = self._take_all
+        self.mend()
+
+    def mend(self) -> None:
+        self._reactor.loop.forget(self.spool.bell)
+        try:
+            self.spool.make()
+        finally:
+            self._reactor.loop.when_readable(self.spool.bell, self._take_all)
         self._take_all()
 
     def _take_all(self, arrived: float = inf) -> None:

@@ -23,6 +23,19 @@ TORN_SECONDS = 5.0
 LIVE_SECONDS = 1.0
 VITAL_MOMENTS = ("start", "prompt", "dialog", "stop", "failure", "interrupt", "end")
 OUT_OF_DESCRIPTORS = (errno.EMFILE, errno.ENFILE)
+# Each sets a process's `name` and `parent`. The first starts no program.
+LOOK_IN_PROC = """look_at() {
+    read -r line <"/proc/$1/stat" || return
+    name=${line#*'('} parent=${line##*') '? }
+    name=${name%')'*} parent=${parent%% *}
+}"""
+LOOK_WITH_PS = """look_at() {
+    line=$(/bin/ps -o ppid= -o comm= -p "$1") || return
+    line=${line#"${line%%[0-9]*}"}
+    parent=${line%% *} name=${line#* }
+    name=${name##*/}
+    name=${name#-}
+}"""
 
 
 @dataclass(frozen=True)
@@ -39,22 +52,32 @@ class Spooled:
 
 class Spool:
     def __init__(self, state_dir: Path, run_dir: Path, socket: Path) -> None:
-        self._dir = state_files.private_dir(state_dir / "spool")
-        self._queue = state_files.private_dir(self._dir / "queue")
-        self._ask = state_files.private_dir(self._dir / "ask")
+        self.folder = state_dir / "spool"
+        self._queue, self._ask = self.folder / "queue", self.folder / "ask"
         # Called when hooks must be left unread for lack of a descriptor.
         self.on_starved: Callable[[], None] = lambda: None
         self.script = run_dir / "agent-hook"
+        self._scripts = {
+            self.folder / "ask.py": (HOOK_FILES / "ask.py").read_bytes(),
+            self.script: self._script_text(socket),
+        }
+        self.bell = os.open(os.devnull, os.O_RDONLY)
+        self.make()
+
+    def make(self) -> None:
+        """Make whatever is missing. `bell` keeps its number."""
+        for folder in (self.folder, self._queue, self._ask):
+            state_files.private_dir(folder)
         try:
-            state_files.replace_file(self._dir / "ask.py", (HOOK_FILES / "ask.py").read_bytes())
-            state_files.replace_file(self.script, self._script_text(socket), 0o700)
+            for path, text in self._scripts.items():
+                state_files.replace_file(path, text, 0o700)
         except OSError as error:
             log.warning("cannot write the hook script: %s", error)
-        bell = self._dir / "bell"
-        if not bell.is_fifo():
+        if not (bell := self.folder / "bell").is_fifo():
             bell.unlink(missing_ok=True)
             os.mkfifo(bell, 0o600)
-        self.bell = os.open(bell, os.O_RDWR | os.O_NONBLOCK)
+        with open(os.open(bell, os.O_RDWR | os.O_NONBLOCK), "rb") as fifo:
+            os.dup2(fifo.fileno(), self.bell, inheritable=False)
 
     def unread(self) -> Iterator[Spooled]:
         """The finished files, in order. The caller removes each with `done`."""
@@ -63,9 +86,8 @@ class Spool:
         try:
             yield from self._finished_files()
         except OSError as error:
-            if error.errno not in OUT_OF_DESCRIPTORS:
-                raise
-            self.on_starved()
+            if error.errno in OUT_OF_DESCRIPTORS:
+                self.on_starved()  # Else it has been deleted, and will be made again.
 
     def _finished_files(self) -> Iterator[Spooled]:
         # A listing can miss a file yet see a later one. A second has all up to the first's last.
@@ -83,7 +105,7 @@ class Spool:
     def overflowed(self) -> bool:
         """Whether a hook has found the spool full since this was last asked."""
         try:
-            os.unlink(f"{self._dir}/lost")
+            os.unlink(f"{self.folder}/lost")
         except OSError:
             return False
         return True
@@ -121,7 +143,7 @@ class Spool:
 
     def _script_text(self, socket: Path) -> bytes:
         values = {
-            "SPOOL": self._dir,
+            "SPOOL": self.folder,
             "SOCKET": socket,
             # Not the virtual environment's link: an upgrade may replace that for a moment.
             "PYTHON": os.path.realpath(sys.executable),
@@ -134,6 +156,7 @@ class Spool:
         text = (HOOK_FILES / "agent-hook.sh").read_text()
         for name, value in values.items():
             text = text.replace(f"@{name}@", shlex.quote(str(value)))
+        text = text.replace("@PARENT@", LOOK_IN_PROC if sys.platform == "linux" else LOOK_WITH_PS)
         return os.fsencode(text.replace("@VITAL@", "\n".join(map(_vital_case, BRANDS.values()))))
 
 

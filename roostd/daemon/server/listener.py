@@ -5,6 +5,8 @@ import os
 import socket
 import struct
 import sys
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,10 +14,13 @@ from roost_protocol import RoostError
 from roostd.daemon.server.connection import Connection, Services, error_line
 from roostd.system import limits
 from roostd.system.loop import Debounce
+from roostd.terminal.keeper import listen_at
 
 log = logging.getLogger(__name__)
 
-BACKLOG = 1024
+SPARE_DESCRIPTORS = 4
+SPARE_SECONDS = 1.0
+OPS_ON_SPARES = ("tab.close", "project.delete", "fleet.list", "session.identify", "identify")
 ACCEPTS_PER_TURN = 32
 AUDIT_SECONDS = 0.1
 
@@ -25,54 +30,76 @@ class Listener:
         self._services, self._loop, self._path = services, services.reactor.loop, path
         self.connections: set[Connection] = set()
         self._audit = Debounce(self._loop, AUDIT_SECONDS, self._shed_buffers)
-        self._listener = socket.socket(socket.AF_UNIX)
-        # Given up for a moment when descriptors run out, to tell a client so.
-        self._spare = os.open(os.devnull, os.O_RDONLY)
+        self._listener: socket.socket | None = None
+        # Given up when descriptors run out, so that a client can still close something.
+        self._spares: list[int] = []
+        self._hold_spares()
 
     def listen(self) -> None:
-        path = self._path
-        path.unlink(missing_ok=True)
-        self._listener.bind(str(path))
-        path.chmod(0o600)
-        self._listener.listen(BACKLOG)
-        self._listener.setblocking(False)
-        self._loop.when_readable(self._listener.fileno(), self._accept)
+        """Call it again if the socket may have been deleted."""
+        if self._listener is None or not self._path.is_socket():
+            listener = listen_at(str(self._path))
+            self._close_listener()
+            self._listener = listener
+            listener.setblocking(False)
+            self._loop.when_readable(listener.fileno(), partial(self._accept, listener))
 
     def stop_listening(self) -> None:
         self._path.unlink(missing_ok=True)
-        self._loop.forget(self._listener.fileno())
-        self._listener.close()
+        self._close_listener()
 
-    def _accept(self) -> None:
+    def _close_listener(self) -> None:
+        if self._listener:
+            self._loop.forget(self._listener.fileno())
+            self._listener.close()
+
+    def _accept(self, listener: socket.socket) -> None:
         for _ in range(ACCEPTS_PER_TURN):
             try:
-                peer, _ = self._listener.accept()
+                peer, _ = listener.accept()
             except (BlockingIOError, ConnectionAbortedError):
                 return
             except OSError:
-                self._refuse_for_lack_of_descriptors()
+                self._accept_on_spares(listener)
                 return
-            pid, uid = _credentials(peer)
-            if uid != os.getuid():
-                peer.close()
-            elif len(self.connections) >= limits.MAX_CONNECTIONS:
-                _refuse(peer, f"there are {limits.MAX_CONNECTIONS} connections: close some")
-            else:
-                connection = Connection(self._services, peer.detach(), pid, self._audit.request)
-                connection.cleanups["listener"] = partial(self.connections.discard, connection)
-                self.connections.add(connection)
+            self._admit(peer, self._services)
 
-    def _refuse_for_lack_of_descriptors(self) -> None:
-        os.close(self._spare)
-        try:
-            _refuse(
-                self._listener.accept()[0],
-                "the daemon is out of file descriptors: close some clients or tabs",
-            )
-        except OSError as error:
-            log.warning("cannot accept a connection: %s", error)
-        finally:
-            self._spare = os.open(os.devnull, os.O_RDONLY)
+    def _admit(self, peer: socket.socket, services: Services) -> Connection | None:
+        pid, uid = _credentials(peer)
+        if uid != os.getuid():
+            peer.close()
+        elif len(self.connections) >= limits.MAX_CONNECTIONS:
+            _refuse(peer, f"there are {limits.MAX_CONNECTIONS} connections: close some")
+        else:
+            connection = Connection(services, peer.detach(), pid, self._audit.request)
+            connection.cleanups["listener"] = partial(self.connections.discard, connection)
+            self.connections.add(connection)
+            return connection
+        return None
+
+    def _accept_on_spares(self, listener: socket.socket) -> None:
+        """Serve one client briefly, and only with what frees descriptors. Others wait for it."""
+
+        def take_spares_back() -> None:
+            self._hold_spares()
+            if listener is self._listener and listener.fileno() >= 0:
+                self._loop.when_readable(listener.fileno(), partial(self._accept, listener))
+
+        while self._spares:
+            os.close(self._spares.pop())
+        self._loop.forget(listener.fileno())
+        services = replace(self._services, ops=self._services.ops.limited_to(OPS_ON_SPARES))
+        with suppress(OSError):
+            if connection := self._admit(listener.accept()[0], services):
+                connection.cleanups["spares"] = take_spares_back
+                self._loop.call_later(SPARE_SECONDS, connection.channel.close)
+                return
+        self._loop.call_later(AUDIT_SECONDS, take_spares_back)
+
+    def _hold_spares(self) -> None:
+        with suppress(OSError):
+            while len(self._spares) < SPARE_DESCRIPTORS:
+                self._spares.append(os.open(os.devnull, os.O_RDONLY))
 
     def _shed_buffers(self) -> None:
         """Disconnect whoever holds the most, until the total is within its limit."""

@@ -38,7 +38,13 @@ class Handler(NamedTuple):
 class OpTable:
     def __init__(self, *, test_mode: bool) -> None:
         self.handlers: dict[str, Handler] = {}
-        self._test_mode = test_mode
+        self._test_mode, self._is_limited = test_mode, False
+
+    def limited_to(self, names: tuple[str, ...]) -> "OpTable":
+        """For a daemon that is out of descriptors."""
+        table = OpTable(test_mode=False)
+        table.handlers, table._is_limited = {name: self.handlers[name] for name in names}, True
+        return table
 
     def add(self, part: object) -> None:
         for name, method in inspect.getmembers(type(part), lambda it: hasattr(it, "is_handler")):
@@ -54,6 +60,8 @@ class OpTable:
 
     def read(self, request: Request) -> tuple[Handler, Any]:
         if (found := self.handlers.get(request.op)) is None:
+            if self._is_limited:
+                raise RoostError("busy", "the daemon is out of file descriptors: close some tabs")
             if request.op in OPS and OPS[request.op].test_only:
                 raise RoostError(
                     "not-enabled", f"{request.op} needs a daemon with ROOST_TEST_MODE=1"

@@ -78,7 +78,10 @@ class Store:
         self._writer = memory
 
     def _take_file(self) -> None:
-        self._reader = reader = self._connect("ro")
+        # Reading beside a log needs room on the disk for its index. With no log, none is needed.
+        log = self.path.with_name(f"{self.path.name}-wal")
+        has_log = log.exists() and log.stat().st_size
+        self._reader = reader = self._connect("ro" if has_log else "ro&immutable=1")
         (version,) = reader.execute("PRAGMA user_version").fetchone()
         if version > len(MIGRATIONS):
             self._run_from_memory(
@@ -95,7 +98,8 @@ class Store:
 
     def _refuse_damaged(self, error: Exception) -> None:
         cause = f"{self.path} cannot be read ({error}) and is left as it is"
-        self._run_from_memory(f"{cause}; move it away, {RESTART}")
+        fix = "free some space" if "I/O" in str(error) else "move it away"
+        self._run_from_memory(f"{cause}; {fix}, {RESTART}")
 
     def _run_from_memory(self, refusal: str | None, *, copy: bool = False) -> None:
         memory = sqlite3.connect(":memory:")

@@ -3,13 +3,14 @@
 import logging
 import os
 import signal
-import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import trio
 
 from roost_protocol import RoostError
 from roost_protocol.ops.session import Colors
@@ -20,16 +21,18 @@ from roostd.core import restore
 from roostd.core.model import Process, TabState
 from roostd.core.signals import process as process_signals
 from roostd.daemon.tabs import hung_up
+from roostd.daemon.tabs.keeping import Keeping
 from roostd.daemon.tabs.live_tab import LiveTab, Terminals
 from roostd.system import launch
 from roostd.terminal import checkpoint, environment, processes, shell
-from roostd.terminal.keeper_link import KeeperLink, KeeperLost
 
 log = logging.getLogger(__name__)
 
 DEFAULT_SIZE = (120, 40)
 KILL_AFTER_SECONDS = 3.0
-KEEPER_RETRY_SECONDS = 1.0
+EXIT_STATUS_SECONDS = 5.0
+# A tab is refused unless this many are free, so that a client can always come and close one.
+SPARE_DESCRIPTORS = 16
 UNKNOWN_EXIT = -1
 
 
@@ -52,13 +55,16 @@ class Tabs:
         self._reactor, self._workspace = terminals.reactor, terminals.reactor.workspace
         self.running = terminals.running
         self.colors = self._reactor.table("colors", Colors)
-        self.keeper = self._meet_keeper()
+        socket, output = home.socket.with_name("keeper.sock"), home.state_dir / launch.OUTPUT_FILE
+        self.keeping = Keeping(terminals, socket, output, home.file_limit)
         self._reactor.on_exit.append(self._on_exit)
 
     def start(self) -> None:
         """Adopt the tabs that the keeper holds, and reopen the other stored ones as shells."""
-        hung_up.bring_back(self._reactor, rebooted=not self.keeper.crashes and not self.keeper.tabs)
-        for tab_id in self.keeper.tabs:
+        hung_up.bring_back(
+            self._reactor, rebooted=not self.keeping.link.crashes and not self.keeping.link.tabs
+        )
+        for tab_id in self.keeping.link.tabs:
             self._adopt(tab_id)
         for tab in list(self._workspace.tabs.values()):
             if tab.wire.id not in self.running:
@@ -66,7 +72,7 @@ class Tabs:
 
     def finish_start(self) -> None:
         """Call it once the hooks from while there was no daemon have been applied."""
-        for tab_id in self.keeper.tabs:
+        for tab_id in self.keeping.link.tabs:
             self.running[tab_id].finish_gap()
             self._reactor.loop.call_later(1, partial(self._reactor.wake, tab_id))
         for agent in self._workspace.agents.live.values():
@@ -84,8 +90,11 @@ class Tabs:
     ) -> TabState:
         """`base_env` takes the place of the daemon's environment.
 
-        A project is made only once the program runs, so that a failure leaves nothing.
+        A project is made only once the program runs, so that a failure leaves nothing. Once the
+        daemon serves, wait for `keeping.wait_ready` first.
         """
+        if self._reactor.stopping:
+            raise RoostError("shutting-down", "the daemon is stopping")
         workspace, now = self._workspace, time.time()
         project: Project | None = next(iter(workspace.projects.values()), None)
         if request.project_id != "0":
@@ -100,7 +109,7 @@ class Tabs:
                 project = workspace.ensure_project(project_name, cwd, now)[0]
             project = project or workspace.create_project("", cwd, now)
         except RoostError:
-            self._release(tab_id)
+            self.keeping.release(tab_id)
             os.close(master)
             self._end(child)
             raise
@@ -134,11 +143,6 @@ class Tabs:
             live.pump.channel.set_reading(False)
             live.save_screen(portable=portable)
 
-    def dismiss_keeper(self, *, restart: bool) -> None:
-        self._reactor.loop.forget(self.keeper.socket.fileno())
-        with suppress(KeeperLost):
-            self.keeper.call("goodbye", restart=restart)
-
     def directory_of(self, tab_id: str) -> str | None:
         if (live := self.running.get(tab_id)) is None:
             return None
@@ -156,11 +160,9 @@ class Tabs:
 
     def own_environment(self) -> dict[str, str]:
         env = dict(os.environ)
-        # `client-bridge` keeps this link on the agent that the newest connection forwards.
+        # Clients, and `client-bridge`, keep this link on the newest login's agent.
         forwarded = self.home.socket.with_name("agent.sock")
-        if environment.LOGIN_SHELLS in env or (
-            forwarded.is_symlink() and "SSH_AUTH_SOCK" not in env
-        ):
+        if environment.LOGIN_SHELLS in env or forwarded.is_symlink():
             env["SSH_AUTH_SOCK"] = str(forwarded)
         return env
 
@@ -176,14 +178,12 @@ class Tabs:
         base_env = self.own_environment() if base_env is None else base_env
         env = self._wire(environment.tab_environment(base_env, tab_id, cwd, socket, hook))
         argv, env = shell.integrate(argv or environment.default_shell(os.environ), env)
-        if self.keeper.is_lost():
-            self._replace_keeper()
-        reply, _, master = self.keeper.call(
+        if not _has_descriptors(SPARE_DESCRIPTORS):
+            raise RoostError("busy", "the daemon is out of file descriptors: close some tabs")
+        reply, _, master = self.keeping.link.call(
             "spawn", tab=tab_id, argv=argv, env=env, cwd=cwd, cols=size[0], rows=size[1]
         )
-        if master is None:
-            self._release(tab_id)
-            raise RoostError("busy", "the daemon is out of file descriptors: close some tabs")
+        assert master is not None
         return master, processes.identify(reply["pid"]) or Process(reply["pid"], 0)
 
     def _run(
@@ -192,7 +192,7 @@ class Tabs:
         tab.child = child
         self._workspace.save(tab)
         live = self.running[tab.wire.id] = LiveTab(
-            self.terminals, tab, master, saved, lambda fd: self.keeper.call("keep", fd, tab=live.id)
+            self.terminals, tab, master, saved, partial(self.keeping.keep_screen, tab.wire.id)
         )
         if self.home.test_mode:
             live.pump.captured = bytearray()
@@ -203,18 +203,18 @@ class Tabs:
 
     def _adopt(self, tab_id: str) -> None:
         workspace = self._workspace
-        reply, gap, master = self.keeper.call("take", tab=tab_id)
+        reply, gap, master = self.keeping.link.call("take", tab=tab_id)
         assert master is not None
         tab = workspace.tabs.get(tab_id) or self._recover(tab_id, reply["pid"])
         known = tab.child if tab.child and tab.child.pid == reply["pid"] else None
         child = known or processes.identify(reply["pid"]) or Process(reply["pid"], 0)
-        kept = self.keeper.call("fetch", tab=tab_id)[2]
+        kept = self.keeping.link.call("fetch", tab=tab_id)[2]
         saved = None if kept is None else checkpoint.recover(kept, tab.cols, tab.rows)
         live = self._run(tab, master, child, saved)
         live.replay_gap(gap)
         # What a daemon had read just before it died is lost.
         if (
-            self.keeper.crashes or reply["overflowed"] or not saved
+            self.keeping.link.crashes or reply["overflowed"] or not saved
         ) and not live.shell_has_terminal():
             live.pump.ask_for_redraw(self._reactor.loop)
 
@@ -238,18 +238,20 @@ class Tabs:
         wire.cwd = first_directory(wire.cwd, self._workspace.projects[wire.project_id].cwd)
         tab.runs_shell = True
         try:
-            self._run(tab, *self._spawn(wire.id, [], wire.cwd, (tab.cols, tab.rows)))
+            self._run(
+                tab, *self._spawn(wire.id, [], wire.cwd, (tab.cols, tab.rows))
+            ).reopened = True
         except RoostError as error:
             log.warning("cannot reopen tab %s: %s", wire.id, error.message)
+            hung_up.keep(self._reactor, tab, "no shell")
             self._workspace.close_tab(tab)
 
     def _on_exit(self, process: Process) -> None:
         agents = self._workspace.agents
         ran_in = {agent.tab_id for agent in agents.live.values() if agent.watched == process}
         for live in [it for it in self.running.values() if it.tab.child == process]:
-            with self._reactor.apply(live.id):
-                self._hang_up(live, exited=True)
-                self._workspace.close_tab(live.tab)
+            ran_in.discard(live.id)
+            self._reactor.loop.spawn(partial(self._close_exited, live))
         for tab_id in ran_in & self.running.keys():
             with self._reactor.apply(tab_id):
                 live = self.running[tab_id]
@@ -258,13 +260,19 @@ class Tabs:
                         process_signals.take_exit(self._reactor.status(live.tab), agent)
                         agents.keep_screen(agent, live.text(), live.tab)
 
-    def _hang_up(self, live: LiveTab, *, exited: bool = False) -> None:
+    async def _close_exited(self, live: LiveTab) -> None:
+        with trio.move_on_after(EXIT_STATUS_SECONDS) as waited:
+            await self.keeping.wait_ready()
+        with self._reactor.apply(live.id):
+            if not live.closed and not self._reactor.stopping:
+                code = None if waited.cancelled_caught else self.keeping.release(live.id)
+                hung_up.keep_if_hung_up(self._reactor, live, code or 0)
+                self._hang_up(live, code, exited=True)
+                self._workspace.close_tab(live.tab)
+
+    def _hang_up(self, live: LiveTab, code: int | None = None, *, exited: bool = False) -> None:
         del self.running[live.id]
-        code = self._release(live.id)
-        if code is not None and code < 0:
-            code = 128 - code  # As a shell would give it.
-        if exited:
-            hung_up.keep_if_hung_up(self._reactor, live, code or 0)
+        self.keeping.release_soon(live.id)
         status = self._reactor.status(live.tab)
         for agent in process_signals.take_tab_end(status, code, exited=exited):
             self._workspace.agents.keep_screen(agent, live.text(), live.tab)
@@ -279,56 +287,13 @@ class Tabs:
             kill = partial(processes.signal_group, child, signal.SIGKILL)
             self._reactor.loop.call_later(KILL_AFTER_SECONDS, kill)
 
-    def _release(self, tab_id: str) -> int | None:
-        try:
-            code: int | None = self.keeper.call("release", tab=tab_id)[0]["code"]
-        except RoostError:
-            return None
-        return code
 
-    def restart_with(self, python: str) -> None:
-        self.keeper.call("hello", **self._how_to_restart(python))
-
-    def _how_to_restart(self, python: str = sys.executable) -> dict[str, Any]:
-        return {
-            "argv": launch.daemon_command(python),
-            "env": dict(os.environ),
-            "output": str(self.home.state_dir / launch.OUTPUT_FILE),
-        }
-
-    def _meet_keeper(self) -> KeeperLink:
-        path = self.home.socket.with_name("keeper.sock")
-        keeper = KeeperLink(path, self.home.file_limit, self._how_to_restart())
-        self._reactor.loop.when_readable(keeper.socket.fileno(), self._check_keeper)
-        return keeper
-
-    def _check_keeper(self) -> None:
-        if self.keeper.is_lost():
-            try:
-                self._replace_keeper()
-            except RoostError as error:
-                log.warning("cannot replace the keeper: %s", error.message)
-                self._reactor.loop.call_later(KEEPER_RETRY_SECONDS, self._check_keeper)
-
-    def _replace_keeper(self) -> None:
-        log.warning("the keeper has gone; handing %d tabs to a new one", len(self.running))
-        old = self.keeper
-        self._reactor.loop.forget(old.socket.fileno())
-        self.keeper = self._meet_keeper()
-        old.socket.close()
-        # A keeper that was only slow still holds tabs, and has begun to read them.
-        for tab_id in self.keeper.tabs:
-            _, gap, master = self.keeper.call("take", tab=tab_id)
-            if master is not None:
-                os.close(master)
-            if tab_id in self.running:
-                self.running[tab_id].pump.feed(gap)
-            else:
-                self._release(tab_id)
-        for tab_id, live in self.running.items():
-            if live.tab.child and tab_id not in self.keeper.tabs:
-                self.keeper.call("adopt", live.pump.channel.fd, tab=tab_id, pid=live.tab.child.pid)
-                live.save_screen()
+def _has_descriptors(count: int) -> bool:
+    with ExitStack() as held, suppress(OSError):
+        for _ in range(count):
+            held.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        return True
+    return False
 
 
 def first_directory(*candidates: str | None) -> str:

@@ -26,6 +26,7 @@ SNAPSHOT_SECONDS = 3.0
 IDLE_SECONDS = 5.0
 # What ends this soon after a key was ended by the user.
 BY_HAND_SECONDS = 3.0
+MAX_LAST_KEYS = 16
 
 
 @dataclass
@@ -60,7 +61,7 @@ class LiveTab:
         tab: TabState,
         master: int,
         saved: bytes | None,
-        keep_screen: Callable[[int], object],
+        keep_screen: Callable[[], object],
     ) -> None:
         self.tab, self.id = tab, tab.wire.id
         self.closed = False
@@ -77,6 +78,9 @@ class LiveTab:
         self.pump = Pump(loop, master, tab.cols, tab.rows, self, saved)
         self._idle = Debounce(loop, IDLE_SECONDS, self.pump.screen.compress)
         self.typed_at: float | None = None
+        self.began_at, self.last_keys = time.monotonic(), b""
+        # It was stored, and its shell is a new one.
+        self.reopened = False
         # The token of a prompt that we are typing. The next daemon could not take up half a paste.
         self.pasting: str | None = None
         # How its agent was started. These may hold a prompt or a secret, and are never stored.
@@ -103,6 +107,7 @@ class LiveTab:
         if self.tab.runs_shell and self.tab.child and self.pump.foreground() == self.tab.child.pid:
             self.command_lines.take_keys(data)
         self.pump.write(data)
+        self.last_keys = (self.last_keys + data[-MAX_LAST_KEYS:])[-MAX_LAST_KEYS:]
         self.typed_at, self.tab.had_input = time.monotonic(), True
         self.tab.wire.last_active = int(time.time())
         self._settle.request()
@@ -152,8 +157,9 @@ class LiveTab:
     def save_screen(self, *, portable: bool = False) -> None:
         self._snapshot.cancel()
         self._snapshot_at = time.monotonic()
-        with suppress(OSError, RoostError):  # The next daemon can still ask for a redraw.
-            self._keep_screen(self.pump.checkpoint.renew(self.pump.screen, portable=portable))
+        with suppress(OSError):  # The next daemon can still ask for a redraw.
+            self.pump.checkpoint.renew(self.pump.screen, portable=portable)
+            self._keep_screen()
 
     def close(self, code: int) -> None:
         self.closed = True

@@ -23,8 +23,10 @@ class TabOps:
         self._reactor, self._workspace = tabs.terminals.reactor, tabs.terminals.reactor.workspace
 
     @handler
-    def open_tab(self, params: ops.TabOpen) -> ops.TabResult:
-        return ops.TabResult(self._tabs.open(params).wire)
+    async def open_tab(self, params: ops.TabOpen) -> ops.TabResult:
+        await self._tabs.keeping.wait_ready()
+        with self._reactor.apply():
+            return ops.TabResult(self._tabs.open(params).wire)
 
     @handler
     def close_tab(self, params: ops.TabClose) -> Empty:

@@ -51,6 +51,7 @@ class Spawner:
         with self._reserving(name):
             env, warnings = await self._environment(params, remote=caller.remote)
             async with place as cwd:
+                await self._tabs.keeping.wait_ready()
                 with self._reactor.apply():
                     self._refuse_if_given(name)  # A tab may have been renamed meanwhile.
                     tab = self._open(params, cwd, env)

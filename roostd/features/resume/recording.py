@@ -9,7 +9,16 @@ from roost_protocol.text import plain
 from roostd.core.advice import SILENCE, Advice
 from roostd.core.hook import Moment
 from roostd.core.model import Process
-from roostd.daemon.feature import SHUTDOWN_SECONDS, Adviser, Context, LiveTab, Occasion, Table
+from roostd.daemon.feature import (
+    ENDING_STATUSES,
+    SHUTDOWN_SECONDS,
+    Adviser,
+    Context,
+    LiveTab,
+    Occasion,
+    Table,
+    may_return,
+)
 from roostd.features.resume.launch import recipe_for
 from roostd.features.resume.records import Recipe, Resume
 from roostd.features.resume.sighting import sight
@@ -65,7 +74,8 @@ class Recorder(Adviser):
 
     def _on_settled(self, live: LiveTab) -> None:
         if live.id in self._by_tab and not live.resuming and live.shell_has_terminal():
-            if live.just_typed_in():
+            was_killed = live.agent and live.agent.exit_status in ENDING_STATUSES
+            if live.just_typed_in() and not was_killed:
                 self._by_tab.drop(live.id)
             else:
                 self._lapse(live.id)
@@ -77,7 +87,7 @@ class Recorder(Adviser):
             with self._reactor.apply():
                 if self._lapsing.get(tab_id) is resume:
                     del self._lapsing[tab_id]
-                if self._by_tab.get(tab_id) is resume:
+                if self._by_tab.get(tab_id) is resume and not may_return(self._reactor, tab_id):
                     self._by_tab.drop(tab_id)
 
         if (resume := self._by_tab.get(tab_id)) and self._lapsing.get(tab_id) is not resume:

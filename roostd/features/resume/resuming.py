@@ -15,7 +15,7 @@ from roostd import settings
 from roostd.brands import BRANDS
 from roostd.core.agent import BY_HAND
 from roostd.core.model import TabState
-from roostd.daemon.feature import Context, LiveTab, Table
+from roostd.daemon.feature import Context, LiveTab, Table, may_return
 from roostd.features.resume import new_shell, offers
 from roostd.features.resume.plan import plan, plan_for_old_record
 from roostd.features.resume.records import Recipe, Resume
@@ -46,7 +46,8 @@ class Resumer:
     def _start(self) -> None:
         wanted, delays = settings.load().flag("resume-agents"), count(0, STAGGER_SECONDS)
         for tab_id in self._by_tab.keys() - self._running.keys():
-            self._by_tab.drop(tab_id)
+            if not may_return(self._reactor, tab_id):
+                self._by_tab.drop(tab_id)
         for live in (it for it in self._running.values() if it.id in self._reopened):
             resume = self._by_tab.get(live.id)
             if not wanted:

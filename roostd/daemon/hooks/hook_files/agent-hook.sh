@@ -30,18 +30,17 @@ is_vital() {
 ! is_vital "\"$argument\" $payload" || kind=vital room=@MAX_VITAL_HOOKS@
 
 # Note the agent's pid, in case this hook has exited by the time the daemon looks.
+@PARENT@
 pid=$PPID
-while [ $kind != tool ] && read -r line <"/proc/$pid/stat"; do
-    case $line in
-    *' (sh) '* | *' (dash) '* | *' (bash) '* | *' (zsh) '*)
-        line=${line##*') '? }
-        pid=${line%% *}
-        ;;
+while [ $kind != tool ] && look_at "$pid"; do
+    case $name in
+    sh | dash | bash | zsh) pid=$parent ;;
     *) hint=$pid; break ;;
     esac
 done
 
 leave() { echo '{}'; exit 0; }
+[ -d "$D/queue" ] || mkdir -p "$D/queue"
 set -- "$D"/queue/1*
 queued=$#
 shift $(($# - 1))
@@ -59,7 +58,7 @@ printf '%s\n%s\0' "$$ $hint ${ROOST_TAB_ID:-0} $agent $argument" "$payload" \
     >"$D/queue/$((last + 1)).$$.$kind" || leave
 
 if [ $answered != tool ] || [ -e "$D/ask/$ROOST_TAB_ID" ]; then
-    [ -x @PYTHON@ ] && exec @PYTHON@ -IS "$D/ask.py" @SOCKET@
+    [ -x @PYTHON@ ] && [ -f "$D/ask.py" ] && exec @PYTHON@ -IS "$D/ask.py" @SOCKET@
 fi
 echo 1<>"$D/bell"
 leave
