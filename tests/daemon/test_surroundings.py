@@ -173,3 +173,19 @@ def test_a_start_where_nothing_can_be_written(machine, fault):
 def test_the_hook_script_finds_a_processs_parent_and_name(machine, function):
     shown = machine.run("sh", "-c", f'{function}; look_at $$ && echo "$parent $name"').stdout
     assert shown == f"{os.getpid()} sh\n"
+
+
+def test_the_first_releases_keeper_loses_no_tab_with_its_socket(machine, release):
+    machine.run(release.scripts / "roostctl", "session", "start")
+    tab, socket = scripted.start(machine), machine.state / "run/keeper.sock"
+    pid, old = scripted.pid_of(machine, tab), machine.keeper()
+    socket.rename(socket.with_name("away"))
+    assert "would end" in machine.run("roostctl", "session", "restart", check=False).stderr
+    socket.with_name("away").rename(socket)
+    machine.run("roostctl", "session", "restart")
+
+    socket.unlink()
+    wait_for(lambda: not is_running(old.pid))
+    machine.run("roostctl", "session", "restart")
+    assert machine.run("roost", "send", tab, "one", "--wait").stdout == "re: one\n"
+    assert is_running(pid)
