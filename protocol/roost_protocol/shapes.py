@@ -217,6 +217,8 @@ class HostStatus(Host, kw_only=True):
     connect: HostConnection | None = None
     app_version: str | None = None
     agent_hooks: WiringOutcome | None = None
+    # What in the user's ssh config made us choose the openssh transport.
+    openssh_for: str | None = None
 
 
 class Error(Shape):

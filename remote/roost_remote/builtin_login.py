@@ -13,14 +13,14 @@ from typing import Any
 import asyncssh
 
 from roost_remote import identities, ssh_failures
+from roost_remote.builtin_config import config_file
 from roost_remote.failures import Cause, LinkFailure
 from roost_remote.known_hosts import KnownHost
 from roost_remote.questions import new_key_question
-from roost_remote.ssh_config import Config, read_config
+from roost_remote.ssh_settings import Settings
 from roost_remote.targets import SshTarget
 from roost_remote.transport import Ask, Login
 
-MAX_JUMPS = 8
 MAX_CHALLENGES = 10
 ACCEPTS_NEW_KEYS = ("accept-new", "no", "off", "false")
 REFUSES_NEW_KEYS = ("yes", "true")
@@ -32,24 +32,18 @@ def explain(target: SshTarget, error: Exception) -> LinkFailure:
     if isinstance(error, asyncssh.PermissionDenied):
         return ssh_failures.refused_login(target)
     if isinstance(error, ValueError):
-        return _bad_config(error)
+        return ssh_failures.unusable_config(error)
     return ssh_failures.unreachable(target.host, str(error) or type(error).__name__)
-
-
-def _bad_config(error: object) -> LinkFailure:
-    return LinkFailure(
-        Cause.CONFIG,
-        f"cannot use your ssh set-up: {error}; if `ssh` itself can, add the host with "
-        "`--transport openssh`",
-    )
 
 
 class _Client(asyncssh.SSHClient):
     """One try at logging in to one host."""
 
-    def __init__(self, who: str, config: Config, files: list[Path], login: Login, ask: Ask) -> None:
+    def __init__(
+        self, who: str, settings: Settings, files: list[Path], login: Login, ask: Ask
+    ) -> None:
         self.untrusted_key: asyncssh.SSHKey | None = None
-        self._who, self._config, self._files = who, config, list(files)
+        self._who, self._settings, self._files = who, settings, list(files)
         self._login, self._ask = login, ask
         self._passwords = self._rounds = self._challenges = 0
         self._declined = False
@@ -63,7 +57,7 @@ class _Client(asyncssh.SSHClient):
     async def public_key_auth_requested(self) -> list[asyncssh.SSHKeyPair] | None:
         ask = (lambda text: self._ask("secret", text)) if self._login.ask else None
         while self._files:
-            if pairs := await identities.load_pairs(self._files.pop(0), self._config, ask):
+            if pairs := await identities.load_pairs(self._files.pop(0), self._settings, ask):
                 return pairs
         return None
 
@@ -106,54 +100,47 @@ class Connector:
     def __init__(self, login: Login, ask: Ask, cleanup: AsyncExitStack) -> None:
         self._login, self._ask, self._cleanup = login, ask, cleanup
 
-    async def connect(
-        self, target: SshTarget, via: asyncssh.SSHClientConnection | None = None, depth: int = 0
-    ) -> asyncssh.SSHClientConnection:
-        if depth > MAX_JUMPS:
-            raise _bad_config(f"ProxyJump goes round in a loop at {target.host}")
-        try:
-            config = await asyncio.to_thread(read_config, target)
-        except (OSError, ValueError) as error:
-            raise _bad_config(error) from None
-        for hop in [] if via else config.jumps():
-            via = await self.connect(hop, via, depth + 1)
-        try:
-            connection = await self._log_in(target, config, via)
-        except (OSError, ValueError, asyncssh.Error) as error:
-            raise explain(target, error) from None
-        self._cleanup.callback(connection.abort)
+    async def connect(self, hops: list[Settings]) -> asyncssh.SSHClientConnection:
+        """Log in to each host through the one before it."""
+        connection = None
+        for settings in hops:
+            try:
+                connection = await self._log_in(settings, connection)
+            except (OSError, ValueError, asyncssh.Error) as error:
+                raise explain(settings.target, error) from None
+            self._cleanup.callback(connection.abort)
+        assert connection
         return connection
 
     async def _log_in(
-        self, target: SshTarget, config: Config, via: asyncssh.SSHClientConnection | None
+        self, settings: Settings, via: asyncssh.SSHClientConnection | None
     ) -> asyncssh.SSHClientConnection:
-        known = await asyncio.to_thread(KnownHost, config, target.host)
-        files = identities.identity_files(config)
-        who = f"{user}@{target.host}" if (user := config.value("User")) else target.host
+        known = await asyncio.to_thread(KnownHost, settings)
+        files = identities.identity_files(settings)
+        host = settings.target.host
+        who = f"{user}@{host}" if (user := settings.text("user")) else host
         accepted_key = False
         while True:
-            client = _Client(who, config, files, self._login, self._ask)
+            client = _Client(who, settings, files, self._login, self._ask)
             try:
-                return await self._try(target, config, known, client, via)
+                return await self._try(settings, known, client, via)
             except identities.StaysLocked as locked:
                 files.remove(locked.args[0])  # The server awaits a signature, so start again.
             except asyncssh.HostKeyNotVerifiable:
                 if client.untrusted_key is None or accepted_key:
                     raise ssh_failures.untrusted_key(known.name) from None
-                await self._accept(target, config, known, client.untrusted_key)
+                await self._accept(settings, known, client.untrusted_key)
                 accepted_key = True
 
-    async def _accept(
-        self, target: SshTarget, config: Config, known: KnownHost, key: asyncssh.SSHKey
-    ) -> None:
+    async def _accept(self, settings: Settings, known: KnownHost, key: asyncssh.SSHKey) -> None:
         fingerprint = key.get_fingerprint()
         if known.listed_in:
             raise ssh_failures.changed_key(known.name, fingerprint, str(known.listed_in))
-        policy = str(config.get("StrictHostKeyChecking")).lower()
+        policy = settings.text("stricthostkeychecking").lower()
         question = new_key_question(known.name, fingerprint)
         if policy not in ACCEPTS_NEW_KEYS:
             if policy in REFUSES_NEW_KEYS or await self._ask("confirm", question) != "yes":
-                raise ssh_failures.unknown_key(target, known.name, fingerprint)
+                raise ssh_failures.unknown_key(settings.target, known.name, fingerprint)
         try:
             known.remember(key)
         except OSError as error:
@@ -161,43 +148,39 @@ class Connector:
 
     async def _try(
         self,
-        target: SshTarget,
-        config: Config,
+        settings: Settings,
         known: KnownHost,
         client: _Client,
         via: asyncssh.SSHClientConnection | None,
     ) -> asyncssh.SSHClientConnection:
-        base = asyncssh.SSHClientConnectionOptions(config=None, client_keys=None)
-        base.config = config  # Options inherit what their base has read.
-        chosen: dict[str, Any] = {}
-        if not known.authorities and not config.get("HostKeyAlgorithms"):
-            chosen["server_host_key_algs"] = known.algorithms()
-        if not via and (command := config.value("ProxyCommand")):
+        chosen: dict[str, Any] = {"server_host_key_algs": known.algorithms()}
+        if not via and (command := settings.text("proxycommand")):
             chosen["sock"] = await self._start_proxy(command)
-        agent = self._agent(config.value("IdentityAgent", "SSH_AUTH_SOCK"))
-        if isinstance(forwarded := config.get("ForwardAgent"), str):
-            chosen["agent_forwarding"] = self._agent(forwarded)
-        chosen.setdefault("agent_forwarding", bool(forwarded) and agent)
-        agent_keys = await self._agent_keys(agent, config)
+        agent = self._agent(settings.text("identityagent", "SSH_AUTH_SOCK"))
+        if settings.is_on("forwardagent"):
+            forwarded = settings.text("forwardagent")
+            chosen["agent_forwarding"] = agent if forwarded == "yes" else self._agent(forwarded)
+        agent_keys = await self._agent_keys(agent, settings)
 
-        return await asyncssh.connect(
-            target.host,
-            options=base,
-            config=None,
-            tunnel=via,
-            proxy_command=None,
-            client_factory=lambda: client,
-            known_hosts=(known.keys, known.authorities, known.revoked),
-            # With no keys of its own, asyncssh asks the client for each file's in turn.
-            client_keys=agent_keys or None,
-            client_certs=[],
-            agent_identities=None,
-            agent_path=None,
-            # The caller keeps the time, since it stops the clock for a question.
-            connect_timeout=0,
-            login_timeout=0,
-            **chosen,
-        )
+        with config_file(settings) as path:
+            return await asyncssh.connect(
+                settings.hostname,
+                settings.port,
+                config=[path],
+                tunnel=via,
+                host_key_alias=settings.text("hostkeyalias") or None,
+                client_factory=lambda: client,
+                known_hosts=(known.keys, known.authorities, known.revoked),
+                # With no keys of its own, asyncssh asks the client for each file's in turn.
+                client_keys=agent_keys or None,
+                client_certs=[],
+                agent_identities=None,
+                agent_path=None,
+                # The caller keeps the time, since it stops the clock for a question.
+                connect_timeout=0,
+                login_timeout=0,
+                **chosen,
+            )
 
     def _agent(self, setting: str | None) -> str:
         if setting in ("SSH_AUTH_SOCK", "$SSH_AUTH_SOCK"):
@@ -206,7 +189,7 @@ class Connector:
             return os.environ.get(setting[1:], "")
         return os.path.expanduser(setting or "")
 
-    async def _agent_keys(self, path: str, config: Config) -> list[asyncssh.SSHKeyPair]:
+    async def _agent_keys(self, path: str, settings: Settings) -> list[asyncssh.SSHKeyPair]:
         if not path:
             return []
         agent = await self._cleanup.enter_async_context(asyncssh.SSHAgentClient(path))
@@ -214,9 +197,9 @@ class Connector:
             keys = list(await agent.get_keys())
         except (OSError, ValueError):
             return []  # An agent that has gone is no reason not to try the files.
-        if not config.get("IdentitiesOnly"):
+        if not settings.is_on("identitiesonly"):
             return keys
-        halves = map(identities.public_half, identities.identity_files(config))
+        halves = map(identities.public_half, identities.identity_files(settings))
         wanted = {half.public_data for half in halves if half}
         return [key for key in keys if key.key_public_data in wanted]
 

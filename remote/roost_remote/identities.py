@@ -9,7 +9,7 @@ from pathlib import Path
 import asyncssh
 
 from roost_remote.failures import Cause, LinkFailure
-from roost_remote.ssh_config import Config
+from roost_remote.ssh_settings import Settings
 
 DEFAULT_FILES = [f"~/.ssh/id_{kind}" for kind in ("ed25519", "ecdsa", "rsa")]
 SECRET_TRIES = 3
@@ -55,13 +55,13 @@ def public_half(path: Path) -> asyncssh.SSHKey | None:
     return None
 
 
-def identity_files(config: Config) -> list[Path]:
-    names = config.value("IdentityFile", DEFAULT_FILES)
+def identity_files(settings: Settings) -> list[Path]:
+    names = settings.every("identityfile") if "identityfile" in settings.lines else DEFAULT_FILES
     return list(dict.fromkeys(Path(name).expanduser() for name in names))
 
 
 async def load_pairs(
-    path: Path, config: Config, ask: AskSecret | None
+    path: Path, settings: Settings, ask: AskSecret | None
 ) -> list[asyncssh.SSHKeyPair]:
     """What to offer for one file: its certificates, then the plain key."""
     try:
@@ -70,19 +70,19 @@ async def load_pairs(
         if ask is None or not str(error).startswith("Passphrase"):
             return []  # As for ssh, a missing or unusable file is passed over.
         if public := public_half(path):
-            return _with_certificates(path, config, lambda: LockedKey(path, public, ask))
+            return _with_certificates(path, settings, lambda: LockedKey(path, public, ask))
         try:
             key = await unlock(path, ask)  # A PEM file hides its public half too.
         except StaysLocked:
             return []
-    return _with_certificates(path, config, lambda: asyncssh.load_keypairs([key])[0])
+    return _with_certificates(path, settings, lambda: asyncssh.load_keypairs([key])[0])
 
 
 def _with_certificates(
-    path: Path, config: Config, make_pair: Callable[[], asyncssh.SSHKeyPair]
+    path: Path, settings: Settings, make_pair: Callable[[], asyncssh.SSHKeyPair]
 ) -> list[asyncssh.SSHKeyPair]:
     pairs = []
-    for name in (*config.value("CertificateFile", ()), f"{path}-cert.pub"):
+    for name in (*settings.every("certificatefile"), f"{path}-cert.pub"):
         with suppress(OSError, ValueError):  # Missing, or for another key.
             certificate, pair = asyncssh.read_certificate(Path(name).expanduser()), make_pair()
             pair.set_certificate(certificate)

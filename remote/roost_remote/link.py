@@ -7,7 +7,9 @@ may restart without costing us the route, and so without another login.
 import logging
 import random
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn, Protocol, TypeVar
 
 import trio
@@ -32,8 +34,10 @@ from roost_protocol.shapes import (
 )
 from roost_protocol.times import timestamp
 from roost_remote import retry
+from roost_remote.agent_socket import choose_agent
 from roost_remote.conversation import Conversation
 from roost_remote.failures import Cause, LinkFailure
+from roost_remote.heartbeat import watch_for_a_hang
 from roost_remote.route import Route, open_route
 from roost_remote.transport import Login
 from roost_remote.untrusted import admit_event, admit_projects, read, read_batch
@@ -44,6 +48,7 @@ T = TypeVar("T")
 
 REPLY_SECONDS = 15
 RESTART_POLL_SECONDS = 0.1
+AGENT_POLL_SECONDS = 2
 # A daemon that crashed is back within seconds. After these tries, we log in again to start it.
 TRIES_OVER_ONE_ROUTE = 3
 # A link that lasts this long starts its backoff afresh.
@@ -100,12 +105,14 @@ class Link:
 
     async def run(self, login: Login) -> None:
         self._attempt, self._stopped_on_purpose = 0, False
+        find_agent = partial(choose_agent, login.auth_sock, login.lent_at)
         while True:
+            login.auth_sock = find_agent()
             self.status.generation += 1
             self._just_installed = login.reinstall
             try:
                 async with open_route(
-                    self.host, login, start=not self._stopped_on_purpose
+                    self.host, login, self._note_choice, start=not self._stopped_on_purpose
                 ) as route:
                     failure = await self._use(route)
             except LinkFailure as error:
@@ -113,9 +120,16 @@ class Link:
             except Exception as error:
                 log.exception("the link to %s failed", self.host.label)
                 failure = LinkFailure(Cause.PROTOCOL, f"internal error: {error!r}")
-            login = Login(login.auth_sock)  # Nobody is there to ask next time.
-            if not await self._back_off(failure):
+            if (wait := self._show_failure(failure)) is None:
                 return
+            with trio.move_on_after(wait):
+                if failure.cause is not Cause.AUTH:
+                    await trio.sleep_forever()
+                await _wait_for_another_agent(find_agent, login.auth_sock)
+            login = Login()  # Nobody is there to ask next time.
+
+    def _note_choice(self, needed_for: str | None) -> None:
+        self.status.openssh_for = needed_for
 
     async def dial(self) -> trio.abc.Stream:
         if self._route is None:
@@ -137,16 +151,15 @@ class Link:
             "session.set_agent_hooks", WiringOutcome, agents=agents, client=client
         )
 
-    async def _back_off(self, failure: LinkFailure) -> bool:
-        """Show the failure and wait. False if there is to be no next try."""
+    def _show_failure(self, failure: LinkFailure) -> float | None:
+        """Returns the seconds until the next try, or None if there is to be none."""
         self._attempt += 1
         wait = retry.delay(failure.cause, self._attempt, random.random()) if self.persists else None
         state: HostState = "needs-restart" if failure.cause is Cause.VERSION else "disconnected"
         if self._stopped_on_purpose and failure.cause is Cause.NO_SESSION:
             state, failure = "stopped", LinkFailure(failure.cause, "its daemon was stopped")
         self.move_to(state, failure, wait)
-        await trio.sleep(wait or 0)
-        return wait is not None
+        return wait
 
     async def _use(self, route: Route) -> LinkFailure:
         failures: list[LinkFailure] = []
@@ -182,7 +195,7 @@ class Link:
             waits = misses <= TRIES_OVER_ONE_ROUTE or self._stopped_on_purpose
             if failure.cause is not Cause.NO_SESSION or not self.persists or not waits:
                 return failure
-            await self._back_off(failure)
+            await trio.sleep(self._show_failure(failure) or 0)
 
     async def _restart_outdated(self, old: SessionIdentity) -> SessionIdentity:
         """Restart the host's daemon into the build just installed, and wait for the new one."""
@@ -226,7 +239,26 @@ class Link:
             self.status.payload_kind, self.host.last_connected = "vt", timestamp()
             self.persists, self._stopped_on_purpose = True, False
             self.move_to("connected")
-            await self._mirror_events(feed, revision, listing.revision)
+            raise await self._mirror_until_lost(feed, revision, listing.revision)
+
+    async def _mirror_until_lost(
+        self, feed: Conversation, revision: int, listed_at: int
+    ) -> LinkFailure:
+        failure = LinkFailure(Cause.NO_SESSION, "its daemon is not answering: is it suspended?")
+
+        async def watch() -> None:
+            # The route is kept meanwhile, since another login would find the same daemon.
+            await watch_for_a_hang(self.dial, partial(self.move_to, "disconnected", failure))
+            nursery.cancel_scope.cancel()
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(watch)
+            try:
+                await self._mirror_events(feed, revision, listed_at)
+            except LinkFailure as error:
+                failure = error
+            nursery.cancel_scope.cancel()
+        return failure
 
     async def _mirror_events(self, feed: Conversation, revision: int, listed_at: int) -> NoReturn:
         began = counted_at = time.monotonic()
@@ -256,3 +288,11 @@ class Link:
         finally:
             if time.monotonic() - began > STABLE_SECONDS:
                 self._attempt = 0
+
+
+async def _wait_for_another_agent(find: Callable[[], str | None], refused: str | None) -> None:
+    """A new agent may hold the key, so it is worth a try before the long wait is over."""
+    while True:
+        await trio.sleep(AGENT_POLL_SECONDS)
+        if find() not in (None, refused):
+            return

@@ -41,3 +41,15 @@ def untrusted_key(host: str) -> LinkFailure:
         f"the host key of {host} is revoked, or its certificate is not valid; ask the host's "
         "administrator for its current key",
     )
+
+
+def mistaken_config(mistake: object) -> LinkFailure:
+    return LinkFailure(Cause.CONFIG, f"ssh cannot use your set-up; correct it: {mistake}")
+
+
+def unusable_config(error: object) -> LinkFailure:
+    return LinkFailure(
+        Cause.CONFIG,
+        f"cannot use your ssh set-up: {error}; if `ssh` itself can, add the host with "
+        "`--transport openssh`",
+    )

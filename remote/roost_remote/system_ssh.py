@@ -2,7 +2,6 @@
 
 import math
 import os
-import pwd
 import re
 import signal
 from collections.abc import AsyncIterator
@@ -12,7 +11,7 @@ from subprocess import PIPE
 
 import trio
 
-from roost_remote import ssh_failures
+from roost_remote import ssh_command, ssh_failures
 from roost_remote.askpass import Askpass
 from roost_remote.failures import Cause, LinkFailure
 from roost_remote.host_shell import HostShell
@@ -23,25 +22,18 @@ from roost_remote.transport import REMOTE_COMMAND, Login
 
 MAX_STDERR_BYTES = 16 * 1024
 EXIT_SECONDS = 1
-# The only settings that override the user's: we run our own command, and must hear why it failed.
-OPTIONS = ("-T", "-o", "RemoteCommand=none", "-o", "LogLevel=ERROR")
 
 
-def _command(target: SshTarget, *, can_ask: bool) -> list[str]:
-    argv = [os.environ.get("ROOST_SSH_BIN") or "ssh", *OPTIONS]
-    config, usual_home = Path.home() / ".ssh/config", None
-    with suppress(KeyError):
-        usual_home = Path(pwd.getpwuid(os.getuid()).pw_dir)
-    # ssh finds ~ in the password file. -F also turns off the system's config, so it is rare.
-    if Path.home() != usual_home and config.exists():
+def _command(target: SshTarget, *, can_ask: bool, may_be_master: bool) -> list[str]:
+    argv = [ssh_command.program(), *ssh_command.OVERRIDES]
+    # -F also turns off the system's config, so it is rare.
+    if ssh_command.other_home() and (config := ssh_command.user_config()).exists():
         argv += ["-F", str(config)]
     if not can_ask:
         argv += ["-o", "BatchMode=yes"]
-    if target.user:
-        argv += ["-l", target.user]
-    if target.port:
-        argv += ["-p", str(target.port)]
-    return [*argv, "--", target.host, REMOTE_COMMAND]
+    if not may_be_master:
+        argv += ["-o", "ControlMaster=no"]
+    return [*argv, *ssh_command.destination(target), REMOTE_COMMAND]
 
 
 class _Ssh:
@@ -77,13 +69,15 @@ class _Ssh:
 
 
 @asynccontextmanager
-async def open_shell(target: SshTarget, login: Login) -> AsyncIterator[trio.abc.Stream]:
+async def open_shell(
+    target: SshTarget, login: Login, *, may_be_master: bool = True
+) -> AsyncIterator[trio.abc.Stream]:
     questions = Questions(login)
     askpass = Askpass(questions) if login.ask else None
     env = os.environ | {"SSH_ASKPASS_REQUIRE": "never"}
     if login.auth_sock:
         env["SSH_AUTH_SOCK"] = login.auth_sock
-    argv, raised = _command(target, can_ask=bool(askpass)), None
+    argv, raised = _command(target, can_ask=bool(askpass), may_be_master=may_be_master), None
     with ExitStack() as asking:
         try:
             env |= asking.enter_context(askpass.listen()) if askpass else {}
@@ -152,6 +146,6 @@ def _explain(target: SshTarget, said: str, new_key: tuple[str, str] | None) -> L
     if re.search(r"Permission denied \(|Too many authentication failures", said):
         return ssh_failures.refused_login(target)
     if mistake := find(r"(.*(?: line \d+: |Bad owner or permissions|user config file).*)"):
-        return LinkFailure(Cause.CONFIG, f"ssh cannot use your set-up; correct it: {mistake}")
+        return ssh_failures.mistaken_config(mistake)
     last_lines = "; ".join(said.splitlines()[-2:])
     return ssh_failures.unreachable(target.host, last_lines) if said else None

@@ -3,14 +3,13 @@
 The only command that the login shell sees is `sh`, so it makes no difference which shell that is.
 """
 
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import trio
-
-from roost_remote.targets import SshTarget
 
 CONNECT_SECONDS = 15
 REMOTE_COMMAND = "sh"
@@ -29,7 +28,9 @@ class Login:
     progress: Callable[[str], None] = lambda message: None
     # Install this build, without asking, even if the host has a roostd that would do.
     reinstall: bool = False
+    # When `auth_sock` was lent, since a later client's agent is preferred.
+    lent_at: float = field(default_factory=time.time)
 
 
 # Entering raises LinkFailure if the host cannot be reached. Leaving closes the connection.
-Transport = Callable[[SshTarget, Login], AbstractAsyncContextManager[trio.abc.Stream]]
+Transport = Callable[[Login], AbstractAsyncContextManager[trio.abc.Stream]]

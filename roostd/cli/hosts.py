@@ -101,15 +101,17 @@ def log_in(run: Invocation, name: str, *, reinstall: bool = False) -> None:
     if host["state"] != "connected":
         reason = host.get("reason", host["state"])
         raise RoostError("host-unavailable", f"{host['label']}: {reason}")
-    lines = [f"{host['label']}: connected, {host['tabs']} tab(s)", *_hook_news(host)]
+    lines = [f"{host['label']}: connected, {host['tabs']} tab(s)", *_news(host)]
     run.show({"host": host, "state": host["state"]}, "\n".join(lines))
 
 
-def _hook_news(host: Json) -> list[str]:
+def _news(host: Json) -> list[str]:
     outcome, label = host.get("agent_hooks", {}), host["label"]
     news = [
         f"{label}: couldn't set up {e['agent']}: {e['error']}" for e in outcome.get("errors", [])
     ]
+    if needed_for := host.get("openssh_for"):
+        news.append(f"{label}: uses the openssh transport, since asyncssh lacks {needed_for}")
     if outcome.get("wired"):
         news.append(
             f"{label}: wired hooks for {', '.join(outcome['wired'])}; to undo that, run "
@@ -144,5 +146,5 @@ def status(run: Invocation) -> None:
     listed = run.call("host.status", id=run.args.name or run.args.id)
     hosts = listed["hosts"]
     rows = [(h["label"], h["state"], h["tabs"], h["target"], h.get("reason", "")) for h in hosts]
-    news = [line for host in hosts for line in _hook_news(host)]
+    news = [line for host in hosts for line in _news(host)]
     run.show(listed, "\n".join([table(("LABEL", "STATE", "TABS", "TARGET", "WHY"), rows), *news]))

@@ -1,6 +1,5 @@
 """The saved hosts, and the links to them."""
 
-import os
 import secrets
 from contextlib import suppress
 
@@ -17,6 +16,7 @@ from roost_remote.failures import LinkFailure
 from roost_remote.link import Link
 from roost_remote.targets import parse_target
 from roost_remote.transport import Login
+from roostd.daemon.hosts.last_heard import LastHeard
 from roostd.daemon.reactor import FIRST, Reactor
 from roostd.system import limits
 from roostd.system.user import client_name
@@ -30,6 +30,7 @@ class SavedHost(Struct):
     auth_sock: str | None = None
     # The last notification that we know of on each tab. None until the first connection.
     generations: dict[str, int] | None = None
+    lent_at: float = 0.0
 
 
 class Fleet:
@@ -42,17 +43,21 @@ class Fleet:
         self._tasks: dict[str, trio.CancelScope] = {}
         self.links = {key: Link(saved.host, self) for key, saved in self._saved.items()}
         self.client_name = client_name()
+        self._last_heard = LastHeard(reactor)
+        for key, saved in self._saved.items():
+            if saved.wanted:
+                self._last_heard.restore(self.links[key])
 
     def start(self) -> None:
         for key, saved in self._saved.items():
             if saved.wanted:
                 self.links[key].persists = True
-                lent = saved.auth_sock if os.path.exists(saved.auth_sock or "") else None
-                self.connect(self.links[key], Login(lent))
+                self.connect(self.links[key], Login(saved.auth_sock, lent_at=saved.lent_at))
 
     def close(self) -> None:
         for task in self._tasks.values():
             task.cancel()
+        self._last_heard.save()
 
     def find(self, name: str) -> Link:
         for link in self.links.values():
@@ -85,7 +90,8 @@ class Fleet:
         if link.connected and not login.reinstall:
             return
         self._cancel(link)
-        self._saved[link.host.id].auth_sock = login.auth_sock
+        saved = self._saved[link.host.id]
+        saved.auth_sock, saved.lent_at = login.auth_sock, login.lent_at
         link.move_to("connecting")
         self._tasks[link.host.id] = self._reactor.loop.spawn(lambda: link.run(login))
 
@@ -94,6 +100,7 @@ class Fleet:
         saved = self._saved[link.host.id]
         saved.wanted, saved.generations = False, None
         link.persists, link.mirror = False, Mirror()
+        self._last_heard.forget(link)
         link.move_to("disconnected")
 
     async def raise_all(self) -> list[HostRaised]:
@@ -131,6 +138,7 @@ class Fleet:
             self._publish(link, events.HostChanged(link.status))
             if link.connected:
                 saved.wanted = True
+                self._last_heard.note_change(link)
                 self.share_colors(link)
                 self._alert_for_the_gap(link, saved)
 
@@ -146,6 +154,7 @@ class Fleet:
                     case events.TabClosed(tab_id):
                         known.pop(tab_id, None)
             if batch:
+                self._last_heard.note_change(link)
                 self._reactor.relay(link.host.label, batch)
 
     def _alert_for_the_gap(self, link: Link, saved: SavedHost) -> None:
