@@ -3,16 +3,36 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from math import isfinite
+from pathlib import Path
 from typing import NamedTuple
 
+from roost_protocol.text import one_line
 from roostd.system import config
+
+MAX_PROBLEMS = 20
+MAX_QUOTED_CHARS = 80
+# The file is shared with Roost, which reads these.
+ROOSTS_KEYS = (
+    *("theme", "font-family", "font-size", "tab-min-width", "tab-max-width", "keybind"),
+    *("command", "provider", "copy-on-select", "clipboard-write", "link-modifier"),
+    *("word-break-chars", "show-sidebar-agents", "local-backend"),
+)
+# What `ui/keys.py` can take as a prefix. The other Ctrl keys are Tab, Enter and the like.
+_PREFIX = (
+    r"(?:ctrl|control|c)[-+ ](?:space|[a-gj-ln-z\\\]^_])|\^[a-gj-ln-z]"
+    r"|(?:alt|meta|m)[-+ ](?:space|[!-~])"
+)
 
 
 class Setting(NamedTuple):
     # Its type is the setting's: a switch, a number or text.
     default: bool | int | str
     help: str
+    # For text that is not free: a pattern for its lower case, and the same in words.
+    allowed: str = ""
+    takes: str = ""
 
 
 # `BRAND` in a key stands for any brand's name. Links lead to pages of the manual.
@@ -31,8 +51,15 @@ TABLE = {
         "auto",
         "The [UI](ui.md#alerts) passes alerts to your terminal: `on`, `off`, `9` or `777`. Read "
         "when it starts.",
+        "auto|on|off|9|777",
+        "auto, on, off, 9 or 777",
     ),
-    "prefix": Setting("ctrl-b", "The UI's prefix key, such as `alt-x`. Read when it starts."),
+    "prefix": Setting(
+        "ctrl-b",
+        "The UI's prefix key, such as `alt-x`. Read when it starts.",
+        _PREFIX,
+        "a key like ctrl-a or alt-x",
+    ),
     "names": Setting(False, "Give each session a [name](names.md)."),
     "names-summary": Setting(False, "Have an agent write its own title, on your account."),
     "names-rest-minutes": Setting(15, "An idle session's name can be taken after this long."),
@@ -61,22 +88,74 @@ class Settings(NamedTuple):
         return float(TABLE[key].default) if given is None else given
 
     def text(self, key: str) -> str:
-        return self.file.get(key, str(TABLE[key].default))
+        setting = TABLE[key]
+        given = self.file.get(key, str(setting.default))
+        return (_choice(setting, given) or str(setting.default)) if setting.allowed else given
 
     def problems(self) -> Iterator[str]:
-        """The lines whose values are passed over."""
-        for pattern, (default, _) in TABLE.items():
-            for key, value in self.file.values.items():
-                if not value or not re.fullmatch(pattern.replace("BRAND", "[a-z0-9]+"), key):
-                    continue
-                if isinstance(default, bool) and value.lower() not in config.FLAGS:
-                    yield f"`{key} = {value}` is ignored: it takes on or off"
-                elif type(default) is int and _amount(value) is None:
-                    yield f"`{key} = {value}` is ignored: it takes a number, 0 or more"
+        """The lines that do not do what they seem to, each with its cure."""
+        lines, known = list(self.file.lines()), _known_keys()
+        last = {line.key: line for line in lines}
+        faults = ((line, why) for line in lines if (why := _fault(line, last[line.key], known)))
+        for line, why in islice(faults, MAX_PROBLEMS):
+            place = f"line {line.number}: " if len(self.file.text.splitlines()) > 1 else ""
+            yield f"{place}`{one_line(line.text, MAX_QUOTED_CHARS)}` is ignored: {why}"
+        if next(faults, None):
+            yield f"more lines are ignored, after these {MAX_PROBLEMS}"
 
 
 def load() -> Settings:
     return Settings(config.load())
+
+
+def _known_keys() -> dict[str, Setting]:
+    # By the manifests' names, since the registry is slow to load and may not be imported here.
+    brands = [path.stem for path in Path(__file__).with_name("brands").glob("manifests/*.toml")]
+    return {key.replace("BRAND", brand): TABLE[key] for key in TABLE for brand in brands}
+
+
+def _fault(line: config.Line, last: config.Line, known: dict[str, Setting]) -> str | None:
+    """`last` is the last line with the same key."""
+    if line.key in ROOSTS_KEYS:
+        return None
+    if not line.key:
+        nearest = _nearest(re.split("[:=]", line.text)[0], known) or _nearest(
+            line.text.split()[0], known
+        )
+        return f"write it as `{nearest or 'key'} = value`"
+    if (setting := known.get(line.key)) is None:
+        nearest = _nearest(line.key, known)
+        return "there is no such key; " + (
+            f"did you mean `{nearest}`?" if nearest else "docs/config.md lists them"
+        )
+    if line.value != last.value:
+        return f"line {last.number} sets it again"
+    if not line.value:
+        return None
+    if isinstance(setting.default, bool):
+        return None if line.value.lower() in config.FLAGS else "it takes on or off"
+    if isinstance(setting.default, int):
+        return "it takes a number, 0 or more" if _amount(line.value) is None else None
+    return (
+        f"it takes {setting.takes}"
+        if setting.allowed and not _choice(setting, line.value)
+        else None
+    )
+
+
+def _nearest(typed: str, known: dict[str, Setting]) -> str | None:
+    from difflib import get_close_matches
+
+    spelled = typed[:MAX_QUOTED_CHARS].strip().lower().replace("_", "-")
+    return next(iter(get_close_matches(spelled, [*known, *ROOSTS_KEYS], 1)), None)
+
+
+def _choice(setting: Setting, given: str) -> str | None:
+    """Where `on` and `off` are allowed, so is any other spelling of a switch."""
+    word = given.strip().lower()
+    if word in config.FLAGS:
+        word = "on" if config.FLAGS[word] else "off"
+    return word if re.fullmatch(setting.allowed, word) else None
 
 
 def _amount(text: str) -> float | None:

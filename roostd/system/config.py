@@ -9,23 +9,46 @@ from typing import NamedTuple
 MAX_CONFIG_BYTES = 1 << 20
 BOM = "\ufeff"
 
-FLAGS = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
-_SETTING = re.compile(r"(?:^|(?<=\r))\ufeff?[ \t]*([^\s#=\ufeff]+)[ \t]*=([^\r\n]*)", re.MULTILINE)
+FLAGS = {
+    **dict.fromkeys(("on", "true", "yes", "1", "enable", "enabled"), True),
+    **dict.fromkeys(("off", "false", "no", "0", "disable", "disabled"), False),
+}
+_SETTING = re.compile(
+    r"(?:^|(?<=\r))\ufeff?[^\S\r\n]*([^\s#=\ufeff]+)[^\S\r\n]*=([^\r\n]*)", re.MULTILINE
+)
 _QUOTED = r""""(?:\\.|[^"\\])*"|'[^']*'"""
 # Quoted and escaped text is matched only so that a `#` inside it is passed over.
 _COMMENT = re.compile(rf"{_QUOTED}|\\.|(?P<comment>(?<=[ \t])#)")
 
 
+class Line(NamedTuple):
+    """A line that is neither blank nor a comment. One with no `key =` has no key."""
+
+    number: int
+    text: str
+    key: str = ""
+    value: str = ""
+
+
 class Config(NamedTuple):
     values: dict[str, str]
     warnings: tuple[str, ...] = ()
+    # The file as it was read, for `lines`.
+    text: str = ""
 
     def get(self, key: str, default: str = "") -> str:
         return self.values.get(key.lower(), default)
 
     def flag(self, key: str, default: bool) -> bool:
-        """Read on/off, true/false or yes/no. Anything else gives `default`."""
+        """Read on/off, true/false, yes/no or 1/0. Anything else gives `default`."""
         return FLAGS.get(self.get(key).lower(), default)
+
+    def lines(self) -> Iterator[Line]:
+        for number, raw in enumerate(re.split(r"\r\n?|\n", self.text), 1):
+            text = raw.removeprefix(BOM).strip()
+            # Other formats' comments do nothing here either, which is what they mean.
+            if text and not text.startswith(("#", ";", "//")):
+                yield Line(number, text, *next(iter(parse(text).values.items()), ()))
 
 
 class _Setting(NamedTuple):
@@ -64,7 +87,8 @@ def load() -> Config:
 
 
 def parse(text: str) -> Config:
-    return Config({key: _unquote(text[start:end]) for key, start, end in _settings(text)})
+    values = {key: _unquote(text[start:end]) for key, start, end in _settings(text)}
+    return Config(values, text=text)
 
 
 def with_value(text: str, key: str, value: str) -> str:

@@ -22,6 +22,7 @@ from roostd.ui.reactor import Timer
 from roostd.ui.stage import Stage
 from roostd.ui.toasts import Toasts
 from roostd.ui.view import View
+from roostd.wiring import key as agent_hooks
 
 FRAME_SECONDS = 0.016
 FIRST_LISTING_SECONDS = 2.0
@@ -36,9 +37,8 @@ class App:
         self._draw_timer, self._next_frame = Timer(loop, self._draw), 0.0
         toasts, chosen = Toasts(loop, self._request_draw), settings.load()
         self.say = toasts.say
-        if not (prefix := keys.parse_prefix(wanted := chosen.text("prefix"))):
-            prefix = "ctrl b"
-            self.say(f"prefix = {wanted} is not a key like ctrl-a or alt-x; using ctrl-b", "failed")
+        prefix = keys.parse_prefix(chosen.text("prefix")) or "ctrl b"
+        self._name_problems(chosen)
         self._outer = Outer(loop, self._request_draw)
         self._alerts = OuterAlerts(self._outer, chosen)
         self._link = DaemonLink(loop, socket_path, self)
@@ -99,6 +99,14 @@ class App:
                 self._onboarding.tell(data["host"].get("agent_hooks", {}), f" on {event['host']}")
             case "workspace.durability_changed":
                 self._warn(data["error"])
+
+    def _name_problems(self, chosen: settings.Settings) -> None:
+        """Only the first is spelled out, so that they cannot crowd out other messages."""
+        hooks = agent_hooks.parse(chosen.text(agent_hooks.NAME))
+        if problems := [*chosen.file.warnings, *chosen.problems(), *hooks.warnings]:
+            self.say(f"config.conf: {problems[0]}", "failed")
+        if problems[1:]:
+            self.say(f"config.conf: `roost doctor` names {len(problems) - 1} more", "failed")
 
     def _warn(self, error: str | None) -> None:
         if error:
