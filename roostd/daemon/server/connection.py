@@ -22,11 +22,13 @@ from roost_protocol.text import one_line
 from roostd.daemon.reactor import Reactor
 from roostd.daemon.server.ops import UNREADABLE, Handler, OpTable
 from roostd.system import limits
-from roostd.system.loop import Channel
+from roostd.system.loop import Channel, Debounce
 
 log = logging.getLogger(__name__)
 
 MAX_MESSAGE_CHARS = 2000
+# How often a waiting client is checked on, while its socket is not being read.
+PROBE_SECONDS = 0.1
 
 encode = json.Encoder().encode
 decode_request = json.Decoder(Request).decode
@@ -72,6 +74,7 @@ class Connection:
         self._splitter = LineSplitter()
         self._lines: deque[bytes | None] = deque()
         self._waiting: trio.CancelScope | None = None
+        self._next_probe = Debounce(services.reactor.loop, PROBE_SECONDS, self._probe)
         self._arrived = 0.0
         self._first = True
         self._at_eof = False
@@ -100,14 +103,27 @@ class Connection:
         self._at_eof = True
         if unterminated := self._splitter.take_partial():
             self._lines.append(unterminated)
-        if self._waiting and not self.is_mutating:
-            try:
-                os.write(self.channel.fd, b"")  # Fails only if it will not read the reply either.
-            except OSError:
-                self.channel.close()
         self._work()
 
+    def _probe(self) -> None:
+        """Give up the wait of a client that has gone.
+
+        No read will tell: reading has paused behind pipelined requests, or ended at a half-close.
+        """
+        if self._waiting is None or self.is_mutating:
+            return
+        try:
+            os.write(self.channel.fd, b"")  # Fails only if it will not read the reply either.
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._waiting.cancel()  # The channel may have closed before this wait began.
+            self.channel.close()
+            return
+        self._next_probe.request()
+
     def _on_close(self) -> None:
+        self._next_probe.cancel()
         if self._waiting and not self.is_mutating:
             self._waiting.cancel()
         while self.cleanups:
@@ -126,6 +142,8 @@ class Connection:
             channel.close_when_sent()
         else:
             channel.set_reading(not lines)
+            if lines or self._at_eof or channel.closed:
+                self._probe()
 
     def _resume(self) -> None:
         self.channel.on_drained = lambda: None
