@@ -6,6 +6,7 @@ It uses the standard library's JSON, since importing msgspec would double a comm
 import binascii
 import json
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Self
@@ -17,25 +18,34 @@ from roost_protocol.paths import default_socket
 Json = dict[str, Any]
 
 READ_BYTES = 256 * 1024
+LATE = "the daemon did not answer in time"
 
 
 class Client:
     """One connection to a daemon. Use it from one thread at a time.
 
     `path` defaults to `$ROOST_SOCKET`, else this user's daemon. `timeout` bounds each wait for
-    the daemon, in seconds; None waits for ever.
+    the daemon, in seconds; None waits for ever. `deadline`, a `time.monotonic()` value, bounds
+    them all together, so that a daemon that trickles bytes cannot stretch a call.
     """
 
-    def __init__(self, path: str | None = None, *, timeout: float | None = 30) -> None:
+    def __init__(
+        self, path: str | None = None, *, timeout: float | None = 30, deadline: float | None = None
+    ) -> None:
         self.path = path or default_socket()
+        self.deadline = deadline
+        self._timeout = timeout
         self._buffer = bytearray()
         self._last_id = 0
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
         self._socket.settimeout(timeout)
         try:
+            self._heed_deadline()
             self._socket.connect(self.path)
         except OSError as error:
             self._socket.close()
+            if isinstance(error, TimeoutError):
+                raise RoostError("timeout", LATE) from None
             if isinstance(error, FileNotFoundError | ConnectionRefusedError):
                 raise NotRunning(self.path) from None
             raise ConnectionLost(f"cannot connect to {self.path}: {error}") from None
@@ -62,6 +72,7 @@ class Client:
         return self._events(revision)
 
     def set_timeout(self, timeout: float | None) -> None:
+        self._timeout = timeout
         self._socket.settimeout(timeout)
 
     def close(self) -> None:
@@ -72,6 +83,12 @@ class Client:
 
     def __exit__(self, *exc_info: object) -> None:
         self.close()
+
+    def _heed_deadline(self) -> None:
+        if self.deadline is not None:
+            if (left := self.deadline - time.monotonic()) <= 0:
+                raise TimeoutError
+            self._socket.settimeout(left if self._timeout is None else min(left, self._timeout))
 
     def _events(self, revision: int) -> Iterator[Json]:
         while True:
@@ -92,7 +109,10 @@ class Client:
         except UnicodeEncodeError:
             raise RoostError("invalid-param", "text must be valid UTF-8") from None
         try:
+            self._heed_deadline()
             self._socket.sendall(line)
+        except TimeoutError:
+            raise RoostError("timeout", LATE) from None
         except (BrokenPipeError, ConnectionResetError):
             pass  # A daemon that turns a connection away says why before it closes.
         except OSError as error:
@@ -112,9 +132,10 @@ class Client:
             if searched > MAX_LINE_BYTES:
                 raise ConnectionLost("the daemon sent an oversized line")
             try:
+                self._heed_deadline()
                 data = self._socket.recv(READ_BYTES)
             except TimeoutError:
-                raise RoostError("timeout", "the daemon did not answer in time") from None
+                raise RoostError("timeout", LATE) from None
             except OSError as error:
                 raise ConnectionLost(f"cannot read from the daemon: {error}") from None
             if not data:

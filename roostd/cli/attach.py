@@ -15,7 +15,7 @@ from roost_protocol import client as wire
 from roost_protocol.limits import MAX_COLUMNS, MAX_ROWS
 from roost_protocol.ref import Ref
 from roost_protocol.timed_input import STALE_SECONDS, Sender, clock
-from roostd.cli.driving import persist
+from roostd.cli.driving import host_of, persist
 from roostd.cli.passthrough import RESTORE, Passthrough, write
 from roostd.cli.refs import resolve
 from roostd.cli.verbs import Invocation, option, usage_error, verb
@@ -57,6 +57,7 @@ def attach_tab(run: Invocation) -> None:
     if (ref, run.socket) == (os.environ.get("ROOST_TAB_ID"), os.environ.get("ROOST_SOCKET")):
         raise usage_error("that is the tab you are in; name another one")
     run.call("tab.focus", tab_id=ref, quiet=True)
+    run.stops.follow(host_of(run, ref))
     ending = _relay(run, ref, detach)
     while ending == LOST:
         print(f"[tab {ref}: {LOST}; waiting for it, or for Ctrl-C. Keys are dropped]", flush=True)

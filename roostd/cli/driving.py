@@ -17,6 +17,10 @@ from roostd.cli.refs import fleet_of, resolve
 from roostd.cli.verbs import Failure, Invocation, option, seconds, switch, usage_error, verb
 
 RETRY_SECONDS = 0.25
+QUEUE_SECONDS = 300
+# After the wait for a free tab: the time to type, and to see the turn begin.
+TYPING_SECONDS = 60
+LATE_TYPING_SECONDS = 5
 AWAY = ("connection", "not-running", "host-unavailable", "shutting-down")
 EXIT_OF_REFUSAL = {
     "not-found": 2,
@@ -43,21 +47,42 @@ def exit_statuses() -> Iterator[None]:
         raise Failure(error.code, error.message, EXIT_OF_REFUSAL.get(error.code, 1)) from None
 
 
+def time_left(deadline: float) -> float:
+    return max(deadline - time.monotonic(), 0)
+
+
+def host_of(run: Invocation, ref: str) -> str | None:
+    return run.host or (None if (tab := Ref.parse(ref)).is_local else tab.host)
+
+
 def persist(run: Invocation, deadline: float | None, op: str, /, **params: Any) -> Json:
-    """Run an op that is safe to repeat, through restarts of a daemon and losses of a link."""
+    """Run an op that is safe to repeat, through restarts of a daemon and losses of a link.
+
+    A daemon that is stopped on purpose ends it.
+    """
+    host = host_of(run, params["tab_id"]) if "tab_id" in params else run.host
+    run.stops.follow(host)
     while True:
-        left = None if deadline is None else max(deadline - time.monotonic(), RETRY_SECONDS)
+        cutoff = deadline and max(deadline, time.monotonic() + RETRY_SECONDS)
         try:
-            with Client(run.socket, timeout=left) as client:
+            with Client(run.socket, timeout=None, deadline=cutoff) as client:
                 if run.host:
                     client.call("host.dial", id=run.host)
                 return client.call(op, **params)
         except RoostError as error:
             if error.code not in AWAY:
                 raise
-            if deadline is not None and time.monotonic() > deadline:
-                raise RoostError("timeout", error.message) from None
+            pause(run, host, deadline, error)
+
+
+def pause(run: Invocation, host: str | None, deadline: float | None, away: RoostError) -> None:
+    """Return when it is time to try a daemon again, or raise the reason not to."""
+    late = deadline is not None and time.monotonic() > deadline
+    if not late:
         time.sleep(RETRY_SECONDS)
+    run.stops.check(host)
+    if late:
+        raise RoostError("timeout", away.message) from None
 
 
 def find(run: Invocation, name: str) -> str:
@@ -94,16 +119,15 @@ def text_of(given: str) -> str:
     return text.rstrip("\r\n")
 
 
-def deliver(run: Invocation, ref: str, text: str, timeout: float, **params: Any) -> int:
+def deliver(run: Invocation, ref: str, text: str, deadline: float | None, **params: Any) -> int:
     run.call("tab.turns", tab_id=ref)  # A target that is away from the start is an error.
+    queueing = QUEUE_SECONDS if deadline is None else round(time_left(deadline), 1)
+    typing = TYPING_SECONDS if deadline is None else LATE_TYPING_SECONDS
     # The token makes it safe to ask again when the answer was lost.
-    params |= {"text": text, "queue_seconds": timeout, "token": os.urandom(8).hex()}
+    params |= {"text": text, "queue_seconds": queueing, "token": os.urandom(8).hex()}
     try:
-        return int(
-            persist(run, time.monotonic() + timeout + 60, "tab.prompt", tab_id=ref, **params)[
-                "turn"
-            ]
-        )
+        cutoff = time.monotonic() + queueing + typing
+        return int(persist(run, cutoff, "tab.prompt", tab_id=ref, **params)["turn"])
     except RoostError as error:
         if error.code == "timeout":
             raise RoostError(
@@ -119,21 +143,21 @@ def deliver(run: Invocation, ref: str, text: str, timeout: float, **params: Any)
     switch("--force", help="type it now, whatever is on the screen"),
     switch("--when-idle", help="also wait for a dialog or a draft to be dealt with"),
     switch("--wait", help="then wait for the turn, and print its reply"),
-    option("--timeout", type=seconds, help="for the tab to be free (300), and for --wait (none)"),
+    option("--timeout", type=seconds, help="in all (default: 300 for the tab to be free)"),
 )
 def send(run: Invocation) -> int:
     """Give an agent a prompt, and print the number of the turn that it began."""
     args, text = run.args, text_of(run.args.text)
+    deadline = run.limit(args.timeout)
     with exit_statuses():
-        ref, queueing = find(run, args.tab), 300 if args.timeout is None else args.timeout
-        number = deliver(run, ref, text, queueing, force=args.force, when_idle=args.when_idle)
+        ref = find(run, args.tab)
+        number = deliver(run, ref, text, deadline, force=args.force, when_idle=args.when_idle)
     if not args.wait or not number:  # A command such as /clear begins no turn to wait for.
         run.show({"ref": ref, "turn": number}, "" if args.wait else str(number))
         return 0
-    result = await_turn(
-        run, ref, number, None if args.timeout is None else time.monotonic() + args.timeout
-    )
+    result = await_turn(run, ref, number, deadline)
     if result["outcome"] == "done":
+        run.close()  # The daemon may have restarted meanwhile.
         show_reply(run, result)
     else:
         run.show(result)
@@ -177,10 +201,11 @@ def wait_done(run: Invocation) -> int:
     args = run.args
     if args.turn is not None and (args.turn < 1 or len(args.tabs) > 1):
         raise usage_error("--turn takes a number from 1, and one tab")
+    deadline = run.limit(args.timeout)
     run.call("identify")
     with exit_statuses():
         refs = list(dict.fromkeys(find(run, name) for name in args.tabs))
-    deadline = None if args.timeout is None else time.monotonic() + args.timeout
+    run.stops.follow(run.host)  # Before the threads, so that they share it.
     arrivals: queue.SimpleQueue[Json | RoostError] = queue.SimpleQueue()
 
     def watch(ref: str) -> None:

@@ -19,7 +19,7 @@ from roostd.cli.verbs import Failure, Invocation, option, seconds, usage_error, 
     option("--name", default="", help="a title, by which every verb can name the tab"),
     option("--worktree", default="", metavar="BRANCH", help="run in this branch's git worktree"),
     option("--prompt", metavar="TEXT", help="send this once the agent is ready; - for stdin"),
-    option("--timeout", type=seconds, default=300, help="for the agent to be ready (300)"),
+    option("--timeout", type=seconds, default=300, help="in all, with the prompt (300)"),
     option("command", nargs=REMAINDER, help="after --: what to run"),
 )
 def spawn(run: Invocation) -> None:
@@ -29,7 +29,7 @@ def spawn(run: Invocation) -> None:
         raise usage_error("say what to run, as in `roost spawn -- PROGRAM`")
     if not args.name.isprintable() or args.name.removeprefix("@").isdecimal():
         raise Failure("usage", "a name is one line of text, and not a number", 2)
-    project = args.project
+    project, deadline = args.project, run.limit(args.timeout)
     if not project and not run.host and (here := os.environ.get("ROOST_TAB_ID")):
         project = next((tab["project_id"] for tab in all_tabs(run) if tab["ref"] == here), "")
     tab = _start(
@@ -46,7 +46,7 @@ def spawn(run: Invocation) -> None:
     try:
         with exit_statuses():
             if prompt:
-                result["turn"] = deliver(run, tab["id"], prompt, args.timeout, when_idle=True)
+                result["turn"] = deliver(run, tab["id"], prompt, deadline, when_idle=True)
     finally:
         run.show(result)
 

@@ -3,16 +3,24 @@
 import argparse
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from roost_protocol import Client, NotRunning, RoostError
 from roost_protocol.client import Json, to_json
 from roost_protocol.paths import default_socket, own_socket
 from roost_protocol.ref import LOCAL
 from roost_protocol.text import one_line, plain
+from roostd.system import ssh_agent
+
+if TYPE_CHECKING:
+    from roostd.cli.stopping import StopListener
 
 MAX_CELL_CHARS = 60
+# How long after --timeout an answer may still come, so that `--timeout 0` can look once.
+LAST_ANSWER_SECONDS = 2.0
 
 
 class Failure(RoostError):
@@ -33,6 +41,26 @@ class Invocation:
         self.socket: str = args.socket or default_socket()
         self.host: str | None = None if args.host == LOCAL else args.host
         self._client: Client | None = None
+        self._cutoff: float | None = None
+        # Only its first connection may: after that, a missing daemon was stopped or will be back.
+        self._may_start_daemon = program == "roost" and self.socket == own_socket()
+        self._owes_agent = self.socket == own_socket() and not os.environ.get("ROOST_TAB_ID")
+        self._share_ssh_agent()
+
+    @cached_property
+    def stops(self) -> "StopListener":
+        from roostd.cli.stopping import StopListener
+
+        return StopListener(self.socket)
+
+    def limit(self, timeout: float | None) -> float | None:
+        """Bound every call from now on by --timeout, and return when that runs out."""
+        if timeout is None:
+            return None
+        deadline = time.monotonic() + timeout
+        self._cutoff = deadline + LAST_ANSWER_SECONDS
+        self.close()
+        return deadline
 
     def connect(self) -> Client:
         """Open a new connection, to the daemon of --host if that was given."""
@@ -47,15 +75,42 @@ class Invocation:
 
     def connect_here(self) -> Client:
         """`roost` starts this user's daemon if it has to."""
+        may_start, self._may_start_daemon = self._may_start_daemon, False
         try:
-            return Client(self.socket)
+            return Client(self.socket, deadline=self._cutoff)
         except NotRunning:
-            if self.program != "roost" or self.socket != own_socket():
+            if not may_start:
                 raise
+        self._start_daemon()
+        self._share_ssh_agent()
+        return Client(self.socket, deadline=self._cutoff)
+
+    def _start_daemon(self) -> None:
         from roostd.system.launch import start_daemon
 
-        start_daemon()
-        return Client(self.socket)
+        if self._cutoff is None:
+            start_daemon()
+            return
+        import threading
+
+        failures: list[Exception] = []
+
+        def start() -> None:
+            try:
+                start_daemon()
+            except (RoostError, OSError) as error:
+                failures.append(error)
+
+        # If it outlasts the cutoff, the connection that follows reports the timeout.
+        starter = threading.Thread(target=start, daemon=True)
+        starter.start()
+        starter.join(self._cutoff - time.monotonic())
+        if failures:
+            raise failures[0]
+
+    def _share_ssh_agent(self) -> None:
+        """Tried again later, since the run directory may come only with the daemon."""
+        self._owes_agent = self._owes_agent and not ssh_agent.publish()
 
     def call(self, op: str, /, **params: Any) -> Json:
         self._client = self._client or self.connect()
@@ -83,6 +138,7 @@ class Invocation:
             raise usage_error(f"{why}; run it on {self.host} itself")
 
     def close(self) -> None:
+        self._share_ssh_agent()
         if self._client:
             self._client.close()
             self._client = None

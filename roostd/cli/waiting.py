@@ -2,6 +2,7 @@
 
 import json
 import select
+import socket
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -15,6 +16,7 @@ from roostd.cli import driving
 from roostd.cli.refs import TAB, chosen_tab, fleet_of
 from roostd.cli.verbs import Invocation, option, seconds, switch, usage_error, verb
 
+READ_BYTES = 64 * 1024
 STATES = ("none", "running", "needs_input", "idle")
 NO_TIMEOUT = switch("--no-timeout", help="wait for ever")
 
@@ -22,7 +24,7 @@ NO_TIMEOUT = switch("--no-timeout", help="wait for ever")
 def wait_until(
     run: Invocation,
     ref: str,
-    timeout: float | None,
+    deadline: float | None,
     interval: float | None,
     met: Callable[[set[str]], bool],
 ) -> int:
@@ -32,9 +34,12 @@ def wait_until(
     While the tab's host is away nothing is known of it, so the wait goes on.
     """
     began, tab = time.monotonic(), Ref.parse(ref)
+    host, reached = driving.host_of(run, ref), False
+    run.stops.follow(host)
     while True:
         try:
             with run.connect() as client:
+                reached = True
                 client.subscribe(all_hosts=not tab.is_local or None)
                 stream, unread = hand_over(client)
                 splitter, mirror = LineSplitter(), Mirror(fleet_of(run))
@@ -45,20 +50,31 @@ def wait_until(
                         now = _states(mirror, tab, [])
                     if now is not None and met(now):
                         return round((time.monotonic() - began) * 1000)
-                    left = None if timeout is None else began + timeout - time.monotonic()
+                    if now is None:
+                        run.stops.check(host)
+                    left = None if deadline is None else deadline - time.monotonic()
                     if left is not None and left <= 0:
                         why = ": its host is not connected" if now is None else ""
-                        late = f"tab {ref} is not there after {timeout:g} s{why}"
+                        late = f"tab {ref} is not there after {run.args.timeout:g} s{why}"
                         raise RoostError("timeout", late)
-                    pause = min((s for s in (left, interval) if s is not None), default=None)
+                    look = driving.RETRY_SECONDS if now is None else interval
+                    pause = min((s for s in (left, look) if s is not None), default=None)
                     ready = select.select([stream], [], [], pause)[0]
-                    if not (unread := stream.recv(65536) if ready else b"") and ready:
+                    if not (unread := _receive(stream) if ready else b"") and ready:
                         raise RoostError("connection", "the event stream ended")
         except RoostError as error:
-            if error.code not in ("connection", "shutting-down"):
+            # A daemon or a host that is away from the start is an error.
+            if error.code not in (driving.AWAY if reached else ("connection", "shutting-down")):
                 raise
             run.close()
-            driving.persist(run, time.monotonic() + 5, "identify")
+            driving.pause(run, host, deadline, error)
+
+
+def _receive(stream: socket.socket) -> bytes:
+    try:
+        return stream.recv(READ_BYTES)
+    except OSError:  # A daemon that is killed may reset the connection.
+        return b""
 
 
 def _events(lines: list[bytes | None]) -> Iterator[Json]:
@@ -101,6 +117,7 @@ def wait(run: Invocation) -> None:
     args = run.args
     if args.gone == bool(args.state or args.text):
         raise usage_error("give --state, --text or both, or else --gone")
+    deadline = run.limit(None if args.no_timeout else args.timeout)
     ref = chosen_tab(run, or_active=True)
 
     def met(states: set[str]) -> bool:
@@ -110,7 +127,7 @@ def wait(run: Invocation) -> None:
         return args.state in (None, *states) and (args.text or "") in "\n".join(screen)
 
     interval = max(args.interval_ms, 1) / 1000 if args.text else None
-    after_ms = wait_until(run, ref, None if args.no_timeout else args.timeout, interval, met)
+    after_ms = wait_until(run, ref, deadline, interval, met)
     satisfied = {"state": args.state, "text": args.text, "gone": args.gone}
     run.show({"tab_id": ref, "satisfied": satisfied, "after_ms": after_ms})
 
@@ -121,7 +138,7 @@ def wait(run: Invocation) -> None:
     option("text", help="the prompt, or - for standard input"),
     option("--until", action="append", choices=STATES, help="default: idle or needs_input"),
     option("--activity-timeout", type=seconds, default=5, help="for the turn to begin (5)"),
-    option("--timeout", type=seconds, help="for the state"),
+    option("--timeout", type=seconds, help="in all"),
     NO_TIMEOUT,
     switch("--force", help="type it whatever is on the screen"),
 )
@@ -130,11 +147,11 @@ def prompt(run: Invocation) -> None:
     args = run.args
     if args.no_timeout == (args.timeout is not None):
         raise usage_error("give one of --timeout and --no-timeout")
-    ref, wanted, reached = chosen_tab(run), set(args.until or ("idle", "needs_input")), set()
-    queueing = 300 if args.no_timeout else args.timeout
     text = driving.text_of(args.text)
+    deadline = run.limit(args.timeout)
+    ref, wanted, reached = chosen_tab(run), set(args.until or ("idle", "needs_input")), set()
     turn = driving.deliver(
-        run, ref, text, queueing, force=args.force, start_seconds=args.activity_timeout
+        run, ref, text, deadline, force=args.force, start_seconds=args.activity_timeout
     )
 
     def met(states: set[str]) -> bool:
@@ -145,5 +162,5 @@ def prompt(run: Invocation) -> None:
 
     if not turn and not args.until:  # A command leaves the tab in whatever state it had.
         wanted.update(STATES)
-    after_ms = wait_until(run, ref, args.timeout, None, met)
+    after_ms = wait_until(run, ref, deadline, None, met)
     run.show({"tab_id": ref, "turn": turn, "state": min(reached), "after_ms": after_ms})

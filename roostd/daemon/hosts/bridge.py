@@ -10,15 +10,16 @@ from msgspec import json
 from roost_protocol import paths
 from roost_remote.host_shell import BRIDGE_READY
 from roost_remote.mux import STREAM_ERRORS, Mux, MuxStream, splice
-from roostd.system import launch, state_files
+from roostd.system import launch, ssh_agent, state_files
 from roostd.terminal.environment import LOGIN_SHELLS
 
 MARK_REMOTE = {"id": "0", "op": "client.mark_remote", "params": {"python": sys.executable}}
-AGENT_LINK = "agent.sock"
 
 
 def run_bridge(*, start: bool, mux: bool) -> int:
-    _publish_agent()
+    if os.environ.get("SSH_AUTH_SOCK"):
+        state_files.prepare()
+        ssh_agent.publish()
     if start:
         launch.start_daemon({LOGIN_SHELLS: "1"})
     if not mux and not launch.is_running():
@@ -26,20 +27,6 @@ def run_bridge(*, start: bool, mux: bool) -> int:
         return 1
     trio.run(_serve_many if mux else _serve_one)
     return 0
-
-
-def _publish_agent() -> None:
-    """Each login has a new agent socket. Tabs outlive logins, so they use a link to the latest."""
-    if not (agent := os.environ.get("SSH_AUTH_SOCK")):
-        return
-    state_files.prepare()
-    link = os.path.join(paths.run_dir(), AGENT_LINK)
-    if os.path.abspath(agent) == link:  # We run in a tab.
-        return
-    staged = f"{link}.{os.urandom(4).hex()}"
-    with suppress(OSError):  # Tabs with no agent are better than no link to the host.
-        os.symlink(os.path.abspath(agent), staged)
-        os.replace(staged, link)
 
 
 def _stdio() -> trio.StapledStream[trio.lowlevel.FdStream, trio.lowlevel.FdStream]:
