@@ -121,6 +121,8 @@ class Turn(Shape):
     reply: str | None = None
     # The ref of the agent that took it.
     agent: str | None = None
+    # Only the start of the reply was kept. Its last line says so too.
+    reply_cut: bool | None = None
 
 
 class Launch(Shape):

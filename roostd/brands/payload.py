@@ -12,13 +12,19 @@ import msgspec
 from roost_protocol import limits
 from roost_protocol.text import one_line, plain
 from roostd.brands.base import Brand, Json, fill, snake, squash, text
-from roostd.brands.tables import MOMENTS, Payload
+from roostd.brands.tables import MOMENTS, Payload, Template
 from roostd.core.agent import Call
 from roostd.core.hook import Hook
+from roostd.core.identifiers import has_controls
+from roostd.core.turns import CUT_MARK
 
 # Only the ends of a cut payload are searched: agents put their own fields around the bulk.
 SALVAGE_BYTES = 4096
 MAX_BODY_CHARS = 2000
+# Under this key, a payload that was cut carries the text before the cut.
+_HEAD = "roostd: head"
+# A string, which may end at the cut or in the middle of an escape there, or a bracket.
+_TOKEN = re.compile(r'("(?:[^"\\]++|\\u[0-9a-fA-F]{4}|\\[^u])*+)("|.*)|[][{}]', re.DOTALL)
 _STRING_FIELD = re.compile(rb'(?<!\\)"(\w+)"\s*:\s*("(?:[^"\\]|\\.)*")')
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -28,7 +34,11 @@ def decode(raw: bytes, *, was_cut: bool = False) -> Json | None:
         payload = msgspec.json.decode(raw)
     except (ValueError, RecursionError, msgspec.DecodeError):
         payload = _decode_leniently(raw) or (_salvage(raw) if was_cut else None)
-    return payload if isinstance(payload, dict) else None
+    if not isinstance(payload, dict):
+        return None
+    if was_cut:  # The hook script joins the two ends, which may well parse, with no middle.
+        payload[_HEAD] = raw[:-SALVAGE_BYTES].decode(errors="ignore")
+    return payload
 
 
 def read_hook(agent: Brand, payload: Json, argument: str) -> Hook | None:
@@ -37,20 +47,34 @@ def read_hook(agent: Brand, payload: Json, argument: str) -> Hook | None:
     hook = adapt(payload, read) if adapt else read(payload)
     if hook is None or not hook.session_id or len(hook.session_id) > limits.MAX_NAME_CHARS:
         return None
+    if has_controls(hook.session_id):
+        return None
     return replace(
         hook,
         title=one_line(hook.title, limits.MAX_NAME_CHARS) or agent.title,
         body=plain(hook.body[:MAX_BODY_CHARS]) or "Needs your attention",
         detail=one_line(hook.detail, limits.MAX_NAME_CHARS),
-        turn_key=hook.turn_key[: limits.MAX_NAME_CHARS],
-        subagent=hook.subagent and hook.subagent[: limits.MAX_NAME_CHARS],
+        turn_key=_key(hook.turn_key),
+        subagent=hook.subagent and _key(hook.subagent),
         metadata={
             key: one_line(value, limits.MAX_METADATA_VALUE_CHARS)
             for key, value in hook.metadata.items()
         },
-        transcript=hook.transcript[: limits.MAX_PATH_CHARS],
-        cwd=hook.cwd[: limits.MAX_PATH_CHARS],
+        transcript=_path(hook.transcript),
+        cwd=_path(hook.cwd),
+        command=tuple(map(plain, hook.command)),
     )
+
+
+def _key(given: str) -> str:
+    """A key is only compared, so control characters are spelled out to keep two keys apart."""
+    key = given[: limits.MAX_NAME_CHARS]
+    return ascii(key) if has_controls(key) else key
+
+
+def _path(given: str) -> str:
+    path = given[: limits.MAX_PATH_CHARS]
+    return "" if has_controls(path) else path
 
 
 def _read(agent: Brand, argument: str, payload: Json) -> Hook | None:
@@ -76,16 +100,36 @@ def _read(agent: Brand, argument: str, payload: Json) -> Hook | None:
         recovers=event.recovers,
         subagent=text(payload, subagent) if subagent and subagent in payload else None,
         call=Call(
-            fill(shape.call_id, payload)[: limits.MAX_NAME_CHARS],
-            fill(shape.call_tool, payload)[: limits.MAX_NAME_CHARS],
+            _key(fill(shape.call_id, payload)),
+            _key(fill(shape.call_tool, payload)),
             subject and sha256(subject.encode()).hexdigest()[:16],
         ),
         prompt=fill(shape.prompt, payload),
-        reply=fill(event.reply, payload) if event.reply and moment == event.moment else None,
+        reply=_reply(event.reply, payload) if event.reply and moment == event.moment else None,
         transcript=fill(shape.transcript, payload),
         cwd=fill(shape.cwd, payload),
         command=tuple(map(str, command)) if isinstance(command, list) else (),
     )
+
+
+def _reply(template: Template, payload: Json) -> str:
+    if not (head := text(payload, _HEAD)):
+        return fill(template, payload)
+    return fill(template, _decode_head(head)) or fill(template, payload) or CUT_MARK
+
+
+def _decode_head(head: str) -> object:
+    """Close what is open at the cut. A string that the cut falls in ends with the mark."""
+    closers: list[str] = []
+    mended = b""
+    for token in _TOKEN.finditer(head):
+        if token[0] in ("{", "["):
+            closers.append("}" if token[0] == "{" else "]")
+        elif token[1] is None:
+            del closers[-1:]
+        elif token[2] != '"':
+            mended = f'{head[: token.end(1)]}{CUT_MARK}"{"".join(reversed(closers))}'.encode()
+    return _decode_leniently(mended)
 
 
 def _is_foreign(shape: Payload, payload: Json) -> bool:

@@ -6,8 +6,12 @@ from msgspec import structs
 
 from roost_protocol.events import TurnChanged
 from roost_protocol.shapes import Turn
+from roost_protocol.text import plain
 from roostd.core import limits
 from roostd.core.changes import Changes
+
+# The last line of a reply that is not whole, whoever cut it. `plugins/forward.js` has a copy.
+CUT_MARK = "[roostd: the rest of this reply was cut]"
 
 
 class Turns:
@@ -33,8 +37,16 @@ class Turns:
 
     def keep_reply(self, tab_id: str, number: int, reply: str | None) -> None:
         """Replies go to the store, and are read from there when asked for."""
-        if reply is not None and self.find(tab_id, number):
-            self._changes.unsaved["reply", key_of(tab_id, number)] = reply[: limits.MAX_REPLY_CHARS]
+        if reply is None or (turn := self.find(tab_id, number)) is None:
+            return
+        is_cut = len(reply) > limits.MAX_REPLY_CHARS or reply.endswith(CUT_MARK)
+        kept = plain(reply.removesuffix(CUT_MARK)[: limits.MAX_REPLY_CHARS])
+        if is_cut:
+            kept = f"{kept.rstrip()}\n{CUT_MARK}".lstrip("\n")
+        self._changes.unsaved["reply", key_of(tab_id, number)] = kept
+        if is_cut != bool(turn.reply_cut):
+            turn.reply_cut = is_cut or None
+            self.save(turn)
 
     def publish(self, turn: Turn) -> None:
         self.save(turn)

@@ -5,6 +5,11 @@ const MAX_QUEUED = 256;
 const MAX_REPLY_CHARS = 200000;
 const insideTab = Boolean(process.env.ROOST_AGENT_HOOK);
 
+// The daemon knows a reply that was cut by this last line.
+const CUT_MARK = "[roostd: the rest of this reply was cut]";
+const bounded = (reply) =>
+  reply.length > MAX_REPLY_CHARS ? `${reply.slice(0, MAX_REPLY_CHARS)}\n${CUT_MARK}` : reply;
+
 let queue = Promise.resolve();
 let queued = 0;
 

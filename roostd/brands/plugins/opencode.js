@@ -60,7 +60,7 @@ export const Roostd = async (input) => {
   const rootOf = (id) => (parents.has(id) ? rootOf(parents.get(id)) : id);
   const send = (type, properties, tool = {}) => {
     const root = rootOf(properties.sessionID ?? properties.info?.id ?? current);
-    const reply = type === "session.idle" ? turn.reply.slice(0, MAX_REPLY_CHARS) : "";
+    const reply = type === "session.idle" ? bounded(turn.reply) : "";
     const roost = { root, rejected: turn.rejected, server_url: server.url, cwd: input.directory, reply };
     return forward("opencode", { type, ...tool, properties, roost });
   };

@@ -18,7 +18,7 @@ export default {
       forward("opencode", {
         type,
         properties: { ...properties, sessionID: shown },
-        roost: { cwd: process.cwd(), reply: reply.slice(0, MAX_REPLY_CHARS) },
+        roost: { cwd: process.cwd(), reply: bounded(reply) },
       });
 
     function followScreen() {

@@ -38,7 +38,7 @@ export default function (pi) {
     const parts = Array.isArray(last.content) ? last.content : [];
     const reply = parts.filter((part) => part.type === "text").map((part) => part.text).join("");
     const { stopReason, errorMessage } = last;
-    send("agent_settled", { stopReason, errorMessage, reply: reply.slice(0, MAX_REPLY_CHARS) });
+    send("agent_settled", { stopReason, errorMessage, reply: bounded(reply) });
   }
 
   on("session_start", () => send("session_start"));

@@ -5,12 +5,16 @@ claim, except another brand of agent while the owner is mid-turn in the foregrou
 owner running it as a tool. `lifecycle_if` guards the lifecycle and a raised alert, and no more.
 """
 
+from msgspec import structs
+
+from roost_protocol import limits
 from roost_protocol.errors import RoostError
-from roost_protocol.limits import MAX_METADATA_KEYS
 from roost_protocol.ops.agents import AgentReport
 from roost_protocol.shapes import Tab
+from roost_protocol.text import one_line, plain
 from roostd.core import reconcile
 from roostd.core.agent import BY_HAND
+from roostd.core.identifiers import has_controls
 from roostd.core.status import Alert, Status
 
 
@@ -18,6 +22,7 @@ def take_report(status: Status, report: AgentReport) -> bool:
     """Say whether it was accepted."""
     if report.attention == "set" and not (report.title and report.body):
         raise RoostError("invalid-param", 'attention "set" needs a title and a body')
+    report = _without_controls(report)
     status.signal, agent, action = "report", status.agent, report.ownership_action
     claims, was = action == "claim", status.wire.agent_lifecycle
     if claims and not is_nested(status.wire, report.source):
@@ -31,8 +36,11 @@ def take_report(status: Status, report: AgentReport) -> bool:
     if action == "release":
         status.release(agent, alert, seen=report.attention == "clear")
     else:
-        if report.metadata and len(agent.session.metadata | report.metadata) > MAX_METADATA_KEYS:
-            problem = f"an owner holds at most {MAX_METADATA_KEYS} metadata keys"
+        if (
+            report.metadata
+            and len(agent.session.metadata | report.metadata) > limits.MAX_METADATA_KEYS
+        ):
+            problem = f"an owner holds at most {limits.MAX_METADATA_KEYS} metadata keys"
             raise RoostError("invalid-param", problem)
         agent.session.hear(status.now, report.detail, report.metadata)
         lifecycle = (passed and report.lifecycle) or was
@@ -48,6 +56,26 @@ def is_nested(wire: Tab, claimant: str) -> bool:
         and wire.shell_state == "foreground_process"
         and claimant not in (wire.ownership.source, *BY_HAND)
         and wire.ownership.source not in BY_HAND
+    )
+
+
+def _without_controls(report: AgentReport) -> AgentReport:
+    metadata = report.metadata or {}
+    texts = (report.source, report.session_id, report.title, report.body, report.detail)
+    if "".join((*texts, *metadata, *metadata.values())).isprintable():
+        return report
+    names = [("source", report.source), ("session_id", report.session_id)]
+    for field, name in (*names, *(("a metadata key", key) for key in metadata)):
+        if has_controls(name):
+            raise RoostError("invalid-param", f"{field} holds a control character: {name!a}")
+    return structs.replace(
+        report,
+        title=one_line(report.title, limits.MAX_TITLE_CHARS),
+        body=plain(report.body),
+        detail=one_line(report.detail, limits.MAX_TITLE_CHARS),
+        metadata={
+            key: one_line(value, limits.MAX_METADATA_VALUE_CHARS) for key, value in metadata.items()
+        },
     )
 
 
