@@ -91,7 +91,7 @@ def config():
             "``", ""
         )
 
-    rows = [[f"`{key}`", shown(default), help] for key, (default, help) in TABLE.items()]
+    rows = [[f"`{key}`", shown(it.default), it.help] for key, it in TABLE.items()]
     return "## Keys\n\n" + table(["Key", "Default", "What it does"], rows)
 
 

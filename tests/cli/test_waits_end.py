@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from tests.harness.machine import PATIENCE_SECONDS, wait_for
+from tests.hosts.conftest import fleet, wait_link  # noqa: F401
 
 pytestmark = pytest.mark.slow
 
@@ -104,3 +105,14 @@ def test_a_client_that_goes_is_noticed(daemon, manner):
     held = sockets_of(pid)
     raw.close()
     wait_for(lambda: sockets_of(pid) < held)
+
+
+def test_stopping_a_host_ends_the_waits_on_its_tabs(fleet):  # noqa: F811
+    wait_link(fleet.client, state="connected")
+    tab = busy_tab(fleet.host)
+    waiters = start_waiters(fleet.client, f"box:{tab}")
+    fleet.client.run("roostctl", "tab", "dump", "--tab", f"box:{tab}")
+    fleet.host.stop()
+    for waiter in waiters:
+        said = waiter.communicate(timeout=PATIENCE_SECONDS)[1]
+        assert waiter.returncode and "on box was stopped" in said, said
