@@ -171,7 +171,8 @@ def test_a_wait_outlasts_a_cut_link_and_both_daemons(fleet):  # noqa: F811
     local = scripted.start(client)
     roost(client, "send", local, "hold")
     waiter = client.popen("roost", "wait-done", ref, local, "--any", "--json")
-    wait_for(lambda: len(psutil.Process(waiter.pid).threads()) == 3)
+    # The main thread, one for each tab, and one that listens for the stop of each daemon.
+    wait_for(lambda: len(psutil.Process(waiter.pid).threads()) == 5)
     fleet.relay.state = "cut"
     wait_link(client, state="disconnected")
     os.kill(client.pid(), signal.SIGKILL)
