@@ -39,7 +39,7 @@ class CorrectedInput:
             return
         fed, data = len(self._begun), self._begun + data
         self._begun = _unfinished_end(data)
-        for match in _CORRECTED.finditer(data):
+        for match in _CORRECTED.finditer(data) if _may_need_correcting(data) else ():
             self._terminal.feed(data[fed : match.end() - 1] + _CANCEL)
             self._stand_in_for(match[0])
             fed = match.end()
@@ -52,6 +52,11 @@ class CorrectedInput:
             _soft_reset(self._terminal)
         elif others := [mode for mode in sequence[3:-1].split(b";") if mode.lstrip(b"0") != b"40"]:
             self._terminal.feed(b"\x1b[?%bh" % b";".join(others))
+
+
+def _may_need_correcting(data: bytes) -> bool:
+    """The pattern stops at every colour change, which these searches do not."""
+    return b"[g" in data or (b"!" in data and b"[!p" in data) or (b"?" in data and b"[?" in data)
 
 
 def _unfinished_end(data: bytes) -> bytes:
