@@ -13,7 +13,7 @@ def link_path() -> str:
     return os.path.join(paths.run_dir(), AGENT_LINK)
 
 
-def publish() -> bool:
+def publish(*, known_live: bool = False) -> bool:
     """Point the link at this process's agent, if that lives. Say whether it now leads there."""
     if not (given := os.environ.get("SSH_AUTH_SOCK")):
         return False
@@ -23,7 +23,8 @@ def publish() -> bool:
         agent = os.path.realpath(given)
         if agent == os.path.realpath(link):
             return True
-        if os.stat(os.path.dirname(link)).st_uid == os.getuid() and _listens(given):
+        is_ours = os.stat(os.path.dirname(link)).st_uid == os.getuid()
+        if is_ours and (known_live or _listens(given)):
             staged = f"{link}.{os.urandom(4).hex()}"
             os.symlink(agent, staged)
             os.replace(staged, link)

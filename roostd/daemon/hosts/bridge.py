@@ -19,7 +19,8 @@ MARK_REMOTE = {"id": "0", "op": "client.mark_remote", "params": {"python": sys.e
 def run_bridge(*, start: bool, mux: bool) -> int:
     if os.environ.get("SSH_AUTH_SOCK"):
         state_files.prepare()
-        ssh_agent.publish()
+        # It came with this login. A probe would open a channel back to the client.
+        ssh_agent.publish(known_live=True)
     if start:
         launch.start_daemon({LOGIN_SHELLS: "1"})
     if not mux and not launch.is_running():
