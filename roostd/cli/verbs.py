@@ -1,6 +1,7 @@
 """How a verb is declared, and what it gets to work with."""
 
 import argparse
+import io
 import os
 import sys
 import time
@@ -46,6 +47,9 @@ class Invocation:
         self._may_start_daemon = program == "roost" and self.socket == own_socket()
         self._owes_agent = self.socket == own_socket() and not os.environ.get("ROOST_TAB_ID")
         self._share_ssh_agent()
+        if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+            # A name that the locale cannot spell must not fail the command. JSON is always UTF-8.
+            sys.stdout.reconfigure(encoding="utf-8" if self.json else None, errors="replace")
 
     @cached_property
     def stops(self) -> "StopListener":
