@@ -67,6 +67,9 @@ def test_times_with_units_and_local_forwards(new_machine, transport):
         ends = (f"127.0.0.1:{taken.getsockname()[1]}", port, path)
         user.set("".join(f"LocalForward {end} {far}\n" for end in ends))
         user.set("ServerAliveInterval 1m\nRekeyLimit 1G 1h\nExitOnForwardFailure yes")
+        # As in Debian's system config, which a throwaway HOME does not read.
+        user.set("SendEnv LANG LC_*\nGSSAPIAuthentication yes\nKexAlgorithms -diffie-hellman-*")
+        user.set('SetEnv NOTE="it\'s #1"\nCompression yes\nAddressFamily inet')
         user.connects()
 
     def greets(family, address):
