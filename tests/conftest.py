@@ -16,6 +16,13 @@ SLOW = {
     "test_an_installed_copy_runs",
     "test_200_turns_from_four_senders_to_five_agents",
     "test_the_spool_is_bounded_and_the_next_daemon_reports_the_loss",
+    "test_uninstall_gives_back_the_bytes",
+    "test_the_sdk_client_uses_all_six_tools_outside_any_tab",
+    "test_tool_hooks_in_a_row_leave_room_for_the_end_of_the_turn",
+    "test_a_restart_gives_up_a_paste_that_hangs",
+    "test_only_a_logins_ssh_agent_stands_in_for_another",
+    "test_twenty_runs_at_once_leave_one_entry_an_event",
+    "test_a_crash_under_20_busy_tabs",
     "test_an_upgrade_keeps_pids_screens_and_scrollback",
 }
 

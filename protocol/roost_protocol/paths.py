@@ -51,6 +51,11 @@ def own_socket() -> str:
     return os.path.join(run_dir(), "roost.sock")
 
 
+def agent_link() -> str:
+    """It points at the SSH_AUTH_SOCK of the newest client."""
+    return os.path.join(run_dir(), "agent.sock")
+
+
 def default_socket() -> str:
     """Inside a tab, the socket of the daemon that runs it."""
     return os.environ.get("ROOST_SOCKET") or own_socket()

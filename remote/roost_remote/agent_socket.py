@@ -6,9 +6,6 @@ from contextlib import suppress
 
 from roost_protocol import paths
 
-# It points at the SSH_AUTH_SOCK of the newest client.
-AGENT_LINK = "agent.sock"
-
 
 def is_listening(path: str) -> bool:
     with socket.socket(socket.AF_UNIX) as probe:
@@ -24,7 +21,7 @@ def choose_agent(lent: str | None, lent_at: float) -> str | None:
     """The newer of the live ones. None leaves it to the daemon's own environment."""
     if lent and not is_listening(lent):
         lent = None
-    link = os.path.join(paths.run_dir(), AGENT_LINK)
+    link = paths.agent_link()
     with suppress(OSError):
         if (not lent or os.lstat(link).st_mtime > lent_at) and is_listening(link):
             # Not the link: two daemons that forward theirs to each other would make a circle.

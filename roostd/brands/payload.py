@@ -79,7 +79,7 @@ def _path(given: str) -> str:
 
 def _read(agent: Brand, argument: str, payload: Json) -> Hook | None:
     shape = agent.payload
-    name = fill(shape.event, payload) if shape.event else argument
+    name = fill(shape.event, payload) or argument
     if (event := agent.events.get(squash(name))) is None or _is_foreign(shape, payload):
         return None
     if not (moment := event.cases.get(fill(event.by, payload), event.moment)):

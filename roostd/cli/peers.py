@@ -47,7 +47,8 @@ def serve(run: Invocation) -> None:
         raise RoostError("not-installed", NO_SDK)
     from roostd.cli import mcp_server
 
-    mcp_server.serve(run.connect_here)
+    # Each call stands for a command of its own, which may start the daemon.
+    mcp_server.serve(lambda: Invocation(run.program, run.args).connect_here())
 
 
 @verb("mcp install", *REGISTRATION)

@@ -6,18 +6,12 @@ from contextlib import suppress
 
 from roost_protocol import paths
 
-AGENT_LINK = "agent.sock"
-
-
-def link_path() -> str:
-    return os.path.join(paths.run_dir(), AGENT_LINK)
-
 
 def publish(*, known_live: bool = False) -> bool:
     """Point the link at this process's agent, if that lives. Say whether it now leads there."""
     if not (given := os.environ.get("SSH_AUTH_SOCK")):
         return False
-    link = link_path()
+    link = paths.agent_link()
     with suppress(OSError):  # Tabs with no agent are better than a command that fails.
         # Resolved, since the user's own link may lead to ours, now or later.
         agent = os.path.realpath(given)

@@ -1,11 +1,12 @@
 """Copilot's replies, which only its transcript has."""
 
 from roostd.brands.base import Json, text
+from roostd.core.turns import CUT_MARK
 
 
 def reply_in(records: list[Json], stop: Json) -> str | None:
     """The transcript lags by about 0.1 s. It logs hooks too, so this Stop marks the turn's end."""
-    reply = ""
+    reply = CUT_MARK  # If no message is among these records, it was too long to be read.
     for record in records:
         kind, data = record.get("type"), record.get("data")
         if kind in ("user.message", "assistant.message") and "agentId" not in record:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import trio
 
-from roost_protocol import RoostError
+from roost_protocol import RoostError, paths
 from roost_protocol.ops.session import Colors
 from roost_protocol.ops.tabs import TabOpen
 from roost_protocol.shapes import Project
@@ -161,9 +161,9 @@ class Tabs:
     def own_environment(self) -> dict[str, str]:
         env = dict(os.environ)
         # Clients, and `client-bridge`, keep this link on the newest login's agent.
-        forwarded = self.home.socket.with_name("agent.sock")
-        if environment.LOGIN_SHELLS in env or forwarded.is_symlink():
-            env["SSH_AUTH_SOCK"] = str(forwarded)
+        may_come = environment.LOGIN_SHELLS in env and "SSH_AUTH_SOCK" not in env
+        if may_come or os.path.islink(paths.agent_link()):
+            env["SSH_AUTH_SOCK"] = paths.agent_link()
         return env
 
     def _spawn(
