@@ -3,16 +3,18 @@
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec import ValidationError, convert
 
-from roost_protocol import Client, NotRunning, RoostError
+from roost_protocol import Client, NotRunning, RoostError, paths
 from roost_protocol.client import Json
 from roost_protocol.shapes import Check
 from roostd import __version__
 from roostd.cli import doctor_report
 from roostd.cli.refs import resolve
 from roostd.cli.verbs import Invocation, option, switch, verb
+from roostd.system import launch
 from roostd.wiring.checks import file_checks, verdict
 
 ANSWER_SECONDS = 5
@@ -54,11 +56,15 @@ def _daemon_checks(run: Invocation) -> Iterator[Check]:
             for host in [] if tab_id else client.call("host.status")["hosts"]:
                 yield from _host_checks(run, host)
     except NotRunning:
-        yield verdict("daemon.running", "warn", "no daemon", "run `roost` to start one")
+        died = os.path.exists(run.socket)  # One that is stopped removes it.
+        cause = f": {launch.last_words(Path(paths.state_dir(), launch.OUTPUT_FILE))}" * died
+        yield verdict("daemon.running", "warn", f"no daemon{cause}", "run `roost` to start one")
     except RoostError as error:
         if error.code in ("not-found", "ambiguous-target"):
             raise
         fix = "if it is stuck, `kill -9` it: the tabs live on, and a new daemon takes them over"
+        if error.code == "busy":
+            fix = "close some clients, or tabs with `roostctl tab close`"
         yield verdict("daemon.running", "fail", error.message, fix)
 
 

@@ -65,7 +65,11 @@ def _health(tabs: Tabs, intake: Intake) -> Iterator[Check]:
         fix = "correct $SHELL or its rc files, then run `roostctl session stop` and `start`"
         yield verdict("tab.reopening", "fail", detail, fix)
     keeper = tabs.keeping.link
-    yield verdict("daemon.keeper", "ok", f"pid {keeper.pid}, protocol {keeper.version}")
+    if tabs.keeping.is_stopped():
+        detail = f"pid {keeper.pid} is stopped, so no tab can open"
+        yield verdict("daemon.keeper", "fail", detail, f"run `kill -CONT {keeper.pid}`")
+    else:
+        yield verdict("daemon.keeper", "ok", f"pid {keeper.pid}, protocol {keeper.version}")
     if keeper.crashes:
         output = tabs.home.state_dir / launch.OUTPUT_FILE
         detail = f"this one follows {keeper.crashes} that died: {launch.last_words(output)}"

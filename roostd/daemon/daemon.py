@@ -33,7 +33,7 @@ from roostd.daemon.tabs.live_tab import Terminals
 from roostd.daemon.tabs.ops import TabOps
 from roostd.daemon.tabs.project_ops import ProjectOps
 from roostd.daemon.tabs.spawning import Spawner
-from roostd.daemon.upkeep import ShellFiles, keep_up
+from roostd.daemon.upkeep import AgentLink, ShellFiles, keep_up
 from roostd.system import launch
 from roostd.system.loop import Loop
 
@@ -43,7 +43,12 @@ Feature = Callable[[Context], None]
 
 
 def start(
-    loop: Loop, state_dir: Path, run_dir: Path, file_limit: int, features: Iterable[Feature]
+    loop: Loop,
+    state_dir: Path,
+    run_dir: Path,
+    file_limit: int,
+    features: Iterable[Feature],
+    menders: list[Callable[[], object]],
 ) -> Shutdown:
     test_mode, socket_path = os.environ.get("ROOST_TEST_MODE") == "1", run_dir / "roost.sock"
     reactor = Reactor(loop, Store(state_dir / "state.db"))
@@ -93,8 +98,9 @@ def start(
     desk.update_fast_path()
     loop.spawn(wiring.start)
     listener.listen()
-    menders = (listener.listen, intake.mend, desk.mend, shell_files.mend, tabs.keeping.mend)
-    loop.spawn(partial(keep_up, reactor, [run_dir, spool.folder], menders))
+    menders += [reactor.saver.store.mend, listener.listen, intake.mend, desk.mend]
+    menders += [shell_files.mend, AgentLink().mend, tabs.keeping.mend, partial(wiring.mend, loop)]
+    loop.spawn(partial(keep_up, reactor, [state_dir, run_dir, spool.folder], menders))
     if tabs.keeping.link.crashes:
         log.warning("the last daemon died: %s", launch.last_words(state_dir / launch.OUTPUT_FILE))
     log.info("roostd %s started with %d tabs", __version__, len(tabs.running))

@@ -40,6 +40,7 @@ class Shutdown:
 
     @handler
     async def stop(self, params: SessionStop, caller: Connection | None = None) -> Stopped:
+        self._tabs.keeping.continue_keeper()
         if caller:
             await self._tabs.keeping.wait_ready()
             with self._reactor.apply():
@@ -66,7 +67,7 @@ class Shutdown:
         with trio.move_on_after(TYPING_SECONDS):
             await self._wait_for_pastes()
         await self._tabs.keeping.wait_ready()
-        await self._tabs.keeping.mend()
+        self._tabs.keeping.listen_again()
         self._tabs.keeping.restart_with(python)
         await self._wind_down(SessionStopping("restart"), caller)
         self._tabs.hand_over(portable=build != BUILD)

@@ -5,7 +5,7 @@ import logging
 import os
 import resource
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -33,33 +33,43 @@ def run_daemon(features: Sequence[daemon.Feature]) -> int:
     state_dir, run_dir = state_files.prepare()
     lock_path = state_dir / "state.lock"
     try:
-        os.close(state_files.open_private(lock_path))
-        lock = portalocker.Lock(lock_path, timeout=LOCK_WAIT_SECONDS, check_interval=0.02)
-        lock.acquire()
+        locks = [_lock(lock_path)]
     except portalocker.LockException:
         print(f"already-running: a daemon has {state_dir}")
         return 0
     except OSError as error:
         fix = "make it writable, or set ROOST_STATE_DIR"
         raise RoostError("failed", f"cannot use {state_dir} ({error.strerror}); {fix}") from None
-    _start_logging(state_dir / "roostd.log")
+    log_file = _start_logging(state_dir / "roostd.log")
+
+    def mend() -> None:
+        if not lock_path.exists():
+            with suppress(portalocker.LockException):
+                locks[0] = _lock(lock_path)
+        if not os.path.exists(log_file.baseFilename):
+            log_file.stream = None  # It opens the file again for its next line.
+
     try:
-        trio.run(_serve, state_dir, run_dir, _raise_file_limit(), features)
+        trio.run(_serve, state_dir, run_dir, _raise_file_limit(), features, mend)
     except* RoostError as refused:
         raise refused.exceptions[0] from None
     logging.shutdown()
     # The keeper and the clients take the closing of our sockets to mean that the lock is free, and
     # a thread may still be waiting on a dead host. So leave now, with everything closing at once.
-    lock.release()
+    locks[0].release()
     os._exit(0)
 
 
 async def _serve(
-    state_dir: Path, run_dir: Path, file_limit: int, features: Sequence[daemon.Feature]
+    state_dir: Path,
+    run_dir: Path,
+    file_limit: int,
+    features: Sequence[daemon.Feature],
+    mend: Callable[[], None],
 ) -> None:
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
         async with trio.open_nursery() as nursery:
-            shutdown = daemon.start(Loop(nursery), state_dir, run_dir, file_limit, features)
+            shutdown = daemon.start(Loop(nursery), state_dir, run_dir, file_limit, features, [mend])
             gc.freeze()  # What is alive now stays, so the collector need not walk it again.
 
             async def stop_on_signal() -> None:
@@ -72,6 +82,13 @@ async def _serve(
             nursery.start_soon(stop_on_signal)
             await shutdown.finished.wait()
             nursery.cancel_scope.cancel()
+
+
+def _lock(path: Path) -> portalocker.Lock:
+    os.close(state_files.open_private(path))
+    lock = portalocker.Lock(path, timeout=LOCK_WAIT_SECONDS, check_interval=0.02)
+    lock.acquire()
+    return lock
 
 
 def _raise_file_limit() -> int:
@@ -90,10 +107,11 @@ class PrivateLog(RotatingFileHandler):
         return open(fd, "a", encoding="utf-8", errors="replace")
 
 
-def _start_logging(path: Path) -> None:
+def _start_logging(path: Path) -> PrivateLog:
     logging.raiseExceptions = False  # A full disk is no reason to stop.
     handler = PrivateLog(
         path, maxBytes=limits.MAX_LOG_BYTES, backupCount=limits.LOG_FILES_KEPT - 1, delay=True
     )
     logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("roostd").setLevel(logging.INFO)
+    return handler

@@ -1,12 +1,15 @@
 """Makes the daemon's sockets and folders again when something, such as a cleaner, deletes them."""
 
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+import os
+import sqlite3
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import trio
 
-from roost_protocol import RoostError
+from roost_protocol import RoostError, paths
 from roostd.daemon.reactor import Reactor
 from roostd.system import deletions, state_files
 from roostd.terminal import shell
@@ -37,21 +40,38 @@ class ShellFiles:
             log.warning("cannot copy the shell integration: %s", error)
 
 
+class AgentLink:
+    """Open tabs reach the user's SSH agent through it."""
+
+    def __init__(self) -> None:
+        self._target = ""
+        self.mend()
+
+    def mend(self) -> None:
+        if os.path.islink(link := paths.agent_link()):
+            self._target = os.readlink(link)
+        elif self._target:
+            os.symlink(self._target, link)
+
+
 async def keep_up(
-    reactor: Reactor,
-    folders: Sequence[Path],
-    menders: Sequence[Callable[[], Awaitable[None] | None]],
+    reactor: Reactor, folders: Sequence[Path], menders: Sequence[Callable[[], object]]
 ) -> None:
+    """None of the menders may wait."""
+
+    def run(mend: Callable[[], object]) -> None:
+        try:
+            mend()
+        except (OSError, RoostError, sqlite3.Error) as error:
+            log.warning("cannot replace what was deleted: %s", error)
+
     while True:
         deleted = trio.Event()
         deletions.watch_once(reactor.loop, folders, deleted.set)
-        if all(folder.is_dir() for folder in folders):
-            await deleted.wait()
+        # After the watch is set, so that no deletion falls between the two.
+        for mend in [] if reactor.stopping else menders:
+            run(mend)
+        await deleted.wait()
         await trio.sleep(SETTLE_SECONDS)
-        for mend in [] if reactor.stopping else [state_files.prepare, *menders]:
-            try:
-                if isinstance(rest := mend(), Awaitable):
-                    await rest
-            except (OSError, RoostError) as error:
-                log.warning("cannot replace what was deleted: %s", error)
-                await trio.sleep(deletions.POLL_SECONDS)
+        for folder in [] if reactor.stopping else folders:
+            run(partial(state_files.private_dir, folder))

@@ -4,6 +4,7 @@ A call blocks, so that nothing of a new tab's can arrive before the tab is known
 runs answers at once; `wait_answering` first keeps one that is stopped from stalling the daemon.
 """
 
+import os
 import socket
 import subprocess
 import sys
@@ -15,6 +16,8 @@ import trio
 
 from roost_protocol import RoostError
 from roostd.terminal import keeper
+
+PYTHON, SOURCE = os.path.realpath(sys.executable), Path(keeper.__file__).read_bytes()
 
 
 class KeeperLost(RoostError):
@@ -96,9 +99,12 @@ class KeeperLink:
 
 
 def _start_keeper(path: Path, file_limit: int) -> None:
+    script = Path(keeper.__file__)
+    if not script.exists():  # The installation has been moved.
+        (script := path.with_name(script.name)).write_bytes(SOURCE)
     with keeper.listen_at(str(path)) as listener:
         subprocess.run(
-            [sys.executable, "-IS", keeper.__file__, str(listener.fileno()), str(file_limit)],
+            [PYTHON, "-IS", script, str(listener.fileno()), str(file_limit)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

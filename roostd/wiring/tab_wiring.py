@@ -33,6 +33,10 @@ def is_on(chosen: settings.Settings) -> bool:
 class TabWiring:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self.write_files()
+
+    def write_files(self) -> None:
+        folder = self._folder
         for brand in BRANDS.values():
             if route := brand.tab.folder:
                 self._write(folder / brand.name / route.manifest_file, json.dumps(PLUGIN_MANIFEST))

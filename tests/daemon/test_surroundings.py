@@ -26,7 +26,17 @@ def check_named(machine, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["run/keeper.sock", "run/roost.sock", "run", "spool", "spool/bell"]
+    "name",
+    [
+        "run/keeper.sock",
+        "run/roost.sock",
+        "run",
+        "spool",
+        "spool/bell",
+        "shell",
+        "state.lock",
+        "state.db",
+    ],
 )
 def test_what_is_deleted_is_made_again_and_nothing_ends(daemon, name):
     tab = scripted.start(daemon)
@@ -60,7 +70,9 @@ def test_a_crash_with_no_socket_for_the_keeper(daemon):
     assert daemon.run("roost", "send", tab, "one", "--wait").stdout == "re: one\n"
 
 
-@pytest.mark.parametrize("text", ["#!/no/such/interpreter\n", "#!/bin/sh\nexit 1\n"])
+@pytest.mark.parametrize(
+    "text", ["#!/no/such/interpreter\n", "#!/bin/sh\nexit 1\n", "#!/bin/sh\nsleep 6; exit 1\n"]
+)
 def test_tabs_and_agents_outlast_a_shell_that_cannot_run(daemon, text):
     scripted.install(daemon, "claude")
     tab = daemon.shell(title="mine")
@@ -140,7 +152,34 @@ def test_an_installation_that_is_moved(machine, tmp_path):
     assert machine.hook(machine.shell(), "UserPromptSubmit") == {}
     machine.wait_lifecycle("2", "working")
     assert "session restart" in check_named(machine, "daemon.installation")["fix"]
+    machine.keeper().kill()
+    machine.shell()
     machine.run("roostctl", "session", "restart")
+    assert len(machine.tabs()) == 3
+
+
+def test_the_whole_state_folder_is_made_again(daemon):
+    tab = scripted.start(daemon)
+    daemon.run("roost", "send", tab, "one", "--wait")
+    (daemon.state / "run/agent.sock").symlink_to("/an/agent")
+    (daemon.state / "run/roost.sock").unlink()
+    wait_for((daemon.state / "run/roost.sock").exists)
+    daemon.state.rename(daemon.home / "trash")
+    wait_for((daemon.state / "run/keeper.sock").exists)
+    assert os.readlink(daemon.state / "run/agent.sock") == "/an/agent"
+    daemon.run("roostctl", "session", "restart")
+    assert daemon.run("roost", "read", tab).stdout == "re: one\n"
+
+
+def test_a_stopped_keeper_is_named_and_holds_up_no_repair_or_stop(daemon):
+    keeper = daemon.keeper()
+    keeper.suspend()
+    for _ in range(2):
+        delete(daemon.state / "run")
+        assert daemon.json("roost", "ls")["tabs"]
+    assert f"kill -CONT {keeper.pid}" in daemon.run("roost", "doctor", check=False).stdout
+    daemon.stop()
+    wait_for(lambda: not daemon.processes())
 
 
 def test_the_keeper_says_why_it_cannot_start_a_daemon(daemon):

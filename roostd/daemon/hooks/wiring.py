@@ -13,6 +13,7 @@ from roostd.daemon.hosts.fleet import Fleet
 from roostd.daemon.server.connection import Connection
 from roostd.daemon.server.ops import handler
 from roostd.system import config
+from roostd.system.loop import Loop
 from roostd.wiring import engine
 from roostd.wiring.tab_wiring import TabWiring
 
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 class Wiring:
     def __init__(self, fleet: Fleet, folder: Path) -> None:
-        self._fleet = fleet
+        self._fleet, self._folder = fleet, folder
         self.for_tabs = TabWiring(folder)
         self._started = trio.Event()
 
@@ -36,6 +37,12 @@ class Wiring:
             log.warning("cannot wire the agents: %s", error.message)
         finally:
             self._started.set()
+
+    def mend(self, loop: Loop) -> None:
+        if self._started.is_set() and not self._folder.exists():
+            self.for_tabs.write_files()
+            match = self.for_tabs.match_versions
+            loop.spawn(lambda: trio.to_thread.run_sync(match, abandon_on_cancel=True))
 
     @handler
     async def raise_hooks(self, params: ops.SessionSetAgentHooks) -> WiringOutcome:

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 SPARE_DESCRIPTORS = 4
 SPARE_SECONDS = 1.0
-OPS_ON_SPARES = ("tab.close", "project.delete", "fleet.list", "session.identify", "identify")
+OPS_ON_SPARES = ("tab.close", "project.delete", "session.stop", "fleet.list", "session.identify")
 ACCEPTS_PER_TURN = 32
 AUDIT_SECONDS = 0.1
 

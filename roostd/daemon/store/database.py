@@ -69,11 +69,26 @@ class Store:
             with closing(self._connect("rw")) as database:
                 database.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
+    def mend(self) -> None:
+        """If the file has been deleted, write it again from the connection that still has it."""
+        if self._writer and not self.refusal and not self.path.exists():
+            fix = f"{self.path} was deleted, and cannot be written again; free some space"
+            self._run_from_memory(fix, copy=True)
+            for leftover in ("-wal", "-shm"):
+                self.path.with_name(self.path.name + leftover).unlink(missing_ok=True)
+            os.close(state_files.open_private(self.path))
+            with closing(self._connect("rw")) as file:
+                self._reader.backup(file)
+            self._open()
+            self.refusal = None
+
     def close(self) -> None:
         """Later changes are not kept. What was saved can still be read."""
-        if self._writer and not self.refusal:
-            self._writer.close()
-            self._reader = self._connect("ro")
+        with suppress(sqlite3.Error, OSError):
+            self.mend()
+            if self._writer and not self.refusal:
+                self._writer.close()
+                self._reader = self._connect("ro")
         _migrate(memory := sqlite3.connect(":memory:"))
         self._writer = memory
 

@@ -48,8 +48,10 @@ def keep_if_hung_up(reactor: Reactor, live: LiveTab, code: int) -> None:
     tab, by_hand = live.tab, live.just_typed_in()
     if tab.runs_shell and by_hand and LEAVES_A_SHELL.search(live.last_keys):
         return
-    never_ran = live.typed_at is None and time.monotonic() - live.began_at < START_SECONDS
-    if live.reopened and never_ran and code not in ENDING_STATUSES:
+    never_ran = time.monotonic() - live.began_at < START_SECONDS or (
+        code and tab.wire.shell_state == "unknown"
+    )
+    if live.reopened and live.typed_at is None and never_ran and code not in ENDING_STATUSES:
         keep(reactor, tab, "no shell")
         return
     last = reactor.workspace.agents.newest_in(live.id)  # It may go just before its wrapper.

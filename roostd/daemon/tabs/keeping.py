@@ -2,11 +2,14 @@
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from roost_protocol import RoostError
 from roostd.daemon.tabs.live_tab import Terminals
@@ -51,15 +54,26 @@ class Keeping:
             return code if code is None or code >= 0 else 128 - code
         return None
 
-    async def mend(self) -> None:
+    def mend(self) -> None:
+        if not self._path.is_socket():
+            self._tell("", self.listen_again)
+
+    def listen_again(self) -> None:
         """Without its socket, the next daemon could not reach it."""
-        if self._path.is_socket():
-            return
-        await self.wait_ready()
         if self.link.version > 1:
             self.link.call("listen")
         elif not self._path.is_socket():
             self._replace(old_one_runs=True)
+
+    def continue_keeper(self) -> None:
+        """One that is stopped could not be told to leave."""
+        if self.is_stopped():
+            os.kill(self.link.pid, signal.SIGCONT)
+
+    def is_stopped(self) -> bool:
+        with suppress(psutil.Error, OSError):
+            return psutil.Process(self.link.pid).status() == psutil.STATUS_STOPPED
+        return False
 
     def restart_with(self, python: str) -> None:
         self.link.call("hello", **self._how_to_restart(python))
@@ -92,8 +106,8 @@ class Keeping:
         if self.link.is_lost():
             try:
                 self._replace()
-            except RoostError as error:
-                log.warning("cannot replace the keeper: %s", error.message)
+            except (RoostError, OSError) as error:
+                log.warning("cannot replace the keeper: %s", error)
                 self._loop.call_later(RETRY_SECONDS, self._check)
 
     def _replace(self, *, old_one_runs: bool = False) -> None:
