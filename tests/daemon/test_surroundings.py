@@ -34,6 +34,7 @@ def check_named(machine, name):
         "spool",
         "spool/bell",
         "shell",
+        "tab-wiring",
         "state.lock",
         "state.db",
     ],
@@ -85,7 +86,8 @@ def test_tabs_and_agents_outlast_a_shell_that_cannot_run(daemon, text):
     assert "$SHELL" in check_named(daemon, "tab.reopening")["fix"]
     daemon.stop()
     assert list(daemon.start().tabs()) == ["1", tab]
-    daemon.wait_text(tab, "ready --resume")
+    # A shell that hangs first cannot show that the launch is the same, which leaves an offer.
+    daemon.wait_text(tab, "claude --resume" if "sleep" in text else "ready --resume")
 
 
 @pytest.mark.parametrize("status", [0, 1])
