@@ -10,6 +10,16 @@ from tests.live.test_every_agent import turns
 both = pytest.mark.parametrize("name", ["claude", "codex"])
 
 
+def wait_until_idle(machine, tab):
+    """Codex's hook comes before its screen takes an interrupt, which puts a newer prompt back."""
+
+    def last_word():
+        signals = machine.call("tab.why", tab_id=tab)["signals"]
+        return [it["said"] for it in signals if it["signal"] == "terminal"][-1]
+
+    wait_for(lambda: last_word().endswith("idle"), last_word)
+
+
 @both
 def test_approval_esc_and_an_api_error(machine, name):
     gate = machine.home / "gate"
@@ -26,6 +36,7 @@ def test_approval_esc_and_an_api_error(machine, name):
     prompt(machine, tab, "MOCK_TOOL again")
     answer(machine, tab, DIALOG[name], "\x1b")
     assert not machine.wait_lifecycle(tab, "finished")["has_notification"]
+    wait_until_idle(machine, tab)
 
     prompt(machine, tab, "MOCK_SLOW")
     machine.wait_text(tab, "tick 1")
@@ -35,6 +46,7 @@ def test_approval_esc_and_an_api_error(machine, name):
     machine.wait_lifecycle(tab, "working")
     answer(machine, tab, "esc to interrupt", "\x1b")
     assert not machine.wait_lifecycle(tab, "finished")["has_notification"]
+    wait_until_idle(machine, tab)
 
     prompt(machine, tab, "MOCK_ERROR")
     assert machine.wait_lifecycle(tab, "failed")["notification"]["generation"] == 4

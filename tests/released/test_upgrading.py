@@ -314,6 +314,7 @@ def test_a_stopped_store_opens_as_the_release_would_open_it(old, release):
         path.write_bytes(data)
 
     machine.install(SCRIPTS)
+    machine.env["ROOST_SHELL_FEATURES"] = "no-title"  # The release's shells set none.
     assert reopen() == expected
     assert_ours_runs(machine, release)
     machine.stop()
