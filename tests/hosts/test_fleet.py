@@ -10,6 +10,7 @@ import pytest
 from roost_remote import retry
 from roost_remote.failures import Cause
 from tests.features.test_alerts import record_pushes
+from tests.harness import scripted
 from tests.harness.machine import wait_for
 from tests.harness.sshd import Sshd
 from tests.harness.terminal import Terminal
@@ -231,3 +232,14 @@ def test_a_wait_concludes_nothing_about_a_host_that_is_away(fleet):
     assert wait(ref, "--state", state).returncode == 4
     client.call("host.disconnect", id="box")
     assert wait(ref, "--gone").returncode == 4
+
+
+def test_a_hosts_agent_is_listed_and_named_by_its_ref(fleet):
+    client, tab = fleet.client, scripted.start(fleet.host)
+    (agent,) = client.json("roost", "ls")["agents"]
+    assert (agent["ref"], agent["tab"]) == ("box:@1", f"box:{tab}")
+    assert client.run("roost", "send", "box:@1", "hello", "--wait").stdout == "re: hello\n"
+    assert client.run("roost", "read", "box:@1").stdout == "re: hello\n"
+    assert f"tab box:{tab} is finished" in client.run("roost", "why", "box:@1").stdout
+    client.run("roostctl", "tab", "close", "--tab", "box:@1")
+    assert client.json("roost", "ls")["agents"][0]["ended"]["cause"] == "closed"
