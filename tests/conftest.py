@@ -12,6 +12,7 @@ from tests.harness.sshd import PasswordServer, Sshd
 
 # What no set-up can supply, so that even CI may skip for want of it.
 MAY_BE_MISSING = ("upstream", NOT_IN_HISTORY)
+SLOW_MODULES = {"test_abuse", "test_resume", "test_survival", "test_typing"}
 SLOW = {
     "test_an_installed_copy_runs",
     "test_200_turns_from_four_senders_to_five_agents",
@@ -20,10 +21,7 @@ SLOW = {
     "test_the_sdk_client_uses_all_six_tools_outside_any_tab",
     "test_tool_hooks_in_a_row_leave_room_for_the_end_of_the_turn",
     "test_a_restart_gives_up_a_paste_that_hangs",
-    "test_only_a_logins_ssh_agent_stands_in_for_another",
     "test_twenty_runs_at_once_leave_one_entry_an_event",
-    "test_a_crash_under_20_busy_tabs",
-    "test_an_upgrade_keeps_pids_screens_and_scrollback",
 }
 
 
@@ -90,7 +88,8 @@ def pytest_collection_modifyitems(items):
         used = set().union(*map(classes_used, [item.function, *(f[-1].func for f in fixtures)]))
         if live.Network in used:
             item.add_marker("agents")
-        if used & {Release, Sshd, PasswordServer} or item.originalname in SLOW:
+        is_listed = item.originalname in SLOW or item.path.stem in SLOW_MODULES
+        if is_listed or used & {Release, Sshd, PasswordServer}:
             item.add_marker("slow")
 
 

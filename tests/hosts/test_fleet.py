@@ -235,7 +235,7 @@ def test_a_wait_concludes_nothing_about_a_host_that_is_away(fleet):
 
 
 def test_a_hosts_agent_is_listed_and_named_by_its_ref(fleet):
-    client, tab = fleet.client, scripted.start(fleet.host)
+    client, tab = fleet.client, scripted.start(fleet.host, "bash")
     (agent,) = client.json("roost", "ls")["agents"]
     assert (agent["ref"], agent["tab"]) == ("box:@1", f"box:{tab}")
     assert client.run("roost", "send", "box:@1", "hello", "--wait").stdout == "re: hello\n"
