@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness.brands import KEY, drivers
 from tests.harness.machine import TOOLS, Repeat, program, wait_for
 
-KEY = "sk-fake-not-a-real-key"
+DRIVERS = drivers()
 # How long an Enter has to take effect, before it is doubted.
 ENTER_SECONDS = 1.5
 # Gemini takes an Enter that closely follows a paste for a line break.
@@ -158,7 +159,7 @@ SET_UP = {
     "copilot": set_up_copilot,
     "pi": set_up_pi,
     "gemini": set_up_gemini,
-}
+} | {name: driver.set_up for name, driver in DRIVERS.items()}
 # What each shows once it takes a prompt, and while it asks to run a command.
 READY = {
     "claude": "? for shortcuts",
@@ -187,8 +188,9 @@ def wired(machine, *agents, **network_options):
 def start_agent(machine, name, arguments="", shell=()):
     """Type the agent's name at a shell in a new tab."""
     tab = machine.open(*shell, cwd=str(machine.home / "project"))
-    machine.type(tab, f"{name} {arguments}\r")
-    machine.wait_text(tab, READY[name])
+    driver = DRIVERS.get(name)
+    machine.type(tab, f"{name} {arguments or (driver.arguments if driver else '')}\r")
+    machine.wait_text(tab, driver.ready if driver else READY[name])
     if name == "pi":  # It draws its prompt before it can take one.
         machine.wait_tab(tab, hook_active=True)
     return tab

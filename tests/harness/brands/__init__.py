@@ -1,0 +1,31 @@
+"""One module a brand, named as its manifest and its program are, with a `DRIVER`."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+
+KEY = "sk-fake-not-a-real-key"
+
+
+@dataclass(frozen=True)
+class Driver:
+    # Given the machine, the mock's URL and the project's path, it configures the agent and
+    # returns the variables that it needs.
+    set_up: Callable
+    # What it shows once it takes a prompt, and only while it asks to run a command.
+    ready: str
+    dialog: str
+    approve: str = "\r"
+    refuse: str = "\x1b"
+    interrupt: str = "\x1b"
+    arguments: str = ""
+    # Whether `roostctl agent set` wires it. It is then also tried without.
+    has_hooks: bool = False
+    # The prompt that leads to the dialog.
+    tool_prompt: str = "MOCK_TOOL"
+
+
+def drivers():
+    names = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    return {name: importlib.import_module(f"{__name__}.{name}").DRIVER for name in names}
