@@ -5,14 +5,15 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from roostd.brands import tables
 from roostd.brands.input_box import InputBox
 from roostd.brands.resume import Resume
+from roostd.brands.screen import MAX_RULES, Rule
 from roostd.brands.tables import Json as Json
 from roostd.brands.tables import Plugin, Template, Version, Words
 
@@ -61,6 +62,8 @@ class Brand(tables.Table, frozen=True, dict=True):
     programs: Words
     order: int = 1000
     adapter: str = ""
+    tried: str = ""
+    notes: str = ""
     config_dirs: Words = ()
     skills_dir: str = "skills"
     version_programs: Words = ()
@@ -79,6 +82,7 @@ class Brand(tables.Table, frozen=True, dict=True):
     shared_server: tables.SharedServer | None = None
     titles: tables.Titles = tables.Titles()
     input_box: InputBox | None = None
+    screen: Annotated[tuple[Rule, ...], Meta(max_length=MAX_RULES)] = ()
 
     @property
     def account_variables(self) -> Words:

@@ -65,6 +65,7 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
         "update": ("install", "the same as install"),
         "hooks": ("install", "print an agent's hooks, to paste by hand"),
         "wiring": ("wiring", "turn on or off the hooks that new tabs give agents"),
+        "brand": ("brands", "see which screen rule matches a tab or a saved screen"),
         "doctor": ("doctor", "find out why a status is missing or wrong"),
     },
     "roostctl": _WithBrands(

@@ -14,6 +14,8 @@ from roostd.core import limits
 from roostd.core.model import Process
 
 ProgramState = Literal["idle", "working", "blocked", "done", "error", "clear"]
+Seen = Literal["working", "waiting", "ready", "failed", "limited", "interrupted"]
+DialogKind = Literal["permission", "question", "plan", "start-up"]
 # Sources that stand for the user's own hand. They may always claim, and never hold a tab.
 BY_HAND = ("manual", "legacy")
 
@@ -107,6 +109,20 @@ class TerminalWord(Struct, omit_defaults=True):
     stirred_at: float | None = None
     # It said that the turn was over, and a hook has until then to say how.
     grace_until: float | None = None
+
+
+class Sighting(Struct, frozen=True):
+    """The screen rule that counts on one screen."""
+
+    state: Seen
+    rule: str
+    # The question, or the error.
+    text: str = ""
+    kind: DialogKind = "permission"
+    # The rows of text below it. An earlier turn's error has been pushed up.
+    depth: int = 0
+    # The `ready` rule, if the agent's input also has the keyboard.
+    ready: str = ""
 
 
 class Agent(Struct, omit_defaults=True):

@@ -6,5 +6,5 @@ None imports another. Remove one's folder and its name here, and the daemon runs
 from importlib import import_module
 
 # In the order in which their advice reaches an agent.
-NAMES = ("alerts", "driving", "worktrees", "resume", "names", "reminders", "peers")
+NAMES = ("alerts", "screens", "driving", "worktrees", "resume", "names", "reminders", "peers")
 FEATURES = [import_module(f"{__name__}.{name}").install for name in NAMES]

@@ -11,6 +11,7 @@ GROUPS = (
     "agents",
     "spawning",
     "turns",
+    "screens",
     "hosts",
     "names",
     "reminders",

@@ -9,6 +9,9 @@ import psutil
 
 from roost_protocol import RoostError, events
 from roost_protocol.limits import MAX_TITLE_CHARS
+from roostd.brands import BRANDS, Brand
+from roostd.brands.input_box import View
+from roostd.brands.programs import brand_run_by
 from roostd.core import projection
 from roostd.core.agent import Agent, State
 from roostd.core.model import Process, TabState
@@ -120,6 +123,19 @@ class LiveTab:
 
     def text(self) -> str:
         return "\n".join(self.pump.screen.text(0, self.pump.screen.rows))
+
+    def view(self) -> View:
+        screen = self.pump.screen
+        column, row, shows, _ = screen.cursor()
+        # The cell under the cursor is left out, since an agent may draw its own cursor there.
+        ahead = [cell for cell in screen.cells(row, 1)[0].cells[column + 1 :] if cell.text.strip()]
+        faint = bool(ahead) and all(cell.style.faint for cell in ahead)
+        return View([it.rstrip() for it in screen.text(0, screen.rows)], row, column, shows, faint)
+
+    def brand(self) -> Brand | None:
+        """Of the agent that has the terminal. Some report nothing until their first prompt."""
+        known = BRANDS.get(agent.source) if (agent := self.agent) and agent.present else None
+        return known or brand_run_by(self.foreground_command())
 
     def shell_has_terminal(self) -> bool:
         child = self.tab.child

@@ -80,7 +80,7 @@ class Drafts:
         self._put(live, new)
         if recalls:
             recent.recalls_pending += 1
-            line = sight.last_line(sight.view_of(live))
+            line = sight.last_line(live.view())
             self._reactor.loop.call_later(DRAW_SECONDS, partial(self._see_recall, live, line))
 
     def note_ours(self, live: LiveTab, data: bytes) -> None:
@@ -95,7 +95,7 @@ class Drafts:
         self._put(live, replace(self._of(live), entered=False))
 
     def is_at_menu(self, live: LiveTab) -> bool:
-        view = sight.view_of(live)
+        view = live.view()
         quotes = menus.Quotes(*self.recent(live.id).said)
         if box := sight.box_in(view, live):
             return menus.menu_beside(view, box, quotes)
@@ -136,14 +136,14 @@ class Drafts:
             return self.is_at_menu(live)
         if data in (b"\r", b"\x03"):
             return False
-        return menus.ends_in_pointer_menu(sight.view_of(live).rows) and self.is_at_menu(live)
+        return menus.ends_in_pointer_menu(live.view().rows) and self.is_at_menu(live)
 
     def _see_recall(self, live: LiveTab, line: str) -> None:
         with self._reactor.apply(live.id):
             if not live.closed and not self._reactor.stopping:
                 self.recent(live.id).recalls_pending -= 1
                 draft = self._of(live)
-                if not draft.has_text and sight.last_line(sight.view_of(live)) != line:
+                if not draft.has_text and sight.last_line(live.view()) != line:
                     self._put(live, replace(draft, uncounted=True))
 
     def _of(self, live: LiveTab) -> Draft:

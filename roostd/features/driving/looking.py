@@ -2,7 +2,7 @@
 
 from time import monotonic
 
-from roostd.brands import BRANDS
+from roostd.brands.programs import brand_run_by
 from roostd.core.agent import Agent, State
 from roostd.daemon.feature import LiveTab
 from roostd.features.driving import menus, rules, sight
@@ -13,7 +13,6 @@ from roostd.terminal.screen import BRACKETED_PASTE
 
 # An agent that never says it is ready is taken to be, once its screen has stood still this long.
 STILL_SECONDS = 1.0
-AGENT_PROGRAMS = {program for brand in BRANDS.values() for program in brand.programs}
 
 
 def is_working(agent: Agent, *, when_idle: bool) -> bool:
@@ -25,7 +24,7 @@ def may_be_starting(live: LiveTab) -> bool:
     """Some agents report nothing until their first prompt."""
     if environment.is_interactive_shell(command := live.foreground_command()):
         return live.resuming
-    return rules.runs_one_of(command, AGENT_PROGRAMS) or (live.tab.spawned and not live.agent)
+    return bool(brand_run_by(command)) or (live.tab.spawned and not live.agent)
 
 
 class Lookout:
@@ -46,7 +45,7 @@ class Lookout:
             return "blocked"
         if agent and is_working(agent, when_idle=when_idle):
             return "working"
-        box = sight.box_in(sight.view_of(live), live)
+        box = sight.box_in(live.view(), live)
         if self._drafts.is_at_menu(live):
             return "menu" if said in ("idle", "done", "error") else "blocked"
         if (holds_text := self._drafts.holds_text(live, box)) is not False:
@@ -67,7 +66,7 @@ class Lookout:
         column, row, _, _ = screen.cursor()
         if not rules.looks_like_shell_prompt(screen.text(row, 1)[0], column):
             return False
-        return not rules.runs_one_of(self._live.foreground_command(), AGENT_PROGRAMS)
+        return not brand_run_by(self._live.foreground_command())
 
     def _is_still(self) -> bool:
         if (screen := self._live.text()) != self._screen:

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Sequence
 
 PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
 # Each control character becomes its picture, so that none can end the paste or press a key.
@@ -18,14 +17,6 @@ _PASTE_STAND_IN = re.compile(r"[\[<][^\]>\n]{0,40}paste", re.IGNORECASE)
 # So much of a text is not in another prompt by chance.
 TELLING_CHARS = 48
 _SHELL_PROMPT = re.compile(r"[$#%]$|@.*>$")
-# Programs whose first arguments name what really runs. Those of `vim` or `ssh` do not.
-_LAUNCHER = re.compile(r"node(js)?|bunx?|deno|p?np[mx]|yarn|uvx?|python\d*|env|(ba|da|z)?sh")
-
-
-def runs_one_of(command: Sequence[str], programs: Collection[str]) -> bool:
-    names = [word.rpartition("/")[2].partition(".")[0] for word in command[:3]]
-    launches = bool(names and _LAUNCHER.fullmatch(names[0]))
-    return any(name in programs for name in (names if launches else names[:1]))
 
 
 def as_typed(text: str, *, bracketed: bool) -> bytes:

@@ -16,8 +16,9 @@ import trio
 from roost_protocol import RoostError
 from roost_protocol.ops.turns import TabPrompt
 from roostd.brands.input_box import View
+from roostd.brands.programs import brand_run_by
 from roostd.daemon.feature import LiveTab
-from roostd.features.driving import looking, pacing, rules, sight
+from roostd.features.driving import looking, pacing, sight
 from roostd.features.driving.drafts import Drafts
 from roostd.features.driving.receipts import Receipt, Receipts
 from roostd.features.driving.watching import Watch
@@ -54,7 +55,7 @@ class Submission:
         """Return the turn's number, or 0 for a command that began none."""
         live, request, began = self._live, self._request, monotonic()
         if self._receipt.entered_after is not None:
-            self._pressed_on = sight.view_of(live)
+            self._pressed_on = live.view()
         deadline = began + request.start_seconds
         while monotonic() < deadline:
             if self._receipt.turn is not None:  # Even if the tab has closed since.
@@ -89,7 +90,7 @@ class Submission:
         return waited and (self._receipt.restarted or self._has_left_the_box())
 
     def _has_left_the_box(self) -> bool:
-        view = sight.view_of(self._live)
+        view = self._live.view()
         if box := sight.box_in(view, self._live):
             return not box.text
         return self._pressed_on is not None and view[:3] != self._pressed_on[:3]
@@ -107,7 +108,7 @@ class Submission:
         is_quiet = now - self._changed_at > ECHO_QUIET_SECONDS
         is_due = (is_quiet or now - self._echo_at > MAX_ECHO_SECONDS) and now > self._echo_at
         if self._request.force and is_first:
-            return sight.view_of(live) if is_due else None
+            return live.view() if is_due else None
         hazard = self._watch.hazard()
         if is_first and live.a_shell_reads():
             raise RoostError("no-agent", f"tab {live.id} lost its agent before Enter was pressed")
@@ -117,13 +118,13 @@ class Submission:
             )
         if hazard or is_busy or not is_due or not (is_first or self._may_repeat()):
             return None
-        return sight.view_of(live) if self._watch.shows_text(typed_earlier=typed_earlier) else None
+        return live.view() if self._watch.shows_text(typed_earlier=typed_earlier) else None
 
     def _may_repeat(self) -> bool:
         live, before = self._live, self._pressed_on
         if before is None or monotonic() - self._pressed_at < self._pause or live.a_shell_reads():
             return False
-        view = sight.view_of(live)
+        view = live.view()
         if not sight.box_in(view, live):
             return self._watch.is_at_cursor() and self._reads_our_terminal()
         broke_the_line = view[1:3] != before[1:3] and view.column < before.column
@@ -135,7 +136,7 @@ class Submission:
         if agent and agent.process:
             with suppress(OSError):
                 return os.getpgid(agent.process.pid) == live.pump.foreground()
-        return rules.runs_one_of(live.foreground_command(), looking.AGENT_PROGRAMS)
+        return brand_run_by(live.foreground_command()) is not None
 
     async def _see_enter_read(self, view: View) -> None:
         def is_unwanted() -> bool:

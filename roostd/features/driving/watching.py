@@ -13,7 +13,7 @@ class Watch:
 
     def __init__(self, live: LiveTab, text: str, recent: Recent) -> None:
         self._live, self._text, self._recent = live, text, recent
-        self._untyped, self._edits = sight.view_of(live), recent.edits
+        self._untyped, self._edits = live.view(), recent.edits
         self._had_box = sight.box_in(self._untyped, live) is not None
         self._ours = menus.Quotes(text)
         self._said_before = self._said = tuple(recent.said)
@@ -28,7 +28,7 @@ class Watch:
 
     def shows_text(self, *, typed_earlier: bool = False) -> bool:
         """Whether the input box has the keyboard, and has drawn what we typed."""
-        view = sight.view_of(self._live)
+        view = self._live.view()
         if box := sight.box_in(view, self._live):
             return bool(box.text)
         if self._had_box:  # A long text can push the box's edge off the screen.
@@ -37,13 +37,13 @@ class Watch:
 
     def has_lost_box(self, typed: bytes) -> bool:
         """Whether something else has taken the input box's place, with so much of the text in."""
-        if not self._had_box or sight.box_in(view := sight.view_of(self._live), self._live):
+        if not self._had_box or sight.box_in(view := self._live.view(), self._live):
             return False
         end = typed[-TAIL_BYTES:].decode(errors="ignore").removeprefix(rules.PASTE_START)
         return not _ends_at_cursor(view, end.removesuffix(rules.PASTE_END))
 
     def is_at_cursor(self) -> bool:
-        return _ends_at_cursor(sight.view_of(self._live), self._text)
+        return _ends_at_cursor(self._live.view(), self._text)
 
     def _shows_dialog(self) -> bool:
         if self._live.pump.sequence == self._clear_at_sequence:
@@ -52,7 +52,7 @@ class Watch:
             since = [it for it in said if it not in self._said_before]
             self._said, self._new_quotes = said, menus.Quotes(self._text, *since)
             self._all_quotes = menus.Quotes(self._text, *said)
-        view = sight.view_of(self._live)
+        view = self._live.view()
         if box := sight.box_in(view, self._live):
             found = menus.new_dialog(box.text.splitlines(), (), self._ours)
             found = found or self._shows_dialog_beside(view, box)

@@ -1,0 +1,165 @@
+"""A manifest's `[[screen]]` rules, and what they make of a screen.
+
+A rule matches if all of its patterns are found in its region and none of its `none` is. Of the
+rules that match, `waiting` comes before `working`, that before an ending (`limited`, `failed`,
+`interrupted`), and that before `ready`. Among equals, the lowest on the screen wins.
+
+Text stays on a screen after it has stopped being true. So in the `bottom` region a match is old if:
+
+- it is a dialog, with a `ready` or `working` match below it, or many rows of text;
+- it is `working`, with other text below it and then a `ready` match on the cursor's last row;
+- it is `ready`, and a program that prints line by line has gone on printing.
+
+The core tells an earlier turn's ending from a new one, since that needs a memory.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta
+
+from roostd.brands import tables
+from roostd.brands.input_box import View
+from roostd.core.agent import DialogKind, Seen, Sighting
+
+MAX_RULES = 128
+MAX_PATTERN_CHARS = 512
+# A pattern that takes longer on one screen does not match, so that none can stall the daemon.
+PATTERN_SECONDS = 0.02
+BOTTOM_ROWS = 15
+MAX_ROWS_BELOW_DIALOG, MAX_ROWS_BELOW_PROMPT = 6, 2
+PRECEDENCE: tuple[Seen, ...] = ("waiting", "working", "limited", "failed", "interrupted", "ready")
+TOO_SLOW = "a pattern took too long"
+_TEXT = re.compile(r"[^\s─-▟]")
+
+Pattern = Annotated[str, Meta(min_length=1, max_length=MAX_PATTERN_CHARS)]
+
+
+class Rule(tables.Table, frozen=True):
+    id: str
+    state: Seen
+    all: Annotated[tuple[Pattern, ...], Meta(min_length=1)]
+    none: tuple[Pattern, ...] = ()
+    region: Literal["bottom", "screen", "cursor-line", "title"] = "bottom"
+    rows: Annotated[int, Meta(ge=1)] = BOTTOM_ROWS
+    kind: DialogKind = "permission"
+    text: str = ""
+    disabled: bool = False
+
+    def problem(self) -> str | None:
+        import regex
+
+        for pattern in (*self.all, *self.none):
+            try:
+                regex.compile(pattern)
+            except regex.error as error:
+                return f"'{pattern}' is not a regular expression: {error}"
+        return None
+
+
+class Finding(NamedTuple):
+    """What one rule made of the screen."""
+
+    rule: Rule
+    # Why it does not count. Empty if it does.
+    miss: str = ""
+    # The lowest row of its match, and what is written there.
+    row: int = -1
+    line: str = ""
+    reason: str = ""
+
+
+class Reading(NamedTuple):
+    findings: list[Finding]
+    view: View
+
+    def best(self, *states: Seen) -> Finding | None:
+        """The match that counts, among these states or all."""
+        found = (it for it in self.findings if not it.miss)
+        found = (it for it in found if it.rule.state in (states or PRECEDENCE))
+        return min(found, key=lambda it: (PRECEDENCE.index(it.rule.state), -it.row), default=None)
+
+    @property
+    def is_ready(self) -> bool:
+        """The agent's input has the keyboard."""
+        return self.best("ready") is not None and self.best("waiting", "working") is None
+
+    def sighting(self) -> Sighting | None:
+        if (found := self.best()) is None:
+            return None
+        rule, ready = found.rule, self.best("ready") if self.is_ready else None
+        below = len(_text_rows(self.view, found.row + 1))
+        text = found.reason or rule.text or found.line
+        return Sighting(rule.state, rule.id, text, rule.kind, below, ready.rule.id if ready else "")
+
+
+def read_screen(rules: Sequence[Rule], view: View, title: str) -> Reading:
+    found = [_try(rule, view, title) for rule in rules if not rule.disabled]
+    matches = [it for it in found if not it.miss]
+    return Reading([it._replace(miss=it.miss or _age(it, matches, view)) for it in found], view)
+
+
+def _try(rule: Rule, view: View, title: str) -> Finding:
+    import regex  # Not `re`, which cannot give up. Only the daemon pays for the import.
+
+    top, text = _region(rule, view, title)
+    end, reason = 0, ""
+    try:
+        for pattern in rule.all:
+            every = regex.finditer(pattern, text, regex.MULTILINE, timeout=PATTERN_SECONDS)
+            if (last := max(every, key=lambda it: it.end(), default=None)) is None:
+                return Finding(rule, f"'{pattern}' is not found")
+            end = max(end, last.start() + len(last[0].rstrip()))
+            reason = reason or last.groupdict().get("reason") or ""
+        for pattern in rule.none:
+            if regex.search(pattern, text, regex.MULTILINE, timeout=PATTERN_SECONDS):
+                return Finding(rule, f"'{pattern}' is found, and is in `none`")
+    except TimeoutError:
+        return Finding(rule, TOO_SLOW)
+    row = text.count("\n", 0, end)
+    line = text.split("\n")[row].strip(" │┃")
+    return Finding(rule, "", -1 if rule.region == "title" else top + row, line, reason)
+
+
+def _region(rule: Rule, view: View, title: str) -> tuple[int, str]:
+    """Its first row, and its text."""
+    if rule.region == "title":
+        return 0, title
+    top, end = 0, len(view.rows)
+    if rule.region == "cursor-line":
+        top, end = view.row, view.row + 1
+    elif rule.region == "bottom":
+        top = min(_text_rows(view)[-rule.rows :], default=0)
+    rows = list(view.rows[top:end])
+    if top <= view.row < end:  # A prompt's trailing blank is part of it.
+        rows[view.row - top] = rows[view.row - top].ljust(view.column)
+    padded = "\n".join(rows).rstrip("\n")
+    return top, padded
+
+
+def _age(found: Finding, matches: list[Finding], view: View) -> str:
+    """Why a match is only old text."""
+    if found.rule.region != "bottom":
+        return ""
+    below = _text_rows(view, found.row + 1)
+    lower = [it for it in matches if it.row > found.row]
+    prints_lines = view.cursor_shows and not _text_rows(view, view.row + 1)
+    match found.rule.state:
+        case "waiting":
+            if newer := [it for it in lower if it.rule.state in ("ready", "working")]:
+                return f"it is old: rule `{newer[0].rule.id}` matches below it"
+            is_old = len(below) > MAX_ROWS_BELOW_DIALOG
+        case "working":
+            prompts = [it for it in lower if it.rule.state == "ready" and it.row in below[-1:]]
+            is_old = prints_lines and bool(prompts) and len(below) > 1
+        case "ready":
+            is_old = prints_lines and len(below) > MAX_ROWS_BELOW_PROMPT
+        case _:
+            is_old = False
+    return f"it is old: {len(below)} rows of text are below it" if is_old else ""
+
+
+def _text_rows(view: View, start: int = 0) -> list[int]:
+    """The rows with more than blanks and borders."""
+    return [row for row in range(start, len(view.rows)) if _TEXT.search(view.rows[row])]
