@@ -234,7 +234,7 @@ def assert_sound(bench):
         assert len(owner.session_id) <= MAX_NAME_CHARS
 
 
-@pytest.mark.parametrize("agent", BRANDS)
+@pytest.mark.parametrize("agent", [it.name for it in BRANDS.values() if it.payload.events])
 @fuzz
 @given(INDEX, MUTATIONS)
 def test_mutated_recordings_leave_the_core_sound(agent, which, mutations):

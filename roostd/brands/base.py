@@ -88,6 +88,11 @@ class Brand(tables.Table, frozen=True, dict=True):
     def account_variables(self) -> Words:
         return tuple(name for name in _FIELD.findall(" ".join(self.config_dirs)) if name != "HOME")
 
+    @cached_property
+    def is_wirable(self) -> bool:
+        """It has hooks or a plugin, so there is something to consent to."""
+        return bool(self.wiring(None))
+
     @property
     def tab_variables(self) -> Words:
         return tuple(route.variable for route in (self.tab.folder, self.tab.script) if route)

@@ -15,13 +15,14 @@ from roostd.wiring import engine, key, legacy
 from roostd.wiring.status import AgentStatus, Status
 
 WHICH = (
-    option("name", nargs="?", metavar="NAME", help=f"one of: {', '.join(BRANDS)}"),
-    switch("--all", help="every agent"),
+    option("name", nargs="?", metavar="NAME", help="an agent that `agent status` lists"),
+    switch("--all", help="every agent that has hooks"),
 )
 LOWERS = "this could lower the host's agent-hooks, which no client may do"
 SKIPS = {
-    engine.UNKNOWN: "skipped, since that version of roostd does not know it",
-    engine.NOT_INSTALLED: "not installed (it has no config directory), so nothing was wired",
+    engine.UNKNOWN: "skipped, since unknown to that version of roostd",
+    engine.NO_HOOKS: "no hooks to wire",
+    engine.NOT_INSTALLED: "not installed (no config directory), so nothing was wired",
     engine.CHANGED_UNDERNEATH: "skipped, since another program changed its file meanwhile "
     "(changed-underneath); run this again",
     engine.MODIFIED: "entries that were edited by hand stay; `roostctl agent status` names them",
@@ -35,10 +36,14 @@ def status(run: Invocation) -> None:
     rows = [
         (it.agent, "yes" if it.allowed else "no", _state(it), it.by or "-", it.wired_at or "-")
         for it in found.agents
+        if it.installed or it.allowed
     ]
-    grid = table(("AGENT", "ALLOWED", "HOOKS", "ASKED BY", "WHEN"), rows)
+    grid = table(("AGENT", "ALLOWED", "HOOKS", "ASKED BY", "WHEN"), rows) if rows else ""
+    absent = [it.agent for it in found.agents if not (it.installed or it.allowed)]
+    groups = {"not installed": absent, "need no hooks": found.without_hooks}
+    rest = [f"{label}: {', '.join(names)}" for label, names in groups.items() if names]
     notes = [f"{it.agent}: {note}" for it in found.agents for note in _notes(it)]
-    _show_status(run, found, "\n\n", [grid, "\n".join(notes)])
+    _show_status(run, found, "\n\n", [grid, "\n".join(rest), "\n".join(notes)])
 
 
 @verb("agent ensure", switch("--startup", help="wire and refresh only; remove nothing"))
@@ -52,7 +57,7 @@ def ensure(run: Invocation) -> int:
 
 @verb(
     "agent set",
-    option("agents", metavar="LIST|off", help=f"off, or a comma list of: {', '.join(BRANDS)}"),
+    option("agents", metavar="LIST|off", help="a comma list of agents that `agent status` lists"),
     switch("--local", help="change only this machine; needs no daemon"),
 )
 def set_hooks(run: Invocation) -> int:
@@ -130,15 +135,15 @@ def _raise_there(run: Invocation, names: list[str]) -> int:
 
 def _chosen(run: Invocation) -> list[str]:
     if (run.args.name is not None) == run.args.all:
-        raise usage_error(f"give either one agent ({', '.join(BRANDS)}) or --all")
-    return list(BRANDS) if run.args.all else known(key.split(run.args.name))
+        raise usage_error(f"give either one agent ({', '.join(key.wirable())}) or --all")
+    return key.wirable() if run.args.all else known(key.split(run.args.name))
 
 
 def known(names: list[str]) -> list[str]:
     if not names:
-        raise usage_error(f"name at least one agent ({', '.join(BRANDS)})")
+        raise usage_error(f"name at least one agent ({', '.join(key.wirable())})")
     for name in names:
-        if name not in BRANDS:
+        if name not in key.wirable():
             raise usage_error(f"{key.no_such_agent(name)}; nothing was changed")
     return list(key.in_order(names))
 
@@ -167,11 +172,10 @@ def _lines(outcome: WiringOutcome, places: dict[str, str], undo_where: str = "")
         f"{name}: removed our hooks from {place(name)}. To undo: roostctl agent install {name}"
         for name in outcome.removed
     ]
-    lines += [
-        f"{skip.agent}: {SKIPS.get(skip.reason, f'skipped ({skip.reason})')}"
-        for skip in outcome.skipped
-        if skip.reason != engine.NOT_ALLOWED
-    ]
+    for reason in dict.fromkeys(skip.reason for skip in outcome.skipped):
+        if reason != engine.NOT_ALLOWED:
+            names = ", ".join(skip.agent for skip in outcome.skipped if skip.reason == reason)
+            lines.append(f"{names}: {SKIPS.get(reason, f'skipped ({reason})')}")
     lines += [f"{failure.agent}: failed: {failure.error}" for failure in outcome.errors]
     return lines or ["No agent's files needed a change."]
 
@@ -196,9 +200,10 @@ def _show_status(run: Invocation, found: Status, between: str, parts: list[str])
 
 def _key_line(found: Status) -> str:
     if found.state == "unanswered":
+        installed = ",".join(it.agent for it in found.agents if it.installed)
         return (
             f"{key.NAME} is unanswered in {found.config_path}.\n"
-            f"To allow hooks: roostctl agent set {','.join(BRANDS)} --local"
+            f"To allow hooks: roostctl agent set {installed or 'LIST'} --local"
         )
     return f"{key.NAME} = {', '.join(found.allowed) or 'off'}  ({found.config_path})"
 

@@ -112,6 +112,11 @@ def _news(host: Json) -> list[str]:
     ]
     if needed_for := host.get("openssh_for"):
         news.append(f"{label}: uses the openssh transport, since asyncssh lacks {needed_for}")
+    if unknown := [it["agent"] for it in outcome.get("skipped", []) if it["reason"] == "unknown"]:
+        news.append(
+            f"{label}: its roostd does not know {', '.join(unknown)}; run `roost host update "
+            f"{label}`, or copy your own manifests there"
+        )
     if outcome.get("wired"):
         news.append(
             f"{label}: wired hooks for {', '.join(outcome['wired'])}; to undo that, run "

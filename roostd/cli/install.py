@@ -11,7 +11,7 @@ from roostd.wiring import edits, engine, key, preview
 OPTIONS = (
     switch("--yes", "-y", help="do not ask"),
     switch("--dry-run", help="show the plan, and write nothing"),
-    option("--only", metavar="NAME[,NAME]", help=f"just these of: {', '.join(BRANDS)}"),
+    option("--only", metavar="NAME[,NAME]", help="just these agents"),
     switch("--print-only", help="print what to paste, and write nothing"),
 )
 AGENT = option(
@@ -24,9 +24,11 @@ AGENT = option(
 def install(run: Invocation) -> int:
     """Wire the hooks of the installed agents, after showing the changes."""
     home, only = engine.user_home(), run.args.only
-    asked = list(BRANDS) if only is None else known(key.split(only))
+    asked = key.wirable() if only is None else known(key.split(only))
     names = [name for name in asked if edits.is_installed(BRANDS[name], home)]
-    if only is not None or not names:
+    if only is None and not names:
+        run.warn(f"not installed (no config directory): {', '.join(asked)}")
+    elif only is not None:
         for name in asked:
             if name not in names:
                 run.warn(f"{name} is not installed: no {edits.config_dir(BRANDS[name], home)}")

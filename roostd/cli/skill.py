@@ -12,7 +12,7 @@ SKILL = Path(__file__).with_name("skill.md")
 @verb(
     "skill",
     switch("--install", help="write it into each installed agent's skills folder"),
-    option("--only", choices=BRANDS, help="for this agent alone"),
+    option("--only", choices=BRANDS, metavar="NAME", help="for this agent alone"),
     switch("--force", help="replace a different file of that name"),
 )
 def skill(run: Invocation) -> int:
@@ -22,7 +22,9 @@ def skill(run: Invocation) -> int:
         run.show({"skill": text}, text.rstrip())
         return 0
     asked = [BRANDS[run.args.only]] if run.args.only else BRANDS.values()
-    agents = [agent for agent in asked if edits.is_installed(agent, home)]
+    if run.args.only and not BRANDS[run.args.only].skills_dir:
+        raise usage_error(f"no skills folder is known for {run.args.only}; `roost skill` prints it")
+    agents = [agent for agent in asked if agent.skills_dir and edits.is_installed(agent, home)]
     if not agents:
         raise usage_error("no such agent is installed here")
     written, kept = [], []

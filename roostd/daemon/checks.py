@@ -100,6 +100,8 @@ def _agents(workspace: Workspace, intake: Intake) -> Iterator[Check]:
         ]
         tabs = ", ".join(_owned_tab(brand, tab) for tab in owned)
         yield seen(f"agent.{name}.owning", tabs or "no tab")
+        if not brand.is_wirable:
+            continue
         tally = intake.tallies.get(name)
         fired = f"{ago(time.time() - tally.last_fired_at)} ago" if tally else "never"
         yield seen(f"agent.{name}.last_fired", fired)

@@ -165,7 +165,7 @@ class Consent(Dialog):
         "To show what each agent is doing, roostd adds hooks to its settings. Nothing else in "
         "those files changes, and `roostctl agent uninstall --all` restores them exactly."
     )
-    BESIDE_FILES = 20  # Columns, for the border, the box and the name.
+    BESIDE_FILES = 9  # Columns, for the border and the box.
 
     def __init__(
         self,
@@ -177,16 +177,31 @@ class Consent(Dialog):
         """`found` has each agent's name and the files that would be written."""
         self._found, self._chosen, self._then, self._at = found, chosen, then, 0
         self._about = self.ABOUT + f" Your answer is kept in {own_files}." * bool(own_files)
+        self._name_width, self._top, self._shown = max(map(len, found)) + 2, 0, len(found)
         # An agent has one row, and no file may be cut from it.
-        self.width = max(self.width, self.BESIDE_FILES + max(map(len, found.values())))
+        widest = self.BESIDE_FILES + self._name_width + max(map(len, found.values()))
+        self.width = max(self.width, widest)
 
     def body(self, height: int) -> list[Any]:
+        about, names = text([("", self._about)], wrap="space"), list(self._found)
+        room = height - about.rows((self.width - 4,)) - 1
+        self._shown = min(len(names), max(room, 1))
+        lowest, highest = self._at - self._shown + 1, min(self._at, len(names) - self._shown)
+        self._top = min(max(self._top, lowest), highest)
+        window = names[self._top : self._top + self._shown]
+        # Enter also saves the rows that are out of view, so they are named.
+        unseen = [name for name in names if name not in window]
+        more = f"↑↓ {len(unseen)} more: {', '.join(unseen)}" if unseen else ""
         rows = []
-        for at, (name, files) in enumerate(self._found.items()):
+        for at, name in enumerate(window, self._top):
             box = " [x] " if name in self._chosen else " [ ] "
-            parts = [("accent", box), ("bold", f"{name:10}"), ("dim", files)]
+            parts = [
+                ("accent", box),
+                ("bold", name.ljust(self._name_width)),
+                ("dim", self._found[name]),
+            ]
             rows.append(row(parts, base="selected" * (at == self._at)))
-        return [text([("", self._about)], wrap="space"), urwid.Divider(), *rows]
+        return [about, text([("accent", more)]), *rows]
 
     def press(self, key: str) -> None:
         if key in STEPS:
@@ -198,6 +213,6 @@ class Consent(Dialog):
             self._then([name for name in self._found if name in self._chosen and key == "enter"])
 
     def click(self, line: int) -> None:
-        if -len(self._found) <= line < 0:
-            self._at = len(self._found) + line
+        if -self._shown <= line < 0:
+            self._at = self._top + self._shown + line
             self.press(" ")

@@ -31,6 +31,7 @@ from roostd.wiring.versions import installed_version
 
 # Why an agent was skipped.
 UNKNOWN = "unknown"
+NO_HOOKS = "no hooks"
 NOT_ALLOWED = "not allowed"
 NOT_INSTALLED = "not installed"
 CHANGED_UNDERNEATH = "changed-underneath"
@@ -126,9 +127,13 @@ def status() -> Status:
         str(config.config_path()),
         current.state,
         list(current.known),
-        [inspect(BRANDS[name], home, record, allowed=name in current.known) for name in BRANDS],
+        [
+            inspect(BRANDS[name], home, record, allowed=name in current.known)
+            for name in key.wirable()
+        ],
         [*chosen.file.warnings, *current.warnings, *record.warnings],
         [str(config.config_path()), str(record.path)],
+        [name for name, brand in BRANDS.items() if not brand.is_wirable],
     )
 
 
@@ -156,7 +161,7 @@ class _Change:
     def reconcile(self, *, remove: bool) -> list[str]:
         """Return the agents that are wired now."""
         working = []
-        for name in BRANDS:
+        for name in key.wirable():
             if name in self.key.known:
                 if self.wire(name):
                     working.append(name)
@@ -238,7 +243,7 @@ def user_home() -> Path:
 def _unannounced(record: Record) -> list[str]:
     return [
         name
-        for name in BRANDS
+        for name in key.wirable()
         if record.paths(name, "files")
         and not record.noticed(name)
         and inspect(BRANDS[name], user_home(), record, allowed=False).wired
@@ -250,8 +255,9 @@ def _sort_out(agents: Iterable[str]) -> tuple[tuple[str, ...], WiringOutcome]:
     names = key.normalise(agents)
     if not names or "" in names:
         raise RoostError("invalid-param", "agents must name at least one agent, and none be blank")
-    unknown = [Skipped(name, UNKNOWN) for name in names if name not in BRANDS]
-    return key.in_order(names), WiringOutcome(skipped=unknown)
+    known = key.in_order(names)
+    others = [Skipped(it, NO_HOOKS if it in BRANDS else UNKNOWN) for it in names if it not in known]
+    return known, WiringOutcome(skipped=others)
 
 
 def _require_known(agents: Iterable[str]) -> tuple[str, ...]:

@@ -36,7 +36,7 @@ class Key:
 
     def narrowed(self, names: Iterable[str]) -> "Key":
         dropped = set(names)
-        if self.state == "unanswered" and not dropped.issuperset(BRANDS):
+        if self.state == "unanswered" and not dropped.issuperset(wirable()):
             return self  # Refusing one agent says nothing about the others.
         left = in_order(set(self.known) - dropped)
         return Key(left, self.unknown, off=not left and not self.unknown)
@@ -53,9 +53,10 @@ def parse(value: str) -> Key:
     if not (OFF_WORDS | RETIRED_WORDS).isdisjoint(words):
         warning = f"`{NAME} = {value}` counts as unanswered: give a list of agents, or `off` alone"
         return Key(warnings=(warning,))
-    unknown = tuple(word for word in words if word not in BRANDS)
-    warnings = tuple(f"{NAME}: {no_such_agent(word)}" for word in unknown)
-    return Key(in_order(words), unknown, warnings=warnings)
+    known = in_order(words)
+    unknown = tuple(word for word in words if word not in known)
+    warnings = tuple(f"{NAME}: {no_such_agent(word)}" for word in unknown if word not in BRANDS)
+    return Key(known, unknown, warnings=warnings)
 
 
 def split(value: str) -> list[str]:
@@ -66,11 +67,18 @@ def normalise(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(name.strip().lower() for name in names))
 
 
+def wirable() -> list[str]:
+    """The agents that the key can allow. The others have no hooks or plugin."""
+    return [name for name, brand in BRANDS.items() if brand.is_wirable]
+
+
 def in_order(names: Iterable[str]) -> tuple[str, ...]:
-    """The known agents among `names`."""
+    """The wirable agents among `names`."""
     wanted = set(names)
-    return tuple(name for name in BRANDS if name in wanted)
+    return tuple(name for name in wirable() if name in wanted)
 
 
 def no_such_agent(name: str) -> str:
-    return f"there is no agent {name!r} (known: {', '.join(BRANDS)})"
+    if name in BRANDS:
+        return f"{name} has no hooks to wire, and works without them"
+    return f"there is no agent {name!r} (known: {', '.join(wirable())})"

@@ -41,6 +41,8 @@ class Status(Struct):
     warnings: list[str]
     # Where the answer, and the record of what was wired, are written.
     own_files: list[str] = []
+    # The brands that are not in `agents`, since they have nothing to wire.
+    without_hooks: list[str] = []
 
 
 def inspect(agent: Brand, home: Path, record: Record, *, allowed: bool) -> AgentStatus:

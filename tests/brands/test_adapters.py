@@ -39,11 +39,15 @@ def replay(name, path):
     return bench
 
 
-@pytest.mark.parametrize("name", BRANDS)
+# Each of these has a mark in its payloads. A later brand may copy Claude's shape exactly.
+TOLD_APART = ("claude", "codex", "grok", "cursor", "opencode", "copilot", "pi", "gemini")
+
+
+@pytest.mark.parametrize("name", TOLD_APART)
 def test_no_other_adapter_hears_an_agent(name):
     recorded = [entry for path in files_of(name) for entry in payloads(path)]
     assert recorded
-    for other in BRANDS.values():
+    for other in map(BRANDS.__getitem__, TOLD_APART):
         arguments = other.payload.events if other.name == "copilot" else [""]
         for fields, _ in recorded if other.name != name else []:
             for argument in arguments:

@@ -34,7 +34,7 @@ def python(home, code, *arguments):
 
 
 def test_the_order_of_the_key():
-    assert " ".join(BRANDS) == "claude codex grok cursor opencode copilot pi gemini"
+    assert " ".join(list(BRANDS)[:8]) == "claude codex grok cursor opencode copilot pi gemini"
     assert {path.stem for path in MANIFESTS.iterdir()} == set(BRANDS)
 
 

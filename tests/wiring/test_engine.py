@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from roost_protocol import RoostError
 from roost_protocol.shapes import Skipped, WiringOutcome
 from roostd.brands import BRANDS
-from roostd.wiring import engine, files, plan, versions
+from roostd.wiring import engine, files, key, plan, versions
 
 ORIGINAL = b'\xef\xbb\xbf{\r\n\t"model": "opus" // mine\r\n}'
 CLAUDE = BRANDS["claude"]
-OTHERS = [Skipped(name, "not allowed") for name in BRANDS if name != "claude"]
+OTHERS = [Skipped(name, "not allowed") for name in key.wirable() if name != "claude"]
 
 
 @pytest.fixture

@@ -1,12 +1,13 @@
 import io
 import json
+import re
 
 import pytest
 
 from roost_protocol.shapes import Skipped
-from roostd.brands import BRANDS
+from roostd.brands import BRANDS, Brand
 from roostd.cli.main import run
-from roostd.wiring import edits, engine, plugins
+from roostd.wiring import edits, engine, key, plugins
 from roostd.wiring.checks import file_checks
 
 LEGACY = {"type": "command", "command": "/opt/roost/roostctl claude-hook stop"}
@@ -37,10 +38,10 @@ def test_every_agent_comes_and_goes_without_a_trace(machine, home):
     (home / ".cursor/hooks.json").write_text('{"hooks":{"stop":[{"command":"mine"}]}}')
     before = agents_files(machine)
     assert run("roost", ["install", "--yes"]) == 0
-    assert engine.allowed() == list(BRANDS)
+    assert engine.allowed() == key.wirable()
     assert {check.status for check in checks().values()} == {"ok"}
     assert engine.ensure(startup=True).refreshed == []
-    assert engine.set_hooks("off").removed == list(BRANDS)
+    assert engine.set_hooks("off").removed == key.wirable()
     assert agents_files(machine) == before
 
 
@@ -100,7 +101,7 @@ def test_install_shows_its_plan_and_asks(home, capsys, monkeypatch, answer, wire
     assert [it.agent for it in engine.status().agents if it.wired] == wired
 
 
-@pytest.mark.parametrize("name", BRANDS)
+@pytest.mark.parametrize("name", key.wirable())
 def test_what_hooks_prints_is_what_install_writes(home, capsys, name):
     assert run("roost", ["hooks", name]) == 0
     out, err = capsys.readouterr()
@@ -108,6 +109,38 @@ def test_what_hooks_prints_is_what_install_writes(home, capsys, name):
     path = home / next(it for it in engine.status().agents if it.agent == name).files[0]
     assert path.read_text() == out
     assert str(path) in err
+
+
+@pytest.fixture
+def hookless(home, monkeypatch):
+    monkeypatch.setitem(BRANDS, "frob", Brand("frob", "Frob", ("frob",), skills_dir=""))
+    (home / ".frob").mkdir()
+
+
+def test_a_brand_with_nothing_to_wire_is_never_offered(machine, hookless, capsys):
+    assert run("roost", ["install", "--yes"]) == run("roostctl", ["agent", "install", "--all"]) == 0
+    assert run("roost", ["skill", "--install"]) == 0
+    assert "frob" not in "".join([*capsys.readouterr(), machine.config.read_text(), *checks()])
+    assert run("roostctl", ["agent", "status"]) == 0
+    assert re.search("^need no hooks: .*frob", capsys.readouterr().out, re.M)
+    assert run("roostctl", ["agent", "install", "frob"]) == 2
+    assert "frob has no hooks to wire" in capsys.readouterr().err
+    assert engine.raise_hooks(["frob"], "client").skipped == [Skipped("frob", "no hooks")]
+
+
+def test_its_name_stays_in_the_key_for_a_program_that_does_wire_it(machine, hookless):
+    machine.configure("agent-hooks = frob, pi\n")
+    engine.install(["claude"])
+    assert machine.config.read_text() == "agent-hooks = claude, pi, frob\n"
+    assert engine.status().warnings == []
+
+
+@pytest.mark.parametrize("value", ["claude, pi", "all", "*", "auto", "on", ""])
+def test_an_earlier_answer_never_covers_a_brand_that_came_later(machine, home, value):
+    machine.configure(f"agent-hooks = {value}\n")
+    engine.ensure(startup=True)
+    engine.raise_hooks(["claude", "pi"], "client")
+    assert [it.agent for it in engine.status().agents if it.wired] == ["claude", "pi"]
 
 
 def test_announce_tells_once_and_otherwise_writes_nothing(machine):
@@ -153,7 +186,7 @@ def test_a_tab_stands_in_for_claudes_files(machine, text, status):
     ],
 )
 def test_doctor_names_what_stops_a_hook(home, file, old, new, check, said):
-    engine.install(BRANDS)
+    engine.install(key.wirable())
     (home / file).write_text((home / file).read_text().replace(old, new, 1))
     found = checks()[f"agent.{check}"]
     assert found.status in ("warn", "fail")
