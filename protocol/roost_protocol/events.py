@@ -17,6 +17,7 @@ from roost_protocol.shapes import (
     State,
     Tab,
     Turn,
+    UsageLimit,
 )
 
 
@@ -171,6 +172,7 @@ class AgentReportChanged(EventData):
     lifecycle_since: int | None = None
     waiting_for: str | None = None
     presence: Presence | None = None
+    limit: UsageLimit | None = None
 
 
 @event("notification.fired", transient=True)

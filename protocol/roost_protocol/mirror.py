@@ -25,7 +25,7 @@ TAB_FIELDS = {
     "tab.resume_offer_changed": ("resume_offer",),
     "agent_report.changed": (
         *("state", "shell_state", "agent_lifecycle", "lifecycle_since"),
-        *("hook_active", "ownership", "waiting_for", "presence"),
+        *("hook_active", "ownership", "waiting_for", "presence", "limit"),
     ),
 }
 

@@ -70,6 +70,15 @@ class ResumeOffer(Shape):
     missing: list[str]
 
 
+class UsageLimit(Shape):
+    """The agent has used up its allowance. Its lifecycle is `failed`."""
+
+    message: str
+    # When it resets: in Unix seconds if that could be read, and in the agent's words.
+    resets_at: int | None = None
+    resets: str | None = None
+
+
 class Tab(Shape):
     id: str
     project_id: str
@@ -96,6 +105,7 @@ class Tab(Shape):
     # One line on the paths that this tab's agent shares with another.
     overlaps: str | None = None
     resume_offer: ResumeOffer | None = None
+    limit: UsageLimit | None = None
 
 
 class Project(Shape):
@@ -123,6 +133,7 @@ class Turn(Shape):
     agent: str | None = None
     # Only the start of the reply was kept. Its last line says so too.
     reply_cut: bool | None = None
+    limit: UsageLimit | None = None
 
 
 class Launch(Shape):
@@ -163,6 +174,7 @@ class Agent(Shape):
     launch: Launch | None = None
     dialogs: list[Dialog] = []
     ended: Ending | None = None
+    limit: UsageLimit | None = None
 
 
 class Skipped(Shape):

@@ -1,6 +1,11 @@
 """How times are written, on the wire and for people."""
 
 import time
+from collections.abc import Mapping
+from typing import Any
+
+# A host may send any number, and `localtime` takes only some.
+FAR_FUTURE = 2**35
 
 
 def timestamp() -> str:
@@ -13,3 +18,12 @@ def ago(seconds: float) -> str:
         if seconds >= size:
             return f"{int(seconds // size)}{unit}"
     return f"{max(int(seconds), 0)}s"
+
+
+def reset_of(limit: Mapping[str, Any], now: float) -> str:
+    """When a usage limit resets, by this machine's clock, or "" if the agent did not say."""
+    at = limit.get("resets_at")
+    if at is None or not 0 < at < FAR_FUTURE:
+        return f"resets {limit['resets']}" if limit.get("resets") else ""
+    clock = time.strftime("%H:%M" if abs(at - now) < 86400 else "%b %d %H:%M", time.localtime(at))
+    return f"resets {clock}, in {ago(at - now)}" if at > now else f"was due to reset {clock}"

@@ -81,6 +81,7 @@ class Brand(tables.Table, frozen=True, dict=True):
     terminal: tables.Terminal = tables.Terminal()
     shared_server: tables.SharedServer | None = None
     titles: tables.Titles = tables.Titles()
+    usage_limit: tables.UsageLimit = tables.UsageLimit()
     input_box: InputBox | None = None
     screen: Annotated[tuple[Rule, ...], Meta(max_length=MAX_RULES)] = ()
 

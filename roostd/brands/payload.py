@@ -14,7 +14,7 @@ from roost_protocol.text import one_line, plain
 from roostd.brands.base import Brand, Json, fill, snake, squash, text
 from roostd.brands.tables import MOMENTS, Payload, Template
 from roostd.core.agent import Call
-from roostd.core.hook import Hook
+from roostd.core.hook import Hook, Moment
 from roostd.core.identifiers import has_controls
 from roostd.core.turns import CUT_MARK
 
@@ -54,6 +54,7 @@ def read_hook(agent: Brand, payload: Json, argument: str) -> Hook | None:
         title=one_line(hook.title, limits.MAX_NAME_CHARS) or agent.title,
         body=plain(hook.body[:MAX_BODY_CHARS]) or "Needs your attention",
         detail=one_line(hook.detail, limits.MAX_NAME_CHARS),
+        usage_limit=_usage_limit(agent, hook, payload),
         turn_key=_key(hook.turn_key),
         subagent=hook.subagent and _key(hook.subagent),
         metadata={
@@ -64,6 +65,13 @@ def read_hook(agent: Brand, payload: Json, argument: str) -> Hook | None:
         cwd=_path(hook.cwd),
         command=tuple(map(plain, hook.command)),
     )
+
+
+def _usage_limit(agent: Brand, hook: Hook, payload: Json) -> str:
+    if hook.moment not in (Moment.FAILURE, Moment.RETRY):
+        return ""
+    words = plain((fill(agent.usage_limit.words, payload) or hook.body)[:MAX_BODY_CHARS]).strip()
+    return (words or "Usage limit reached") if agent.usage_limit.marks(words, hook.detail) else ""
 
 
 def _key(given: str) -> str:

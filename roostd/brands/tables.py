@@ -1,5 +1,6 @@
 """The tables of a manifest. docs/brands.md explains each field."""
 
+import re
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -159,6 +160,36 @@ class Mcp(Table, frozen=True):
 class Terminal(Table, frozen=True):
     apps: Words = ()
     ends_turns_with_idle: bool = False
+
+
+class UsageLimit(Table, frozen=True):
+    """What marks a failure as a usage limit. `says` and `unless` are searched in its words."""
+
+    # Many agents pass on their provider's error, so the defaults are the providers' words.
+    says: Words = (
+        r"usage[ _]limit[ _](has been |was )?(reached|exceeded)",
+        r"(hit|reached|exceeded) your .{0,40}(usage|spend|daily|weekly|monthly) limit",
+        r"exceeded your current quota|insufficient[ _](quota|balance|credits)",
+        r"quota[ _](exceeded|exhausted)|exhausted your .{0,20}(quota|capacity)",
+        r"credit balance is too low|out of credits",
+    )
+    details: Words = ()
+    unless: Words = (r"not your usage limit|per.?min|(retry|again) in [\d.]+ ?m?s\b",)
+    # Where a hook has those words, if not in its `body`.
+    words: Template = ""
+
+    def __post_init__(self) -> None:
+        for pattern in (*self.says, *self.unless):
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+
+    def marks(self, words: str, detail: str = "") -> bool:
+        def has(patterns: Words) -> bool:
+            return any(re.search(pattern, words, re.IGNORECASE) for pattern in patterns)
+
+        return (detail in self.details or has(self.says)) and not has(self.unless)
 
 
 class SharedServer(Table, frozen=True):

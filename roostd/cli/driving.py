@@ -13,6 +13,7 @@ from roost_protocol import Client, RoostError
 from roost_protocol.client import Json
 from roost_protocol.mirror import Mirror
 from roost_protocol.ref import Ref
+from roost_protocol.times import reset_of
 from roostd.cli.refs import fleet_of, resolve
 from roostd.cli.verbs import Failure, Invocation, option, seconds, switch, usage_error, verb
 
@@ -181,6 +182,9 @@ def await_turn(run: Invocation, ref: str, number: int | None, deadline: float | 
 
 def describe(result: Json) -> str:
     turn = f" turn {result['turn']}" if result["turn"] else ""
+    if limit := result.get("limit"):
+        reset = reset_of(limit, time.time()) or "no reset time"
+        return f"{result['ref']}{turn} failed at a usage limit ({reset}): {limit['message']}"
     return f"{result['ref']}{turn} {result['outcome']}" + f": {result.get('reason')}" * (
         "reason" in result
     )

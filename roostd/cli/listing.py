@@ -6,7 +6,7 @@ from contextlib import suppress
 from roost_protocol import RoostError
 from roost_protocol.client import Json
 from roost_protocol.mirror import Mirror
-from roost_protocol.times import ago
+from roost_protocol.times import ago, reset_of
 from roostd.cli.refs import fleet_of
 from roostd.cli.verbs import Invocation, table, verb
 
@@ -32,6 +32,9 @@ def _row(tab: Json) -> tuple[str, ...]:
     state, since = tab.get("presence") or tab["agent_lifecycle"], tab.get("lifecycle_since")
     if state == "inactive" and not tab["hook_active"]:
         state, since = "running" if tab["state"] == "running" else "-", None
+    needs = tab.get("waiting_for") or _offer(tab)
+    if limit := tab.get("limit"):
+        state, needs = "limited", reset_of(limit, time.time()) or needs
     return (
         tab["ref"],
         state + " !" * tab["has_notification"] + " (stale)" * tab["stale"],
@@ -39,7 +42,7 @@ def _row(tab: Json) -> tuple[str, ...]:
         tab.get("ownership", {}).get("source", ""),
         tab["project"],
         tab.get("session_name") or tab["title"],
-        tab.get("waiting_for") or _offer(tab),
+        needs,
     )
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from roost_protocol import Client, RoostError
 from roost_protocol.limits import OUTLASTS_PROMPT
 from roost_protocol.reporter import REPORT_TIMEOUT_SECONDS, current_tab
-from roost_protocol.times import ago
+from roost_protocol.times import ago, reset_of
 from roostd.cli.refs import chosen_tab
 from roostd.cli.verbs import Invocation, option, table, verb
 
@@ -33,10 +33,13 @@ def why(run: Invocation) -> None:
     if "pid" in story:
         owner += f", pid {story['pid']} ({story['presence']})"
     lines = [
-        f"tab {ref} is {story['lifecycle']}{since}",
+        f"tab {ref} is {'limited' if 'limit' in story else story['lifecycle']}{since}",
         f"owner: {owner}",
         f"heard through: {', '.join(story['channels']) or 'nothing yet; see `roost doctor`'}",
     ]
+    if limit := story.get("limit"):
+        reset = reset_of(limit, now) or "no reset time"
+        lines.insert(1, f"usage limit ({reset}): {limit['message']}")
     signals = [
         (
             time.strftime("%H:%M:%S", time.localtime(s["at"])),
@@ -50,7 +53,7 @@ def why(run: Invocation) -> None:
     turns = [
         (
             turn["number"],
-            turn.get("outcome", "open"),
+            "limited" if "limit" in turn else turn.get("outcome", "open"),
             ago(turn.get("ended_at", now) - turn["started_at"]),
             turn.get("reason", ""),
         )

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from roost_protocol.shapes import EndCause, Launch
+from roost_protocol.shapes import EndCause, Launch, UsageLimit
 from roostd.core import limits
 from roostd.core.model import Process
 
@@ -28,6 +28,8 @@ class State(StrEnum):
     WAITING = auto()
     FINISHED = auto()
     FAILED = auto()
+    # It has met a usage limit.
+    LIMITED = auto()
     # The shell has the terminal. Its turn stays open for when it comes back.
     SUSPENDED = auto()
     # Its process runs, but its session is over: it is leaving, or about to begin another.
@@ -36,7 +38,7 @@ class State(StrEnum):
 
 
 BUSY = (State.WORKING, State.WAITING)
-PRESENT = (State.IDLE, *BUSY, State.FINISHED, State.FAILED)
+PRESENT = (State.IDLE, *BUSY, State.FINISHED, State.FAILED, State.LIMITED)
 
 
 class Session(Struct, omit_defaults=True):
@@ -144,6 +146,8 @@ class Agent(Struct, omit_defaults=True):
     reason: str | None = None
     # What to go back to when a false start, or a suspension, is over.
     resting: State = State.IDLE
+    # The last usage limit that it met, until some work succeeds.
+    limit: UsageLimit | None = None
 
     launch: Launch | None = None
     past_sessions: list[str] = []
@@ -169,6 +173,10 @@ class Agent(Struct, omit_defaults=True):
     def watched(self) -> Process | None:
         """The process whose exit is its end."""
         return self.process or self.job
+
+    @property
+    def shown_limit(self) -> UsageLimit | None:
+        return self.limit if self.state is State.LIMITED else None
 
     @property
     def held(self) -> bool:

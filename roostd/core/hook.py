@@ -28,6 +28,8 @@ class Moment(Enum):
     # It stopped, but another hook sent it back to work.
     CONTINUE = auto()
     FAILURE = auto()
+    # An attempt failed, and it will try again. This counts only at a usage limit.
+    RETRY = auto()
     INTERRUPT = auto()
     # Something for the user to read, with no change of state.
     NOTICE = auto()
@@ -52,6 +54,8 @@ class Hook:
     steers: bool = False
     # It shows that the failure before it was one attempt, and the turn went on.
     recovers: bool = False
+    # The agent's words, if its failure is a usage limit.
+    usage_limit: str = ""
     subagent: str | None = None
     call: Call = field(default_factory=Call)
     # For the features only. It is never stored or logged.

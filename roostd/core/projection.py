@@ -7,7 +7,7 @@ from roostd.core.agent import Agent, State
 
 LIFECYCLE_OF: dict[State, Lifecycle] = dict.fromkeys(State, "inactive")
 LIFECYCLE_OF |= {State.WORKING: "working", State.WAITING: "waiting"}
-LIFECYCLE_OF |= {State.FINISHED: "finished", State.FAILED: "failed"}
+LIFECYCLE_OF |= {State.FINISHED: "finished", State.FAILED: "failed", State.LIMITED: "failed"}
 PRESENCE_OF: dict[State, shapes.Presence] = {
     State.IDLE: "idle",
     State.SUSPENDED: "suspended",
@@ -31,9 +31,10 @@ def project(wire: Tab, agent: Agent | None, shell_state: ShellState, now: int) -
         presence = PRESENCE_OF.get(agent.state)
         if presence == "suspended" and not agent.watched:
             presence = None  # With no process to ask, we know only that the shell is back.
+    limit = agent.shown_limit if agent else None
     if lifecycle != wire.agent_lifecycle:
         wire.lifecycle_since = wire.last_active = now
-    elif (shell_state, owner, reason, presence) == (
+    elif limit == wire.limit and (shell_state, owner, reason, presence) == (
         wire.shell_state,
         wire.ownership,
         wire.waiting_for,
@@ -43,12 +44,13 @@ def project(wire: Tab, agent: Agent | None, shell_state: ShellState, now: int) -
     state, hook_active = wire.state, wire.hook_active
     wire.agent_lifecycle, wire.shell_state = lifecycle, shell_state
     wire.ownership, wire.waiting_for, wire.presence = owner, reason, presence
+    wire.limit = limit
     derive(wire)
     moved: list[EventData] = [] if wire.state == state else [StateChanged(wire.id, wire.state)]
     if wire.hook_active != hook_active:
         moved.append(HookActiveChanged(wire.id, wire.hook_active))
     shown = (wire.state, wire.hook_active, owner, wire.lifecycle_since, reason, presence)
-    return [*moved, AgentReportChanged(wire.id, shell_state, lifecycle, *shown)]
+    return [*moved, AgentReportChanged(wire.id, shell_state, lifecycle, *shown, limit)]
 
 
 def derive(wire: Tab) -> None:
@@ -79,4 +81,5 @@ def describe(agent: Agent) -> shapes.Agent:
         launch=agent.launch,
         dialogs=[shapes.Dialog(f"{agent.id}.{it.id}", it.text) for it in agent.dialogs],
         ended=agent.end and shapes.Ending(*agent.end, agent.exit_status),
+        limit=agent.shown_limit,
     )

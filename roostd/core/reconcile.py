@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from roost_protocol.ops.agents import AgentReport
 from roost_protocol.shapes import Lifecycle, Outcome, ShellState
-from roostd.core import dialogs
+from roostd.core import dialogs, usage_limit
 from roostd.core.agent import BUSY, Agent, HookWord, ProgramState, State
 from roostd.core.changes import WakeAt
 from roostd.core.hook import Hook, Moment
@@ -95,6 +95,7 @@ def bring_back(status: Status, agent: Agent) -> None:
     last = status.workspace.turns.find(agent.tab_id, agent.session.last_turn)
     reasons = {
         State.FAILED: last and last.reason,
+        State.LIMITED: agent.limit and agent.limit.message,
         State.WAITING: agent.dialogs and agent.dialogs[0].text,
     }
     status.move(agent, state, reason=reasons.get(state) or "")
@@ -128,6 +129,10 @@ def _late(status: Status, agent: Agent, hook: Hook, number: int) -> str | None:
         return None
     if turn.outcome == "done":
         turns.keep_reply(agent.tab_id, number, hook.reply)
+    if hook.usage_limit and number == agent.session.last_turn and turn.outcome == "failed":
+        if agent.state in (State.FAILED, State.LIMITED):
+            usage_limit.reached(status, agent, hook.usage_limit)
+            return None
     if hook.moment is Moment.FAILURE and turn.outcome == "failed" and not turn.reason:
         turn.reason = summary(hook.body)
         turns.save(turn)
@@ -195,6 +200,11 @@ def _activity(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str |
             return "ignored: a subagent's work"
         _show(status, agent, hook, State.WORKING if agent.open_turn else State.FINISHED, seen=True)
         return None
+    last = status.workspace.turns.find(agent.tab_id, agent.session.last_turn)
+    if last and last.limit and agent.state is State.LIMITED and not hook.turn_key:
+        status.reopen_turn(agent, last)  # It is trying again by itself.
+    if hook.moment is Moment.TOOL_START:
+        agent.limit = None
     if not agent.open_turn and not hook.turn_key and hook.moment is Moment.ACTIVITY:
         return "ignored: no turn is open"
     _ensure_turn(status, agent, hook)
@@ -252,8 +262,19 @@ def _stop(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str | Non
 
 def _failure(status: Status, agent: Agent, word: HookWord, hook: Hook) -> None:
     _ensure_turn(status, agent, hook)
+    if hook.usage_limit:
+        agent.session.hear(status.now, hook.detail, hook.metadata)
+        usage_limit.reached(status, agent, hook.usage_limit)
+        return
     _show(status, agent, hook, State.FAILED, hook.body)
     status.end_turn(agent, "failed", hook.body)
+
+
+def _retry(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str | None:
+    if not (hook.usage_limit and agent.open_turn):
+        return "ignored: it will try again"
+    _failure(status, agent, word, hook)
+    return None
 
 
 def _interrupt(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str | None:
@@ -279,7 +300,7 @@ def _end(status: Status, agent: Agent, word: HookWord, hook: Hook) -> None:
     status.release(agent)
 
 
-_ENDS = (Moment.STOP, Moment.PAUSE, Moment.FAILURE)
+_ENDS = (Moment.STOP, Moment.PAUSE, Moment.FAILURE, Moment.RETRY)
 HOOK_RULES: dict[Moment, Callable[[Status, Agent, HookWord, Hook], str | None]] = {
     Moment.START: _start,
     Moment.RESTART: _start,
@@ -293,6 +314,7 @@ HOOK_RULES: dict[Moment, Callable[[Status, Agent, HookWord, Hook], str | None]] 
     Moment.STOP: _stop,
     Moment.PAUSE: _stop,
     Moment.FAILURE: _failure,
+    Moment.RETRY: _retry,
     Moment.INTERRUPT: _interrupt,
     Moment.NOTICE: _remark,
     Moment.REMARK: _remark,
@@ -332,6 +354,9 @@ def terminal_said(
                 word.grace_until = _wake_in(status, STOP_GRACE_SECONDS)
             else:
                 _finish(status, agent)
+        case "error" if status.workspace.traits_of(agent.source).is_usage_limit(message):
+            _has_turn_to_end(status, agent, previous)
+            usage_limit.reached(status, agent, message)
         case "error" if _has_turn_to_end(status, agent, previous):
             _alert(status, agent, State.FAILED, message or "Stopped with an error")
             status.end_turn(agent, "failed", message)

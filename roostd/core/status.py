@@ -51,7 +51,7 @@ class Status(Struct, gc=False):
     ) -> None:
         """Put the owner in this state. `seen` takes back an alert that is pending."""
         self._set(agent, state or agent.state)
-        if (alert or reason) and agent.state in (State.WAITING, State.FAILED):
+        if (alert or reason) and agent.state in (State.WAITING, State.FAILED, State.LIMITED):
             agent.reason = summary(alert.body if alert else reason)
         if agent.state is State.WAITING and not agent.dialogs:
             self.open_dialog(agent, agent.reason or "")
@@ -134,6 +134,8 @@ class Status(Struct, gc=False):
     def end_turn(self, agent: Agent, outcome: Outcome, reason: str | None = None) -> None:
         turn = self.workspace.turns.find(agent.tab_id, agent.open_turn)
         agent.open_turn = 0
+        if outcome == "done":
+            agent.limit = None
         agent.terminal.stirred_at = agent.terminal.grace_until = None
         if agent.hooks and agent.held:
             agent.hooks.turn = "prompted"
@@ -143,7 +145,7 @@ class Status(Struct, gc=False):
             self._publish_turn(agent, turn)
 
     def reopen_turn(self, agent: Agent, turn: Turn) -> None:
-        turn.outcome = turn.ended_at = turn.reason = None
+        turn.outcome = turn.ended_at = turn.reason = turn.limit = None
         agent.open_turn = turn.number
         self._publish_turn(agent, turn)
 

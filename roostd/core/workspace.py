@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from msgspec import structs
@@ -28,6 +28,8 @@ class Traits(NamedTuple):
 
     title: str
     ends_turns_with_idle: bool = False
+    # Whether a failure's words tell of a usage limit.
+    is_usage_limit: Callable[[str], bool] = lambda words: False
 
 
 class Workspace:

@@ -110,6 +110,7 @@ class AgentOps:
         if agent:
             story.source, story.session_id = agent.source, agent.session.id
             story.agent, story.decided_by = agent.ref, agent.decided_by
+            story.limit = agent.shown_limit
             story.pid = agent.process.pid if agent.process else None
             gone = agent.state is State.ENDED
             story.presence = "exited" if gone else "running" if agent.present else "suspended"

@@ -53,7 +53,7 @@ def start(
     test_mode, socket_path = os.environ.get("ROOST_TEST_MODE") == "1", run_dir / "roost.sock"
     reactor = Reactor(loop, Store(state_dir / "state.db"))
     reactor.workspace.traits = {
-        name: Traits(brand.title, brand.terminal.ends_turns_with_idle)
+        name: Traits(brand.title, brand.terminal.ends_turns_with_idle, brand.usage_limit.marks)
         for name, brand in BRANDS.items()
     }
     for brand in BRANDS.values():

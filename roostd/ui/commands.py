@@ -182,7 +182,7 @@ class Commands:
         rows.append((keys.label(self.prefix), "Send the prefix itself"))
         lines = [[("bold accent", f"{key:>7}  "), ("", label)] for key, label in rows]
         legend = []
-        for state in ("failed", "waiting", "working", "finished"):
+        for state in ("failed", "waiting", "limited", "working", "finished"):
             legend += [(state, f"{model.MARKS[state]} "), ("dim", f"{state}  ")]
         self.stage.dialog = Page(f"Keys: {keys.label(self.prefix)}, then", [*lines, [], legend])
 

@@ -1,14 +1,19 @@
 """The fleet as the UI shows it. Pure."""
 
+import time
 from collections.abc import Iterable
 
 from roost_protocol.client import Json
 from roost_protocol.mirror import Mirror
 from roost_protocol.ref import Ref
 from roost_protocol.shapes import RANK
+from roost_protocol.times import reset_of
 
 # A shape as well as a colour, so that it reads without colour.
 MARKS = {"failed": "✗", "waiting": "◆", "working": "◐", "finished": "✓", "inactive": "○"}
+MARKS["limited"] = "◷"
+# A limit passes by itself, so it is less urgent than a dialog.
+URGENCY = {**RANK, "limited": RANK["waiting"] - 0.5}
 SHELL_MARKS = {True: "▸", False: "·"}
 
 
@@ -28,17 +33,21 @@ def step(refs: Iterable[str], start: str, by: int) -> str:
     return ring[(ring.index(start) + by) % len(ring) if start in ring else 0]
 
 
+def state_of(tab: Json) -> str:
+    return "limited" if "limit" in tab else str(tab["agent_lifecycle"])
+
+
 def mark_of(tab: Json) -> tuple[str, str]:
     """The tab's colour and shape."""
     if tab["hook_active"]:
-        return tab["agent_lifecycle"], MARKS[tab["agent_lifecycle"]]
+        return state_of(tab), MARKS[state_of(tab)]
     return "inactive", SHELL_MARKS[tab["state"] == "running"]
 
 
 def rollup(tabs: Iterable[Json]) -> tuple[str, str]:
     """The most urgent state, with how many tabs are in it."""
-    states = [tab["agent_lifecycle"] for tab in tabs if tab["hook_active"]]
-    worst = max(states, key=RANK.__getitem__, default="inactive")
+    states = [state_of(tab) for tab in tabs if tab["hook_active"]]
+    worst = max(states, key=URGENCY.__getitem__, default="inactive")
     return worst, "" if worst == "inactive" else f"{MARKS[worst]} {states.count(worst)}"
 
 
@@ -54,6 +63,8 @@ def doing(tab: Json) -> str:
     if not tab["hook_active"]:
         return ""
     state = tab.get("waiting_for") or tab.get("presence") or tab["agent_lifecycle"]
+    if limit := tab.get("limit"):
+        state = reset_of(limit, time.time()) or "usage limit"
     return f"{tab['ownership']['source']} · {state}"
 
 

@@ -14,6 +14,7 @@ urwid.set_encoding("utf-8")
 FOREGROUNDS = {
     "failed": (203, 160),
     "waiting": (214, 130),
+    "limited": (176, 127),
     "working": (75, 26),
     "finished": (114, 28),
     "inactive": (245, 243),

@@ -137,8 +137,8 @@ class View:
     def _counts(self) -> Iterator[tuple[str, str]]:
         fleet, wordy = self._stage.link.fleet, self._stage.outer.cols >= WORDY_COLUMNS
         agents = [tab for tab in fleet.tabs.values() if tab["hook_active"] and not tab["stale"]]
-        for state in ("failed", "waiting", "working"):
-            if count := sum(tab["agent_lifecycle"] == state for tab in agents):
+        for state in ("failed", "waiting", "limited", "working"):
+            if count := sum(model.state_of(tab) == state for tab in agents):
                 yield state, f" {model.MARKS[state]} {count}{f' {state}' * wordy} "
         if unread := len(fleet.inbox()):
             yield "accent", f" ● {unread}{' unseen' * wordy} "

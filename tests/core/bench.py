@@ -22,7 +22,9 @@ UNKNOWN = Origin()
 def new_tab():
     workspace = Workspace()
     for name, brand in BRANDS.items():
-        workspace.traits[name] = Traits(brand.title, brand.terminal.ends_turns_with_idle)
+        workspace.traits[name] = Traits(
+            brand.title, brand.terminal.ends_turns_with_idle, brand.usage_limit.marks
+        )
     project = workspace.create_project("", "/", 0)
     tab = workspace.open_tab(workspace.next_tab_id(), project, "/", "", (80, 24), 0)
     tab.child = SHELL

@@ -17,6 +17,7 @@ from roost_protocol.shapes import (
     State,
     Tab,
     Turn,
+    UsageLimit,
     WiringError,
     WiringOutcome,
 )
@@ -167,6 +168,7 @@ class Story(Shape):
     presence: Literal["running", "suspended", "exited"] | None = None
     agent: str | None = None
     decided_by: str | None = None
+    limit: UsageLimit | None = None
 
 
 @op("tab.why", Story, read_only=True)
