@@ -16,6 +16,7 @@ from roostd.brands.resume import Resume
 from roostd.brands.screen import MAX_RULES, Rule
 from roostd.brands.tables import Json as Json
 from roostd.brands.tables import Plugin, Template, Version, Words
+from roostd.core.hook import Moment
 
 PLUGINS_DIR = Path(__file__).with_name("plugins")
 USUAL_HANDLER = {"type": "command", "command": "{command}", "timeout": 10}
@@ -101,6 +102,12 @@ class Brand(tables.Table, frozen=True, dict=True):
     @cached_property
     def events(self) -> dict[str, tables.Event]:
         return {squash(name): event for name, event in self.payload.events.items()}
+
+    @cached_property
+    def moments(self) -> set[Moment]:
+        """All that its hooks can tell."""
+        names = (name for it in self.events.values() for name in (it.moment, *it.cases.values()))
+        return {tables.MOMENTS[name] for name in names if name}
 
     @property
     def reply_in(self) -> Callable[[list[Json], Json], str | None] | None:

@@ -64,7 +64,7 @@ class Finding(NamedTuple):
     rule: Rule
     # Why it does not count. Empty if it does.
     miss: str = ""
-    # The lowest row of its match, and what is written there.
+    # The lowest row of its match, and the row that its first pattern is found in.
     row: int = -1
     line: str = ""
     reason: str = ""
@@ -89,6 +89,8 @@ class Reading(NamedTuple):
         if (found := self.best()) is None:
             return None
         rule, ready = found.rule, self.best("ready") if self.is_ready else None
+        if rule.state in ("working", "ready"):  # Their rows may hold a prompt.
+            return Sighting(rule.state, rule.id)
         below = len(_text_rows(self.view, found.row + 1))
         text = found.reason or rule.text or found.line
         return Sighting(rule.state, rule.id, text, rule.kind, below, ready.rule.id if ready else "")
@@ -104,21 +106,21 @@ def _try(rule: Rule, view: View, title: str) -> Finding:
     import regex  # Not `re`, which cannot give up. Only the daemon pays for the import.
 
     top, text = _region(rule, view, title)
-    end, reason = 0, ""
+    ends, reason = [], ""
     try:
         for pattern in rule.all:
             every = regex.finditer(pattern, text, regex.MULTILINE, timeout=PATTERN_SECONDS)
             if (last := max(every, key=lambda it: it.end(), default=None)) is None:
                 return Finding(rule, f"'{pattern}' is not found")
-            end = max(end, last.start() + len(last[0].rstrip()))
+            ends.append(last.start() + len(last[0].rstrip()))
             reason = reason or last.groupdict().get("reason") or ""
         for pattern in rule.none:
             if regex.search(pattern, text, regex.MULTILINE, timeout=PATTERN_SECONDS):
                 return Finding(rule, f"'{pattern}' is found, and is in `none`")
     except TimeoutError:
         return Finding(rule, TOO_SLOW)
-    row = text.count("\n", 0, end)
-    line = text.split("\n")[row].strip(" │┃")
+    row = text.count("\n", 0, max(ends))
+    line = text.split("\n")[text.count("\n", 0, ends[0])].strip(" │┃")
     return Finding(rule, "", -1 if rule.region == "title" else top + row, line, reason)
 
 
@@ -134,8 +136,7 @@ def _region(rule: Rule, view: View, title: str) -> tuple[int, str]:
     rows = list(view.rows[top:end])
     if top <= view.row < end:  # A prompt's trailing blank is part of it.
         rows[view.row - top] = rows[view.row - top].ljust(view.column)
-    padded = "\n".join(rows).rstrip("\n")
-    return top, padded
+    return top, "\n".join(rows).rstrip("\n")
 
 
 def _age(found: Finding, matches: list[Finding], view: View) -> str:

@@ -123,8 +123,22 @@ class Sighting(Struct, frozen=True):
     kind: DialogKind = "permission"
     # The rows of text below it. An earlier turn's error has been pushed up.
     depth: int = 0
-    # The `ready` rule, if the agent's input also has the keyboard.
+    # Beside an ending: the `ready` rule, if the agent's input also has the keyboard.
     ready: str = ""
+
+
+class ScreenWord(Struct, omit_defaults=True):
+    """What its screen has shown."""
+
+    # The state and the rule, the agent's state beside them, and since when both have been so.
+    said: tuple[str, str] = ("", "")
+    context: tuple[State, int, int, int] | None = None
+    since: float = 0.0
+    # The last turn that it showed at work, and whether it has shown the dialog that is open.
+    busy_turn: int = 0
+    saw_dialog: bool = False
+    # The last error or interrupt, which stays in view.
+    ending: Sighting | None = None
 
 
 class Agent(Struct, omit_defaults=True):
@@ -135,6 +149,7 @@ class Agent(Struct, omit_defaults=True):
     session: Session
     terminal: TerminalWord
     hooks: HookWord | None = None
+    screen: ScreenWord | None = None
     # Its process, which only a hook makes known, and the leader of the terminal job that it runs
     # in. Over ssh, that is the ssh client.
     process: Process | None = None
@@ -177,6 +192,11 @@ class Agent(Struct, omit_defaults=True):
     @property
     def shown_limit(self) -> UsageLimit | None:
         return self.limit if self.state is State.LIMITED else None
+
+    @property
+    def is_told(self) -> bool:
+        """A stronger signal than its screen speaks for it."""
+        return bool(self.hooks or self.terminal.state or self.decided_by == "report")
 
     @property
     def held(self) -> bool:

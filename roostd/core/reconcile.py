@@ -11,7 +11,7 @@ from collections.abc import Callable
 from roost_protocol.ops.agents import AgentReport
 from roost_protocol.shapes import Lifecycle, Outcome, ShellState
 from roostd.core import dialogs, usage_limit
-from roostd.core.agent import BUSY, Agent, HookWord, ProgramState, State
+from roostd.core.agent import BUSY, Agent, HookWord, ProgramState, ScreenWord, Sighting, State
 from roostd.core.changes import WakeAt
 from roostd.core.hook import Hook, Moment
 from roostd.core.status import Alert, Status
@@ -23,6 +23,8 @@ FALSE_START_SECONDS = 0.4
 STOP_GRACE_SECONDS = 0.5
 LEAVING_SECONDS = 0.5
 TRAILING_HOOK_SECONDS = 5.0
+# How long a screen must stay so: to outlast a redraw, to let a hook tell it first, and for a Stop.
+SCREEN_SECONDS, HOOK_FIRST_SECONDS, MISSING_STOP_SECONDS = 0.5, 0.7, 1.3
 OUTCOME_OF: dict[str, Outcome] = {"finished": "done", "failed": "failed", "inactive": "interrupted"}
 
 
@@ -218,7 +220,8 @@ def _dialog(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str | N
     if hook.subagent is None:
         _ensure_turn(status, agent, hook)
     word.dialogs += 1
-    if word.dialogs <= agent.terminal.dialogs:
+    is_on_screen = agent.decided_by == "screen" and agent.dialogs and not agent.dialogs[-1].calls
+    if word.dialogs <= agent.terminal.dialogs or is_on_screen:
         for twin in agent.dialogs[-1:]:
             dialogs.tie(twin, word, hook)
         _show(status, agent, hook, None)
@@ -437,3 +440,98 @@ def _blocked(status: Status, agent: Agent, message: str) -> None:
     agent.terminal.dialogs += 1
     if agent.state is not State.WAITING:
         _alert(status, agent, State.WAITING, message)
+
+
+# The screen.
+
+
+def screen_showed(
+    status: Status, agent: Agent, word: ScreenWord, seen: Sighting | None, told: set[Moment]
+) -> float | None:
+    """Return how much longer it must last, if it would move the agent and has not lasted enough."""
+    shown, told = seen.state if seen else None, told if agent.hooks else set()
+    if shown in ("working", "waiting"):
+        word.busy_turn = agent.open_turn
+    word.saw_dialog = shown == "waiting" or (word.saw_dialog and agent.state is State.WAITING)
+    if seen and shown in ("failed", "limited", "interrupted") and not agent.open_turn:
+        if agent.is_told or shown == "interrupted":
+            word.ending = seen  # A stronger signal has ended its turn.
+    if (move := _screen_move(agent, word, seen, told)) is None:
+        return None
+    lasts = SCREEN_SECONDS if shown not in ("working", "waiting") else 0.0
+    if agent.is_told:
+        lasts = HOOK_FIRST_SECONDS + (MISSING_STOP_SECONDS if move is _screen_ends else 0)
+    if (wait := word.since + lasts - status.now) > 0:
+        return wait
+    move(status, agent, seen, told)
+    word.busy_turn = agent.open_turn
+    return None
+
+
+ScreenMove = Callable[[Status, Agent, Sighting | None, set[Moment]], None]
+
+
+def _screen_move(
+    agent: Agent, word: ScreenWord, seen: Sighting | None, told: set[Moment]
+) -> ScreenMove | None:
+    waits, terminal = agent.state is State.WAITING, agent.terminal.state
+    if seen and seen.state == "waiting":
+        return None if waits else _screen_asks
+    if terminal == "blocked" or agent.decided_by == "report":
+        return None
+    if seen is None:  # It may take back only its own word.
+        return _screen_dialog_closed if waits and agent.decided_by == "screen" else None
+    if seen.state == "working" and (waits or agent.state is State.WORKING):
+        return _screen_dialog_closed if waits and word.saw_dialog else None
+    if seen.state == "working":
+        return None if terminal or Moment.PROMPT in told else _screen_works
+    if not agent.open_turn:
+        if waits:
+            return _screen_dialog_closed if word.saw_dialog else None
+        unannounced = seen.state in ("failed", "limited") and not agent.is_told
+        return _screen_ends if unannounced else None
+    if terminal or agent.held:
+        return _screen_dialog_closed if waits and agent.decided_by == "screen" else None
+    # An agent may be slow to draw that it has begun.
+    has_begun = not agent.hooks or word.busy_turn == agent.open_turn or seen.state != "ready"
+    return _screen_ends if has_begun and (word.saw_dialog or not waits or not told) else None
+
+
+def _screen_asks(status: Status, agent: Agent, seen: Sighting | None, told: set[Moment]) -> None:
+    assert seen
+    agent.resting = agent.state
+    if not (agent.open_turn or agent.is_told or seen.kind == "start-up"):
+        status.begin_turn(agent)
+    _alert(status, agent, State.WAITING, seen.text)
+
+
+def _screen_works(status: Status, agent: Agent, seen: Sighting | None, told: set[Moment]) -> None:
+    if not agent.open_turn:
+        status.begin_turn(agent)
+    status.move(agent, State.WORKING, seen=True)
+
+
+def _screen_dialog_closed(
+    status: Status, agent: Agent, seen: Sighting | None, told: set[Moment]
+) -> None:
+    resting = State.IDLE if agent.resting in BUSY else agent.resting
+    status.move(agent, State.WORKING if agent.open_turn else resting, seen=True)
+
+
+def _screen_ends(status: Status, agent: Agent, seen: Sighting | None, told: set[Moment]) -> None:
+    assert seen and agent.screen
+    if not agent.open_turn:
+        status.begin_turn(agent)
+    if seen.state != "ready":
+        agent.screen.ending = seen
+    is_limit = status.workspace.traits_of(agent.source).is_usage_limit
+    if seen.state == "limited" or (seen.state == "failed" and is_limit(seen.text)):
+        usage_limit.reached(status, agent, seen.text)
+    elif seen.state == "failed":
+        _alert(status, agent, State.FAILED, seen.text)
+        status.end_turn(agent, "failed", seen.text)
+    elif seen.state == "interrupted" or Moment.STOP in told:  # A finished turn would have said so.
+        status.move(agent, State.FINISHED, seen=True)
+        status.end_turn(agent, "interrupted")
+    else:
+        _finish(status, agent)

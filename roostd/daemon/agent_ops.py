@@ -94,7 +94,8 @@ class AgentOps:
         heard = {
             "hooks": agent and agent.hooks,
             "OSC 7501": agent and agent.terminal.state,
-            "direct reports": agent and not agent.hooks and not agent.terminal.state,
+            "direct reports": agent and not (agent.hooks or agent.terminal.state or agent.screen),
+            "screen rules": agent and agent.screen,
             "prompt marks": wire.shell_state != "unknown",
         }
         story = ops.Story(

@@ -89,7 +89,10 @@ def _is_a_result(agent: Agent | None) -> bool:
 
 def _is_its_own(agent: Agent | None, foreground: int) -> bool:
     """Some agents print marks themselves, and one may be left over from before it began."""
-    return agent is not None and agent.process is not None and _holds_terminal(agent, foreground)
+    if agent is None or not _holds_terminal(agent, foreground):
+        return False
+    # One that is known by its screen alone was found in the process table, and is not behind ssh.
+    return agent.process is not None or (agent.screen is not None and not agent.is_told)
 
 
 def _note_exit_status(status: Status, mark: str) -> None:

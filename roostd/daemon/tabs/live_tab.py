@@ -12,11 +12,13 @@ from roost_protocol.limits import MAX_TITLE_CHARS
 from roostd.brands import BRANDS, Brand
 from roostd.brands.input_box import View
 from roostd.brands.programs import brand_run_by
+from roostd.brands.screen import Reading, read_screen
 from roostd.core import projection
 from roostd.core.agent import Agent, State
 from roostd.core.model import Process, TabState
 from roostd.core.signals import process as process_signals
 from roostd.core.signals.terminal import ProgramStatus, take_program_status
+from roostd.core.status import Status
 from roostd.daemon.reactor import FIRST, Reactor
 from roostd.system.loop import Debounce
 from roostd.terminal import environment, osc, processes, program_status, shell
@@ -104,6 +106,9 @@ class LiveTab:
     def agent(self) -> Agent | None:
         return self._reactor.workspace.agents.by_id.get(self.tab.agent_id)
 
+    def status(self) -> Status:
+        return self._reactor.status(self.tab)
+
     def type(self, data: bytes) -> None:
         for listener in self._terminals.on_typed:
             listener(self, data)
@@ -137,6 +142,11 @@ class LiveTab:
         known = BRANDS.get(agent.source) if (agent := self.agent) and agent.present else None
         return known or brand_run_by(self.foreground_command())
 
+    def reading(self) -> Reading:
+        """What its brand's screen rules find now."""
+        brand = self.brand()
+        return read_screen(brand.screen if brand else (), self.view(), self.program_title)
+
     def shell_has_terminal(self) -> bool:
         child = self.tab.child
         if not self.tab.runs_shell or child is None or self.pump.foreground() != child.pid:
@@ -168,7 +178,7 @@ class LiveTab:
         terminal's last word can add to it."""
         reports, self._gap_reports = self._gap_reports or [], None
         for record in reports[-1:] if self.hooked_in_gap else reports:
-            take_program_status(self._reactor.status(self.tab), record, self._job())
+            take_program_status(self.status(), record, self._job())
 
     def save_screen(self, *, portable: bool = False) -> None:
         self._snapshot.cancel()
@@ -195,7 +205,7 @@ class LiveTab:
                 self._reactor.workspace.changes.emit(events.TabEffect(self.id, "bell"))
 
     def _take(self, sequence: object) -> None:
-        workspace, tab, status = self._reactor.workspace, self.tab, self._reactor.status(self.tab)
+        workspace, tab, status = self._reactor.workspace, self.tab, self.status()
         match sequence:
             case osc.Mark(mark):
                 process_signals.take_mark(status, mark, self.pump.foreground())
@@ -226,7 +236,7 @@ class LiveTab:
         if owner and owner.job and owner.state is not State.ENDED:
             changed |= (foreground == owner.job.pid) != owner.present
         if changed:
-            process_signals.take_foreground(self._reactor.status(self.tab), foreground)
+            process_signals.take_foreground(self.status(), foreground)
 
     def _runs_fish(self) -> bool:
         command = processes.command_of(self.tab.child.pid) if self.tab.child else []

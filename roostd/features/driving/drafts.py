@@ -94,6 +94,11 @@ class Drafts:
         """What Enter was pressed on has left the box. What was typed since has not."""
         self._put(live, replace(self._of(live), entered=False))
 
+    def note_prompt_is_back(self, live: LiveTab) -> None:
+        """A turn too short to be seen has still taken the user's line."""
+        if self._of(live).entered and not _is_fresh(live.typed_at or 0):
+            self.note_taken(live)
+
     def is_at_menu(self, live: LiveTab) -> bool:
         view = live.view()
         quotes = menus.Quotes(*self.recent(live.id).said)

@@ -27,6 +27,16 @@ def may_be_starting(live: LiveTab) -> bool:
     return bool(brand_run_by(command)) or (live.tab.spawned and not live.agent)
 
 
+def has_only_its_screen(live: LiveTab) -> bool:
+    """Whether screen rules are all that can show that its agent takes a prompt."""
+    brand, agent = live.brand(), present_agent(live)
+    if brand is None or (agent and agent.is_told):
+        return False
+    if brand.moments:  # It may be about to report, or to do so at its first prompt.
+        return agent is not None and agent.screen is not None
+    return bool(brand.screen)
+
+
 class Lookout:
     def __init__(self, live: LiveTab, drafts: Drafts) -> None:
         self._live, self._drafts = live, drafts
@@ -45,16 +55,26 @@ class Lookout:
             return "blocked"
         if agent and is_working(agent, when_idle=when_idle):
             return "working"
-        box = sight.box_in(live.view(), live)
+        reading = live.reading()
+        box, ready = sight.box_in(reading.view, live), reading.best("ready")
+        if reading.best("waiting"):
+            return "blocked"
         if self._drafts.is_at_menu(live):
             return "menu" if said in ("idle", "done", "error") else "blocked"
+        if ready and ready.row == reading.view.row:
+            self._drafts.note_prompt_is_back(live)
         if (holds_text := self._drafts.holds_text(live, box)) is not False:
             return "draft" if holds_text else "typing"
+        if has_only_its_screen(live):
+            if reading.best("working"):
+                return "working"
+            if not (ready or box):
+                return "unknown"
         if agent and (said in ("idle", "done", "error") or agent.session.last_turn):
             return None
         if not self._is_still():
             return "starting"
-        if not box and menus.looks_like_dialog(self._screen.splitlines()):
+        if not (box or ready) and menus.looks_like_dialog(self._screen.splitlines()):
             return "blocked"
         return None if agent or live.pump.screen.mode(BRACKETED_PASTE) else "starting"
 

@@ -28,6 +28,7 @@ CODES = {"menu": "stalled"}
 DELAYS = {
     "typing": "is being typed in",
     "starting": "never became ready",
+    "unknown": "shows nothing that its brand's rules know as ready (see `roost brand explain`)",
     "working": "is still working",
 }
 

@@ -114,5 +114,4 @@ class Receipts(Adviser):
 
 
 def _has_prompt_event(source: str) -> bool:
-    known = brand.payload.events.values() if (brand := BRANDS.get(source)) else ()
-    return any(Moment.PROMPT.name.lower() in (it.moment, *it.cases.values()) for it in known)
+    return source in BRANDS and Moment.PROMPT in BRANDS[source].moments

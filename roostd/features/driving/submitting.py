@@ -17,6 +17,8 @@ from roost_protocol import RoostError
 from roost_protocol.ops.turns import TabPrompt
 from roostd.brands.input_box import View
 from roostd.brands.programs import brand_run_by
+from roostd.core.agent import Agent
+from roostd.core.signals.screen import take_unseen_turn
 from roostd.daemon.feature import LiveTab
 from roostd.features.driving import looking, pacing, sight
 from roostd.features.driving.drafts import Drafts
@@ -31,6 +33,7 @@ FIRST_REPEAT_SECONDS, MAX_REPEAT_SECONDS = 0.8, 3.0
 FIRST_OFFER_SECONDS, REPEAT_OFFER_SECONDS = 0.25, 0.02
 # A command that has left the box, and begun no turn in this time, begins none.
 COMMAND_SECONDS = 0.7
+UNSEEN_TURN_SECONDS = 1.5
 
 
 class Submission:
@@ -79,9 +82,21 @@ class Submission:
         raise RoostError("stalled", f"the text was typed, but {why}; do not send it again")
 
     def _taken(self) -> int | None:
+        if (agent := self._after_unseen_turn()) is not None:
+            take_unseen_turn(self._live.status(), agent)
         if self._receipts.turn_of(self._live, self._receipt) is None and self._command_is_done():
             self._receipts.settle(self._live, 0)
         return self._receipt.turn
+
+    def _after_unseen_turn(self) -> Agent | None:
+        """Its agent, if the whole turn fell between two looks at its screen."""
+        live, after = self._live, self._receipt.entered_after
+        if self._receipt.is_command or self._pressed_on is None or after != live.tab.turn_count:
+            return None
+        if monotonic() - self._pressed_at < UNSEEN_TURN_SECONDS or self._watch.is_at_cursor():
+            return None
+        is_over = looking.has_only_its_screen(live) and live.reading().is_ready
+        return sight.present_agent(live) if is_over and self._has_left_the_box() else None
 
     def _command_is_done(self) -> bool:
         if not self._receipt.is_command or self._pressed_on is None or self._is_busy():
