@@ -34,6 +34,8 @@ class Arguments:
 class Resume(Table, frozen=True):
     # What comes before the session id.
     command: Words = ()
+    # The command that goes on with its newest conversation, for when no id is known.
+    latest: Words = ()
     # Flags to repeat, which take one value, one or none, several, or none.
     valued: Words = ()
     optional: Words = ()

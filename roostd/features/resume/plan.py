@@ -1,5 +1,6 @@
 """The command that resumes an agent, and what it would leave out. Pure."""
 
+import os
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from roostd.features.resume.syntax import quote
 MAX_LINE_BYTES = 1000
 MAX_NAMED_VARIABLES = 8
 MODEL_FLAGS = ("-m", "--model")
+NO_SESSION = "its conversation, whose id is not known"
+NEWEST_SESSION = f"{NO_SESSION}: this command takes the newest"
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,10 @@ def plan(
 ) -> ResumeOffer:
     """With no `shell`, only what is missing whatever the shell. No two shells agree on the
     `fleeting` variables."""
-    name, *verb = brand.resume.command
+    name, *verb = (*brand.resume.command, session_id) if session_id else latest(brand, recipe)
     missing, before = list(recipe.missing), [recipe.wrapper] if recipe.wrapper else []
+    if not session_id:  # The newest conversation may be another tab's, so this never runs unasked.
+        missing.insert(0, NEWEST_SESSION if brand.resume.latest else NO_SESSION)
     settings = [f"{key}={quote(value)}" for key, value in recipe.variables.items()]
     if shell:
         changed = [it for it in variables.changed(brand, recipe, shell.env) if it not in fleeting]
@@ -66,11 +71,17 @@ def plan(
             settings = ["cd", quote(recipe.cwd), "&&", *settings]
             if "\\" in recipe.cwd or not recipe.cwd.isprintable():
                 missing.append("its directory")
-    words = map(quote, (name, *verb, session_id, *recipe.flags))
+    words = map(quote, (name, *verb, *recipe.flags))
     command = plain(" ".join([*settings, *before, *words]))
     if len(command.encode(errors="replace")) > MAX_LINE_BYTES:
         missing.append("a command too long to type")
     return ResumeOffer(command, [plain(it) for it in missing])
+
+
+def latest(brand: Brand, recipe: Recipe) -> Sequence[str]:
+    """What starts it again when no session id is known."""
+    name = os.path.basename(recipe.program[0]) if recipe.program else ""
+    return brand.resume.latest or (name if name in brand.programs else brand.programs[0],)
 
 
 def plan_for_old_record(line: str) -> ResumeOffer:

@@ -2,10 +2,12 @@
 
 import os
 import secrets
+from functools import partial
 
-from roost_protocol.events import TabClosed
-from roost_protocol.ref import Ref
+from roost_protocol.events import AgentReportChanged, TabClosed
+from roost_protocol.ref import LOCAL, Ref
 from roost_protocol.text import plain
+from roostd.brands import BRANDS, Brand
 from roostd.core.advice import SILENCE, Advice
 from roostd.core.hook import Moment
 from roostd.core.model import Process
@@ -19,9 +21,10 @@ from roostd.daemon.feature import (
     Table,
     may_return,
 )
-from roostd.features.resume.launch import recipe_for
+from roostd.features.resume.launch import Sighting, recipe_for
+from roostd.features.resume.plan import latest
 from roostd.features.resume.records import Recipe, Resume
-from roostd.features.resume.sighting import sight
+from roostd.features.resume.sighting import sight, sight_job
 
 SALT_BYTES = 8
 MAX_REMEMBERED_LAUNCHES = 256
@@ -31,10 +34,12 @@ class Recorder(Adviser):
     def __init__(self, context: Context, by_tab: Table[Resume]) -> None:
         self._reactor, self._running = context.reactor, context.terminals.running
         self._by_tab = by_tab
-        # Ctrl-Z takes a tab's record away, and `fg` brings the same launch back.
-        self._recipes: dict[Process | None, Recipe | None] = {}
+        # Ctrl-Z takes a tab's record away, and `fg` brings the same launch back. The key says
+        # whether a hook showed it, since a hook knows more.
+        self._recipes: dict[tuple[Process | None, bool], Recipe | None] = {}
         self._lapsing: dict[str, Resume] = {}
         context.terminals.on_settled.append(self._on_settled)
+        context.reactor.listen(AgentReportChanged, self._on_agent)
         context.reactor.listen(TabClosed, lambda it, host: self._lapse(str(Ref(host, it.tab_id))))
 
     def advise(self, occasion: Occasion) -> Advice:
@@ -58,18 +63,45 @@ class Recorder(Adviser):
     def _recipe_of(self, occasion: Occasion, old: Resume) -> Recipe | None:
         """A launch is looked at once, while its command line is still the shell's last."""
         process = occasion.origin.agent
-        if process and process == old.process:
+        if process and process == old.process and old.session_id:
             return old.recipe
-        if process in self._recipes:
-            return self._recipes[process]
-        seen = sight(occasion, self._running[occasion.tab.wire.id])
-        recipe = recipe_for(occasion.brand, seen, secrets.token_hex(SALT_BYTES))
+        if (process, True) in self._recipes:
+            return self._recipes[process, True]
+        live = self._running[occasion.tab.wire.id]
+        return self._learn(live, occasion.brand, sight(occasion, live), process, by_hook=True)
+
+    def _on_agent(self, event: AgentReportChanged, host: str) -> None:
+        live = self._running.get(event.tab_id) if host == LOCAL else None
+        if live and live.agent and live.agent.present and not live.agent.hooks:
+            self._reactor.loop.call_later(0, partial(self._record_without_session, live))
+
+    def _record_without_session(self, live: LiveTab) -> None:
+        agent, old = live.agent, self._by_tab.get(live.id)
+        if live.closed or not agent or agent.hooks or not (brand := BRANDS.get(agent.source)):
+            return
+        job = agent.job or live.tab.child
+        if not (job and agent.present) or (brand.is_wirable and not brand.resume.latest):
+            return
+        # A resumed agent may show on the screen before its first hook.
+        if old and (old.session_id or old.process == job) and self._lapsing.get(live.id) is not old:
+            return
+        with self._reactor.apply():
+            if (job, False) not in self._recipes and (seen := sight_job(brand, job, live)):
+                self._learn(live, brand, seen, job, by_hook=False)
+            if recipe := self._recipes.get((job, False)):
+                agent.launch = recipe.as_launch(latest(brand, recipe)[0])
+                self._by_tab.put(live.id, Resume(recipe, job))
+
+    def _learn(
+        self, live: LiveTab, brand: Brand, seen: Sighting, process: Process | None, *, by_hook: bool
+    ) -> Recipe | None:
+        recipe = recipe_for(brand, seen, secrets.token_hex(SALT_BYTES))
         if process:
-            self._recipes[process] = recipe
+            self._recipes[process, by_hook] = recipe
             if len(self._recipes) > MAX_REMEMBERED_LAUNCHES:
                 del self._recipes[next(iter(self._recipes))]
             if os.path.isdir(seen.cwd):  # A shell says so only at its next prompt.
-                self._reactor.workspace.set_cwd(occasion.tab, plain(seen.cwd))
+                self._reactor.workspace.set_cwd(live.tab, plain(seen.cwd))
         return recipe
 
     def _on_settled(self, live: LiveTab) -> None:

@@ -47,6 +47,7 @@ class Recipe(Struct, omit_defaults=True):
 class Resume(Struct, omit_defaults=True):
     recipe: Recipe | None = None
     process: Process | None = None
+    # Empty for an agent that has sent no hook. Its launch is only ever offered.
     session_id: str = ""
     # An agent can resume only a conversation that has something in it.
     has_content: bool = True

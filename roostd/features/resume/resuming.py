@@ -116,6 +116,8 @@ def _can_resume(resume: Resume) -> bool:
     if resume.recipe is None:
         return bool(resume.line)
     brand = BRANDS.get(resume.recipe.source)
+    if brand and not resume.session_id:
+        return True
     return bool(brand and brand.resume.can_resume(resume.session_id) and resume.has_content)
 
 

@@ -10,6 +10,9 @@ from dataclasses import replace
 import psutil
 
 from roost_protocol.text import one_line
+from roostd.brands import Brand
+from roostd.brands.programs import brand_run_by
+from roostd.core.model import Process
 from roostd.daemon.feature import LiveTab, Occasion
 from roostd.features.resume import limits, syntax, variables
 from roostd.features.resume.launch import MAX_NAME_CHARS, Sighting
@@ -23,21 +26,39 @@ MAX_INTERPRETER_WORDS = 4
 
 
 def sight(occasion: Occasion, live: LiveTab) -> Sighting:
-    argv = occasion.hook.command or occasion.origin.command
+    origin = occasion.origin
+    argv = occasion.hook.command or origin.command
     try:
-        return _sight(occasion, live, argv)
+        chain = [psutil.Process(it.pid) for it in (origin.agent, *origin.ancestors) if it]
+        seen = _sight(occasion.brand, chain, live, argv)
+        if live.tab.runs_shell:
+            live.command_lines.current = None  # One line accounts for one agent.
+        return seen
     except (psutil.Error, OSError):
         # Such as in a sandbox with pids of its own. The line can still name the wrapper.
-        line, env = live.command_lines.current, occasion.origin.variables
+        line, env = live.command_lines.current, origin.variables
         call = syntax.read(line.text, {}, occasion.brand.programs) if line else None
         words = [it or "" for it in call.words] if call else []
         missing = ["its process, which could not be seen"]
         return Sighting(call, words, env, occasion.directory, argv or words, {}, missing=missing)
 
 
-def _sight(occasion: Occasion, live: LiveTab, agent_argv: Sequence[str]) -> Sighting:
-    origin, lines = occasion.origin, live.command_lines
-    chain = [psutil.Process(it.pid) for it in (origin.agent, *origin.ancestors) if it]
+def sight_job(brand: Brand, job: Process, live: LiveTab) -> Sighting | None:
+    """For an agent that has sent no hook. The command line is left for one that may yet come."""
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(job.pid)
+        argv, chain = process.cmdline(), [process, *process.parents()]
+        pids, runs = [it.pid for it in chain], brand_run_by(argv)
+        if runs and runs.name == brand.name and live.tab.child and live.tab.child.pid in pids:
+            return _sight(brand, chain[: pids.index(live.tab.child.pid) + 1], live, argv)
+    return None
+
+
+def _sight(
+    brand: Brand, chain: list[psutil.Process], live: LiveTab, agent_argv: Sequence[str]
+) -> Sighting:
+    """`chain` leads from the agent up to the tab's program."""
+    lines = live.command_lines
     if not chain:
         raise ProcessLookupError
     top, given, lacked = chain[-1], None, None
@@ -60,8 +81,8 @@ def _sight(occasion: Occasion, live: LiveTab, agent_argv: Sequence[str]) -> Sigh
         call = syntax.Call([*live.opened_with]) if live.opened_with else None
         seen = replace(seen, call=call, folders=_gained(live.opened_path, given))
         return _with_program(seen, live.opened_path)
-    line, lines.current = lines.current, None  # One line accounts for one agent.
-    call = syntax.read(line.text, env, occasion.brand.programs) if line else None
+    line = lines.current
+    call = syntax.read(line.text, env, brand.programs) if line else None
     if not line or not call:
         return seen
     unseen = lines.lasting - ({"umask", "ulimit"} if limits.UMASK in kept else set())
