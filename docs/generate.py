@@ -8,6 +8,7 @@ from msgspec import inspect
 
 from roost_protocol.events import EVENTS, TRANSIENT
 from roost_protocol.ops import OPS
+from roostd import brands
 from roostd.cli.main import COMMANDS, verbs_of
 from roostd.cli.verbs import VERBS
 from roostd.settings import TABLE
@@ -145,10 +146,33 @@ def cli():
     )
 
 
+def status_sources(brand):
+    states = ", ".join(dict.fromkeys(rule.state for rule in brand.screen))
+    found = {"hooks": brand.hooks, "plugin": brand.plugins, f"screen ({states})": states}
+    return ", ".join(name for name, has in found.items() if has)
+
+
+def resume(brand):
+    if brand.is_wirable and brand.resume.command:
+        return f"`{' '.join(brand.resume.command)} ID`"
+    if brand.is_wirable and not brand.resume.latest:
+        return "none"
+    return f"offered: `{' '.join(brand.resume.latest or brand.programs[:1])}`"
+
+
+def agents():
+    built_in = brands.load(Path(brands.__file__).with_name("manifests"))
+    rows = [
+        [it.title, f"`{it.name}`", status_sources(it), resume(it), it.tried or "not run", it.notes]
+        for it in built_in.values()
+    ]
+    return table(["Agent", "Name", "Status from", "Resume", "Run", "Notes"], rows)
+
+
 def pages():
     """Each page as it should be: its own opening, then the generated part."""
-    for name, generate in {"limits": limits, "wire": wire, "cli": cli, "config": config}.items():
-        path = DOCS / f"{name}.md"
+    for generate in (limits, wire, cli, config, agents):
+        path = DOCS / f"{generate.__name__}.md"
         yield path, f"{path.read_text().partition(MARK)[0]}{MARK}\n{generate()}"
 
 

@@ -203,3 +203,43 @@ def test_a_shell_is_judged_by_its_state(machine):
     assert resumed(machine, plain)["command"] == ["claude", "--add-dir", "sub", "My Docs"]
     folder = f"the folder {machine.home}/guards on PATH"
     assert offer(machine, locked)["missing"] == ["the umask", "the limit on open files", folder]
+
+
+CRUSH = r"""#!/bin/sh
+printf '%s ready\n   > Ready!' "$*"
+read line
+"""
+
+
+@pytest.mark.slow
+def test_an_agent_with_no_session_id_is_offered_and_never_run(machine):
+    start(machine)
+    path = machine.write(".local/bin/crush", CRUSH, 0o755)
+    own = machine.open(str(path), "--debug")
+    typed, jailed, left = (machine.open() for _ in range(3))
+    lines = {typed: "cd sub && crush --yolo --key hunter2", jailed: "jail crush", left: "crush"}
+    for tab, line in lines.items():
+        wait_for(lambda tab=tab: machine.screen(tab).strip())
+        machine.type(tab, f"{line}\r")
+    wait_for(lambda: sum("launch" in it for it in machine.call("agent.list")["agents"]) == 4)
+    machine.type(left, "\r")
+    machine.wait_tab(left, shell_state="at_prompt")
+    machine.type(left, "crush --debug\r")  # A second one in the same tab is seen too.
+    wait_for(lambda: sum("launch" in it for it in machine.call("agent.list")["agents"]) == 5)
+    machine.type(left, "\r")
+    machine.wait_tab(left, shell_state="at_prompt")
+    machine.type(left, "read -s\r")  # This shows once the tab has settled, as its record does.
+    machine.wait_tab(left, password_input=True)
+    reboot(machine)
+
+    no_id = "its conversation, whose id is not known: this command takes the newest"
+    assert offer(machine, own) == {"command": "crush --continue --debug", "missing": [no_id]}
+    assert offer(machine, typed) == {
+        "command": "crush --continue --yolo",
+        "missing": [no_id, "the flag --key"],
+    }
+    assert machine.tab(typed)["cwd"].endswith("/sub")
+    assert offer(machine, jailed)["command"] == "jail crush --continue"
+    assert "resume_offer" not in machine.tab(left)
+    machine.type(own, "crush --continue\r")
+    wait_for(lambda: "resume_offer" not in machine.tab(own))
