@@ -114,3 +114,15 @@ def test_a_daemon_drives_the_other_versions_host(new_machine, release, released)
         lambda: client.call("host.status"),
     )
     assert client.run("roost", "send", ref, "again", "--wait").stdout == "re: again\n"
+
+
+def test_a_released_host_wires_the_brands_it_knows_and_the_rest_are_named(new_machine, release):
+    client, host = new_machine(), new_machine().install(release.scripts)
+    client.configure("agent-hooks = claude, qoder\n")
+    for name in (".claude", ".qoder"):
+        host.write(f"{name}/settings.json", "{}")
+    connect(client, host)
+    assert "does not know qoder" in client.run("roostctl", "host", "connect", "box").stdout
+    assert "agent-hook claude" in (host.home / ".claude/settings.json").read_text()
+    assert (host.home / ".qoder/settings.json").read_text() == "{}"
+    assert "qoder" not in (host.home / ".config/roost/config.conf").read_text()
