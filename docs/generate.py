@@ -8,7 +8,8 @@ from msgspec import inspect
 
 from roost_protocol.events import EVENTS, TRANSIENT
 from roost_protocol.ops import OPS
-from roostd import brands
+from roostd.brands import BRANDS
+from roostd.brands.registry import Catalog
 from roostd.cli.main import COMMANDS, verbs_of
 from roostd.cli.verbs import VERBS
 from roostd.settings import TABLE
@@ -161,7 +162,7 @@ def resume(brand):
 
 
 def agents():
-    built_in = brands.load(Path(brands.__file__).with_name("manifests"))
+    built_in = Catalog({}).brands
     rows = [
         [it.title, f"`{it.name}`", status_sources(it), resume(it), it.tried or "not run", it.notes]
         for it in built_in.values()
@@ -177,5 +178,6 @@ def pages():
 
 
 if __name__ == "__main__":
+    BRANDS.adopt(Catalog({}))  # Not the brands of whoever runs this.
     for path, text in pages():
         path.write_text(text)

@@ -111,6 +111,8 @@ def load() -> Settings:
 def _known_keys() -> dict[str, Setting]:
     # By the manifests' names, since the registry is slow to load and may not be imported here.
     brands = [path.stem for path in Path(__file__).with_name("brands").glob("manifests/*.toml")]
+    with suppress(OSError):
+        brands += [path.stem.lower() for path in config.agents_dir().glob("*.toml")]
     return {key.replace("BRAND", brand): TABLE[key] for key in TABLE for brand in brands}
 
 

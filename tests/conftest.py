@@ -5,6 +5,8 @@ from functools import cache
 
 import pytest
 
+from roostd.brands import BRANDS
+from roostd.brands.registry import Catalog
 from tests.harness import live
 from tests.harness.machine import Machine
 from tests.harness.release import NOT_IN_HISTORY, Release
@@ -74,6 +76,7 @@ def pytest_runtest_makereport(item, call):
 
 
 def pytest_configure():
+    BRANDS.adopt(Catalog({}))  # Not the brands of whoever runs the tests.
     # Under nohup, or in the background, these are ignored, and every child would inherit that.
     # A handler is not inherited.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):

@@ -8,6 +8,7 @@ from roost_protocol import NotRunning, RoostError
 from roost_protocol.shapes import WiringOutcome
 from roost_protocol.text import one_line
 from roostd.brands import BRANDS
+from roostd.brands.registry import with_own_verb
 from roostd.cli.verbs import MAX_CELL_CHARS, Invocation, option, switch, table, usage_error, verb
 from roostd.system.config import config_path
 from roostd.system.user import client_name
@@ -113,9 +114,8 @@ def _declare_own_verb(name: str) -> None:
     verb(f"{name} install")(install_it)
 
 
-for _brand in BRANDS.values():
-    if _brand.own_verb:
-        _declare_own_verb(_brand.name)
+for _brand in with_own_verb():
+    _declare_own_verb(_brand.name)
 
 
 def _install(run: Invocation, names: list[str]) -> int:

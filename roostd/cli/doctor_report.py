@@ -27,6 +27,7 @@ PLACES = {
     "host.*.link": ("hosts", "hosts.md#when-a-link-fails"),
     "host.*": ("hosts", "hosts.md"),
     "config.agent_hooks": ("agents", "hooks.md#consent"),
+    "config.manifest": ("agents", "brands.md#mistakes"),
     "config.*": ("env", "config.md#keys"),
     "env.*": ("env", "config.md#environment"),
     "agent.hook_binary": ("agents", "hooks.md#the-installed-command"),
@@ -96,7 +97,7 @@ def _is_news(check: Check) -> bool:
     if check.id.endswith(".last_fired"):
         return check.detail != "never"
     return _is_problem(check) or (
-        check.status == "ok" and check.id.endswith((".wired", ".running", ".link"))
+        check.status == "ok" and check.id.endswith((".wired", ".running", ".link", ".manifest"))
     )
 
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from roostd.brands import BRANDS, DEFAULT_BRAND
+from roostd.brands import BRANDS
 from roostd.cli.agents import known, report
 from roostd.cli.verbs import Invocation, option, switch, usage_error, verb
 from roostd.wiring import edits, engine, key, preview
@@ -15,7 +15,7 @@ OPTIONS = (
     switch("--print-only", help="print what to paste, and write nothing"),
 )
 AGENT = option(
-    "agent", nargs="?", default=DEFAULT_BRAND, metavar="AGENT", help=f"default {DEFAULT_BRAND}"
+    "agent", nargs="?", default=BRANDS.default, metavar="AGENT", help=f"default {BRANDS.default}"
 )
 
 

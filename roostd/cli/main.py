@@ -33,12 +33,11 @@ class _WithBrands(Mapping[str, Command]):
         return len(self._all())
 
     def _all(self) -> dict[str, Command]:
-        from roostd.brands import BRANDS
+        from roostd.brands.registry import with_own_verb
 
         words, at = list(self._fixed.items()), list(self._fixed).index("agent") + 1
-        for brand in BRANDS.values():
-            if brand.own_verb:
-                words.insert(at, (brand.name, ("agents", f"wire {brand.title}'s hooks")))
+        for brand in with_own_verb():
+            words.insert(at, (brand.name, ("agents", f"wire {brand.title}'s hooks")))
         return dict(words)
 
 

@@ -74,9 +74,9 @@ def _register(run: Invocation, program: str | None) -> int:
     from roostd.wiring.jsontree import Malformed
 
     run.refuse_host("this changes the agents' files on one machine")
-    names = list(mcp.FILES) if run.args.only is None else key.split(run.args.only)
-    if not names or set(names) - set(mcp.FILES):
-        raise usage_error(f"--only takes some of: {', '.join(mcp.FILES)}")
+    names = list(mcp.agents()) if run.args.only is None else key.split(run.args.only)
+    if not names or set(names) - set(mcp.agents()):
+        raise usage_error(f"--only takes some of: {', '.join(mcp.agents())}")
     home, changes, problems, written = engine.user_home(), [], [], []
     for name in names:
         path = mcp.settings_file(name, home)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from roostd.brands import BRANDS, DEFAULT_BRAND
+from roostd.brands import BRANDS
 from roostd.cli.verbs import Invocation, option, switch, usage_error, verb
 from roostd.wiring import edits, engine
 
@@ -17,7 +17,7 @@ SKILL = Path(__file__).with_name("skill.md")
 )
 def skill(run: Invocation) -> int:
     """Print a short skill that teaches an agent to drive others."""
-    text, home = SKILL.read_text().format(brand=DEFAULT_BRAND), engine.user_home()
+    text, home = SKILL.read_text().format(brand=BRANDS.default), engine.user_home()
     if not run.args.install:
         run.show({"skill": text}, text.rstrip())
         return 0

@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from roostd import __version__
-from roostd.brands import BRANDS
-from roostd.core.workspace import Traits
+from roostd.daemon import manifests
 from roostd.daemon.agent_ops import AgentOps
 from roostd.daemon.checks import Doctor
 from roostd.daemon.feature import Context
@@ -52,12 +51,7 @@ def start(
 ) -> Shutdown:
     test_mode, socket_path = os.environ.get("ROOST_TEST_MODE") == "1", run_dir / "roost.sock"
     reactor = Reactor(loop, Store(state_dir / "state.db"))
-    reactor.workspace.traits = {
-        name: Traits(brand.title, brand.terminal.ends_turns_with_idle, brand.usage_limit.marks)
-        for name, brand in BRANDS.items()
-    }
-    for brand in BRANDS.values():
-        brand.code  # noqa: B018 - Imported now, in case the installation is moved later.
+    manifests.take_brands(reactor)
     (shell_files := ShellFiles(state_dir / "shell")).mend()
     terminals, fleet = Terminals(reactor), Fleet(reactor)
     reactor.take_output = terminals.take_output
@@ -101,6 +95,13 @@ def start(
     menders += [reactor.saver.store.mend, listener.listen, intake.mend, desk.mend]
     menders += [shell_files.mend, AgentLink().mend, tabs.keeping.mend, partial(wiring.mend, loop)]
     loop.spawn(partial(keep_up, reactor, [state_dir, run_dir, spool.folder], menders))
+    followers: list[Callable[[], object]] = [
+        intake.mend,
+        partial(wiring.follow_brands, loop),
+        terminals.look_again,
+        desk.update_fast_path,
+    ]
+    loop.spawn(partial(manifests.follow, reactor, followers))
     if tabs.keeping.link.crashes:
         log.warning("the last daemon died: %s", launch.last_words(state_dir / launch.OUTPUT_FILE))
     log.info("roostd %s started with %d tabs", __version__, len(tabs.running))

@@ -62,6 +62,10 @@ def config_dir() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")) / "roost"
 
 
+def agents_dir() -> Path:
+    return config_dir() / "agents"
+
+
 def config_path() -> Path:
     moved = os.environ.get("ROOST_CONFIG")
     return Path(moved).absolute() if moved else config_dir() / "config.conf"

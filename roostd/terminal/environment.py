@@ -23,12 +23,6 @@ _TERMINAL_VARIABLES = r"""
     |WT_SESSION|WINDOWID|GHOSTTY_.*|VSCODE_(INJECTION|SHELL_INTEGRATION|NONCE|GIT_IPC_.*|IPC_.*|PID)
     |GNOME_TERMINAL_.*|KONSOLE_.*|ALACRITTY_.*|TILIX_ID|TERMINATOR_.*|WT_PROFILE_ID|XTERM_.*
     |KITTY_PUBLIC_KEY|WEZTERM_UNIX_SOCKET"""
-_AGENT_VARIABLES = [
-    pattern
-    for brand in BRANDS.values()
-    for pattern in (brand.tab.marker, brand.tab.server_switch, *brand.tab.not_inherited)
-]
-INHERITED = re.compile("|".join([_TERMINAL_VARIABLES, *_AGENT_VARIABLES]), re.VERBOSE)
 # What agents set so that the commands they run never wait for a person.
 UNATTENDED = {
     "GIT_EDITOR": "true",
@@ -39,10 +33,22 @@ UNATTENDED = {
 }
 
 
+@BRANDS.derived
+def _inherited() -> list[re.Pattern[str]]:
+    """Apart, since patterns that are each sound need not be so when joined."""
+    tabs = [brand.tab for brand in BRANDS.values()]
+    patterns = (it for tab in tabs for it in (tab.marker, tab.server_switch, *tab.not_inherited))
+    return [re.compile(_TERMINAL_VARIABLES, re.VERBOSE), *map(re.compile, filter(None, patterns))]
+
+
+def is_inherited(name: str) -> bool:
+    return any(pattern.fullmatch(name) for pattern in _inherited())
+
+
 def tab_environment(
     base: Mapping[str, str], tab_id: str, cwd: str, socket: str, hook: str
 ) -> dict[str, str]:
-    env = {name: value for name, value in base.items() if not INHERITED.fullmatch(name)}
+    env = {name: value for name, value in base.items() if not is_inherited(name)}
     if any(brand.tab.marker in base for brand in BRANDS.values() if brand.tab.marker):
         env = {name: value for name, value in env.items() if UNATTENDED.get(name) != value}
     env.setdefault("ROOST_SHELL_INTEGRATION", "1")

@@ -11,7 +11,11 @@ from roostd.core.signals.terminal import ProgramStatus
 
 MAX_BYTES = {"app": 32, "id": 128, "title": 192, "msg": 2048}
 MAX_ID_LEVELS = 8
-SOURCE_OF_APP = {app: brand.name for brand in BRANDS.values() for app in brand.terminal.apps}
+
+
+@BRANDS.derived
+def _source_of_app() -> dict[str, str]:
+    return {app: brand.name for brand in BRANDS.values() for app in brand.terminal.apps}
 
 
 def parse(body: str) -> ProgramStatus | None:
@@ -34,7 +38,7 @@ def parse(body: str) -> ProgramStatus | None:
     app = fields.get("app", "")
     return ProgramStatus(
         cast(ProgramState, fields["state"]),
-        SOURCE_OF_APP.get(app, app),
+        _source_of_app().get(app, app),
         fields.get("id", ""),
         fields.get("kind", ""),
         fields.get("msg") or fields.get("title", ""),

@@ -1,5 +1,6 @@
 """Doctor's checks of the key and the agents' files. They change nothing."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -8,6 +9,7 @@ from roost_protocol import RoostError
 from roost_protocol.shapes import Check
 from roostd import settings
 from roostd.brands import BRANDS, Brand
+from roostd.brands.registry import BUILT_IN
 from roostd.wiring import edits, engine, files, key, legacy, plan, tomledit, trust
 from roostd.wiring.jsontree import Malformed, find
 from roostd.wiring.status import AgentStatus, Status
@@ -25,6 +27,7 @@ def file_checks() -> list[Check]:
     return [
         _key(status),
         *(verdict("config.settings", "warn", it, correct) for it in settings.load().problems()),
+        *_manifests(),
         *(_wired(agent, status) for agent in status.agents),
         *(_trust(it, agent) for it, agent in found if it.hooks and it.hooks.trust_file),
         *(_legacy(brand, home) for brand in BRANDS.values() if brand.legacy_settings),
@@ -35,6 +38,17 @@ def verdict(
     name: str, status: Literal["ok", "warn", "fail", "skipped"], detail: str, fix: str | None = None
 ) -> Check:
     return Check(name, "check", status, detail, fix)
+
+
+def _manifests() -> Iterator[Check]:
+    catalog = BRANDS.catalog
+    for problem in catalog.problems:
+        fix = "correct the file; it applies as soon as it is saved"
+        yield verdict("config.manifest", "warn", str(problem), fix)
+    for name, brand in catalog.users.items():
+        does = "overrides the built-in brand" if name in BUILT_IN else "adds this brand"
+        detail = f"your manifest {does}; it has {len(brand.screen)} screen rule(s)"
+        yield verdict(f"agent.{name}.manifest", "ok", detail)
 
 
 def _key(status: Status) -> Check:

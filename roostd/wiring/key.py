@@ -73,9 +73,9 @@ def wirable() -> list[str]:
 
 
 def in_order(names: Iterable[str]) -> tuple[str, ...]:
-    """The wirable agents among `names`."""
-    wanted = set(names)
-    return tuple(name for name in wirable() if name in wanted)
+    """The wirable agents among `names`. No other manifest is read."""
+    known = {name for name in names if name in BRANDS and BRANDS[name].is_wirable}
+    return tuple(sorted(known, key=lambda name: (BRANDS[name].order, name)))
 
 
 def no_such_agent(name: str) -> str:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from roostd.brands import BRANDS
 from roostd.brands.base import Json, fill
+from roostd.brands.tables import Mcp
 from roostd.wiring import edits, files, jsonedit, jsontree
 from roostd.wiring.tomledit import Section
 
 SERVER = "roost"
-FILES = {name: brand.mcp for name, brand in BRANDS.items() if brand.mcp}
 USUAL_ENTRY: Json = {"command": "roost", "args": ["mcp"]}
 MADE_BY_US = "# Made by `roost mcp install`.\n"
 TAKEN = f'it has a different server named "{SERVER}"; rename or remove that one'
@@ -27,15 +27,25 @@ class Change(NamedTuple):
     new: str | None
 
 
+def agents() -> list[str]:
+    return [name for name, brand in BRANDS.items() if brand.mcp]
+
+
+def _form(agent: str) -> Mcp:
+    form = BRANDS[agent].mcp
+    assert form
+    return form
+
+
 def settings_file(agent: str, home: Path) -> Path:
     places = {"HOME": str(home), "CONFIG": str(edits.config_dir(BRANDS[agent], home))}
-    path = Path(fill(FILES[agent].file, {**os.environ, **places})).absolute()
-    other = path.with_suffix(FILES[agent].other_suffix or path.suffix)
+    path = Path(fill(_form(agent).file, {**os.environ, **places})).absolute()
+    other = path.with_suffix(_form(agent).other_suffix or path.suffix)
     return other if other.exists() and not path.exists() else path
 
 
 def entry(agent: str, program: str) -> Json:
-    form = FILES[agent].entry or USUAL_ENTRY
+    form = _form(agent).entry or USUAL_ENTRY
     command = form["command"]
     return form | {"command": [program, *command[1:]] if isinstance(command, list) else program}
 
@@ -44,7 +54,7 @@ def snippet(agent: str, program: str) -> str:
     """What is added, as a document of its own."""
     if toml := _toml(agent):
         return toml.table(SERVER, entry(agent, program)) + "\n"
-    return jsonedit.new_document({FILES[agent].section: {SERVER: entry(agent, program)}})
+    return jsonedit.new_document({_form(agent).section: {SERVER: entry(agent, program)}})
 
 
 def plan(agent: str, path: Path, program: str | None) -> Change:
@@ -70,13 +80,13 @@ def apply(change: Change) -> None:
 
 def _toml(agent: str) -> Section | None:
     """None if the agent's file is JSON."""
-    return Section(FILES[agent].section) if FILES[agent].format == "toml" else None
+    return Section(_form(agent).section) if _form(agent).format == "toml" else None
 
 
 def _registered(agent: str, text: str) -> object:
     if toml := _toml(agent):
         return toml.entries(text).get(SERVER)
-    if (node := jsontree.find(text, (FILES[agent].section, SERVER))) is None:
+    if (node := jsontree.find(text, (_form(agent).section, SERVER))) is None:
         return None
     with suppress(ValueError):
         return json.loads(text[node.start : node.end]) or {}
@@ -101,10 +111,10 @@ def _new_file(agent: str, program: str) -> str:
 def _with(agent: str, text: str, program: str) -> str:
     if toml := _toml(agent):
         return toml.add(text, SERVER, entry(agent, program))
-    return jsonedit.set_default(text, (FILES[agent].section, SERVER), entry(agent, program))
+    return jsonedit.set_default(text, (_form(agent).section, SERVER), entry(agent, program))
 
 
 def _without(agent: str, text: str) -> str:
     if toml := _toml(agent):
         return toml.remove(text, SERVER)
-    return jsonedit.remove(text, (FILES[agent].section, SERVER))
+    return jsonedit.remove(text, (_form(agent).section, SERVER))

@@ -9,10 +9,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from msgspec import ValidationError, inspect
+from msgspec import inspect
 
 from roostd import brands
 from roostd.brands import BRANDS, Brand, payload
+from roostd.brands.registry import Catalog
 from roostd.core.hook import Moment
 from tests.harness.machine import REPOSITORY
 
@@ -23,8 +24,7 @@ LEAST = 'name = "frob"\ntitle = "Frob"\nprograms = ["frob"]\n'
 
 
 def with_frob(folder, text):
-    (folder / "frob.toml").write_text(text)
-    return brands.load(MANIFESTS, folder)["frob"]
+    return Catalog({folder / "frob.toml": text.encode()}).brands["frob"]
 
 
 def python(home, code, *arguments):
@@ -76,21 +76,6 @@ def test_three_fields_are_enough(tmp_path):
     frob = with_frob(tmp_path, LEAST)
     assert (frob.wiring(None), frob.resume.can_resume("s")) == ([], False)
     assert payload.read_hook(frob, {"hook_event_name": "Stop", "session_id": "s"}, "") is None
-
-
-@pytest.mark.parametrize(
-    ("line", "complaint"),
-    [
-        ("resume.valeud = []", "unknown field `valeud`"),
-        ('payload.events.Stop.moment = "halt"', "no moment 'halt'"),
-        ('payload.like = "nobody"', "no brand 'nobody'"),
-        ('payload.metadata_at = ["begin"]', "no moment 'begin'"),
-        ('own_verb = "yes"', "Expected `bool`"),
-    ],
-)
-def test_a_mistake_is_named_with_its_file(tmp_path, line, complaint):
-    with pytest.raises(ValidationError, match=rf"frob\.toml: .*{complaint}"):
-        with_frob(tmp_path, LEAST + line)
 
 
 def test_a_resume_keeps_no_prompt_and_no_secret():

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from roost_protocol import RoostError
 from roost_protocol.shapes import Skipped, WiringOutcome
 from roostd.brands import BRANDS
+from roostd.brands.registry import Catalog
 from roostd.wiring import engine, files, key, plan, versions
 
 ORIGINAL = b'\xef\xbb\xbf{\r\n\t"model": "opus" // mine\r\n}'
@@ -16,10 +17,13 @@ OTHERS = [Skipped(name, "not allowed") for name in key.wirable() if name != "cla
 
 
 @pytest.fixture
-def second_agent(machine, monkeypatch):
-    other = replace(CLAUDE, name="other", config_dirs=())
-    monkeypatch.setitem(BRANDS, "other", other)
+def second_agent(machine):
+    catalog = Catalog({})
+    catalog.users["other"] = replace(CLAUDE, name="other", config_dirs=(), order=1000)
     (machine.home / ".other").mkdir()
+    BRANDS.adopt(catalog)
+    yield
+    BRANDS.adopt(Catalog({}))
 
 
 @pytest.mark.parametrize("text", [None, "agent-hooks = off", "agent-hooks = on"])

@@ -57,10 +57,8 @@ class Spool:
         # Called when hooks must be left unread for lack of a descriptor.
         self.on_starved: Callable[[], None] = lambda: None
         self.script = run_dir / "agent-hook"
-        self._scripts = {
-            self.folder / "ask.py": (HOOK_FILES / "ask.py").read_bytes(),
-            self.script: self._script_text(socket),
-        }
+        self._ask_py = (HOOK_FILES / "ask.py").read_bytes()
+        self._template = self._script_template(socket)
         self.bell = os.open(os.devnull, os.O_RDONLY)
         self.make()
 
@@ -69,8 +67,9 @@ class Spool:
         for folder in (self.folder, self._queue, self._ask):
             state_files.private_dir(folder)
         try:
-            for path, text in self._scripts.items():
-                state_files.replace_file(path, text, 0o700)
+            state_files.replace_file(self.folder / "ask.py", self._ask_py, 0o700)
+            text = self._template.replace("@VITAL@", "\n".join(map(_vital_case, BRANDS.values())))
+            state_files.replace_file(self.script, os.fsencode(text), 0o700)
         except OSError as error:
             log.warning("cannot write the hook script: %s", error)
         if not (bell := self.folder / "bell").is_fifo():
@@ -141,7 +140,7 @@ class Spool:
         self.done(path)
         return None
 
-    def _script_text(self, socket: Path) -> bytes:
+    def _script_template(self, socket: Path) -> str:
         values = {
             "SPOOL": self.folder,
             "SOCKET": socket,
@@ -156,8 +155,7 @@ class Spool:
         text = (HOOK_FILES / "agent-hook.sh").read_text()
         for name, value in values.items():
             text = text.replace(f"@{name}@", shlex.quote(str(value)))
-        text = text.replace("@PARENT@", LOOK_IN_PROC if sys.platform == "linux" else LOOK_WITH_PS)
-        return os.fsencode(text.replace("@VITAL@", "\n".join(map(_vital_case, BRANDS.values()))))
+        return text.replace("@PARENT@", LOOK_IN_PROC if sys.platform == "linux" else LOOK_WITH_PS)
 
 
 def _vital_case(brand: Brand) -> str:

@@ -38,6 +38,11 @@ class Wiring:
         finally:
             self._started.set()
 
+    def follow_brands(self, loop: Loop) -> None:
+        """A changed manifest is wired as at a start: only if the key already names it."""
+        self.for_tabs.write_files()
+        loop.spawn(self.start)
+
     def mend(self, loop: Loop) -> None:
         if self._started.is_set() and not self._folder.exists():
             self.for_tabs.write_files()

@@ -47,6 +47,11 @@ class Terminals:
     # Before a tab whose program did not survive gets a new shell.
     on_reopening: list[Callable[[TabState], None]] = field(default_factory=list)
 
+    def look_again(self) -> None:
+        """As if each tab had written."""
+        for live in self.running.values():
+            live.settle_soon()
+
     def live(self, tab_id: str) -> "LiveTab":
         self.reactor.workspace.tab(tab_id)
         if tab_id not in self.running:
@@ -172,6 +177,9 @@ class LiveTab:
     def replay_gap(self, output: bytes) -> None:
         self._gap_reports = []
         self.pump.feed(output)
+
+    def settle_soon(self) -> None:
+        self._settle.request()
 
     def finish_gap(self) -> None:
         """How the two kinds of signal interleaved is lost. Where hooks told the story, only the

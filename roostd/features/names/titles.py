@@ -29,7 +29,6 @@ SUMMARY_REQUEST = (
 POLL_SECONDS = 0.5
 EXIT_SECONDS = 2
 # With these, a helper process would load our hooks and pass for the tab's agent.
-WIRING_VARIABLES = {name for brand in BRANDS.values() for name in brand.tab_variables}
 FAILURES = (OSError, EOFError, ValueError, psutil.Error, trio.BrokenResourceError)
 
 
@@ -113,10 +112,11 @@ async def _beside(agent: Agent, program: str, *arguments: str) -> AsyncIterator[
     """Run a second copy of the agent, with its environment but none of our wiring."""
     if agent.process is None:
         raise OSError("the agent's process is not known")
+    wiring = {name for brand in BRANDS.values() for name in brand.tab_variables}
     env = {
         name: value
         for name, value in psutil.Process(agent.process.pid).environ().items()
-        if not name.startswith("ROOST_") and name not in WIRING_VARIABLES
+        if not name.startswith("ROOST_") and name not in wiring
     }
     if (path := shutil.which(program, path=env.get("PATH"))) is None:
         raise OSError(f"{program} is not on the agent's PATH")

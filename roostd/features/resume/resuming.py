@@ -66,6 +66,8 @@ class Resumer:
         try:
             await trio.sleep(delay)
             await _wait_prompt(live)
+            if not _can_resume(resume):
+                return
             offer = await _plan_in(live, resume)
             if live.closed or live.agent:
                 return

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 
 from roostd.brands import Brand
 from roostd.features.resume.records import Recipe
-from roostd.terminal.environment import INHERITED
+from roostd.terminal.environment import is_inherited
 
 FINGERPRINT_BYTES = 3
 MAX_FINGERPRINTS = 512
@@ -33,7 +33,7 @@ def repeated(brand: Brand) -> tuple[str, ...]:
 
 
 def is_passing(name: str) -> bool:
-    return bool(_PASSING.fullmatch(name) or INHERITED.fullmatch(name))
+    return bool(_PASSING.fullmatch(name) or is_inherited(name))
 
 
 def fingerprint(salt: str, value: str | None) -> str:
