@@ -35,7 +35,8 @@ def test_an_approval_an_interrupt_and_an_error(machine, name, interrupt):
 
     prompt(machine, tab, "MOCK_ERROR")
     assert ended(machine, tab) == "failed"
-    prompt(machine, tab, "hello")
+    prompt(machine, tab, "MOCK_TOOL once more")  # The error is still in view.
+    answer(machine, tab, DIALOG[name])
     assert ended(machine, tab) == "done"
 
 
