@@ -235,6 +235,16 @@ class HostStatus(Host, kw_only=True):
     openssh_for: str | None = None
 
 
+class BehindSsh(Shape):
+    """A tab's login to `target`. `host` is its label if it is saved. `fix` quotes `command`."""
+
+    target: str
+    problem: str
+    fix: str
+    command: str | None = None
+    host: str | None = None
+
+
 class Error(Shape):
     code: str
     message: str

@@ -17,6 +17,12 @@ class SshTarget:
     user: str | None = None
     port: int | None = None
 
+    def __str__(self) -> str:
+        """As `parse_target` takes it."""
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        account = f"{self.user}@{host}" if self.user else host
+        return f"ssh://{account}:{self.port}" if self.port else account
+
     def command(self) -> str:
         """How the user would reach it by hand."""
         port = f" -p {self.port}" if self.port else ""

@@ -37,6 +37,7 @@ PLACES = {
     "agent.*": ("agents", "hooks.md#commands"),
     "shell.*": ("shell", "status.md#shell-integration"),
     "tab.shell_integration": ("shell", "status.md#shell-integration"),
+    "tab.behind_ssh": ("tab", "status.md#behind-ssh"),
     "tab.*": ("tab", "status.md#where-a-state-comes-from"),
     "daemon.version": ("ui", "survival.md#upgrading"),
     "daemon.store": ("ui", "survival.md#files"),

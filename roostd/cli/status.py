@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from roost_protocol import Client, RoostError
 from roost_protocol.limits import OUTLASTS_PROMPT
+from roost_protocol.ref import LOCAL, Ref
 from roost_protocol.reporter import REPORT_TIMEOUT_SECONDS, current_tab
 from roost_protocol.times import ago, reset_of
 from roostd.cli.refs import chosen_tab
@@ -40,6 +41,9 @@ def why(run: Invocation) -> None:
     if limit := story.get("limit"):
         reset = reset_of(limit, now) or "no reset time"
         lines.insert(1, f"usage limit ({reset}): {limit['message']}")
+    if far := story.get("behind_ssh"):
+        host = run.host or Ref.parse(ref).host
+        lines += [f"note: {far['problem']}", f"fix: {f'on {host}, ' * (host != LOCAL)}{far['fix']}"]
     signals = [
         (
             time.strftime("%H:%M:%S", time.localtime(s["at"])),

@@ -16,9 +16,10 @@ from roostd.core.agent import State
 from roostd.core.projection import describe
 from roostd.core.signals.process import take_seen
 from roostd.core.signals.report import take_report
+from roostd.daemon.hosts.behind_ssh import behind_ssh
 from roostd.daemon.hosts.fleet import Fleet
-from roostd.daemon.reactor import Reactor
 from roostd.daemon.server.ops import DONE, handler
+from roostd.daemon.tabs.live_tab import Terminals
 
 HOST_SECONDS = 2
 LIFECYCLE_OF: dict[str, Lifecycle] = {
@@ -30,7 +31,8 @@ LIFECYCLE_OF: dict[str, Lifecycle] = {
 
 
 class AgentOps:
-    def __init__(self, reactor: Reactor, fleet: Fleet) -> None:
+    def __init__(self, terminals: Terminals, fleet: Fleet) -> None:
+        reactor, self._running = terminals.reactor, terminals.running
         self._reactor, self._workspace, self._fleet = reactor, reactor.workspace, fleet
         reactor.listen(NotificationChanged, self._on_notification)
 
@@ -87,7 +89,12 @@ class AgentOps:
         return ops.Remains(describe(agent), self._reactor.stored_text("screen", agent.id) or screen)
 
     @handler
-    def why(self, params: ops.TabWhy) -> ops.Story:
+    async def why(self, params: ops.TabWhy) -> ops.Story:
+        story = self._story(params)
+        story.behind_ssh = await behind_ssh(self._running.get(params.tab_id), self._fleet)
+        return story
+
+    def _story(self, params: ops.TabWhy) -> ops.Story:
         workspace = self._workspace
         tab = workspace.tab(params.tab_id)
         wire, agent = tab.wire, workspace.agents.by_id.get(tab.agent_id)

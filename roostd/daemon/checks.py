@@ -13,6 +13,8 @@ from roost_protocol.times import ago
 from roostd.brands import BRANDS, Brand
 from roostd.core.workspace import Workspace
 from roostd.daemon.hooks.intake import Intake
+from roostd.daemon.hosts.behind_ssh import behind_ssh
+from roostd.daemon.hosts.fleet import Fleet
 from roostd.daemon.server.ops import handler
 from roostd.daemon.tabs.hung_up import kept_in
 from roostd.daemon.tabs.lifetime import Tabs
@@ -31,8 +33,8 @@ def seen(name: str, detail: str) -> Check:
 
 
 class Doctor:
-    def __init__(self, tabs: Tabs, intake: Intake) -> None:
-        self._tabs, self._intake = tabs, intake
+    def __init__(self, tabs: Tabs, intake: Intake, fleet: Fleet) -> None:
+        self._tabs, self._intake, self._fleet = tabs, intake, fleet
 
     @handler
     async def check(self, params: DoctorCheck) -> Checks:
@@ -44,6 +46,11 @@ class Doctor:
             *_dropped_reports([tab.wire for tab in tabs]),
             _shell_integration([tab.wire for tab in tabs if tab.runs_shell]),
         ]
+        for tab_id in (tab.wire.id for tab in tabs):
+            if far := await behind_ssh(self._tabs.terminals.running.get(tab_id), self._fleet):
+                found.append(
+                    verdict("tab.behind_ssh", "warn", f"tab {tab_id}: {far.problem}", far.fix)
+                )
         return Checks(found + (await trio.to_thread.run_sync(file_checks) if params.files else []))
 
 

@@ -70,9 +70,9 @@ def start(
     listener = Listener(Services(reactor, ops, forward, attach, log_path), socket_path)
     shutdown = Shutdown(reactor, tabs, fleet, listener)
     for part in (
-        *(session, shutdown, Doctor(tabs, intake)),
+        *(session, shutdown, Doctor(tabs, intake, fleet)),
         *(ProjectOps(reactor.workspace, tabs), TabOps(tabs, fleet), spawner),
-        *(AgentOps(reactor, fleet), desk, wiring, HostOps(reactor, fleet)),
+        *(AgentOps(terminals, fleet), desk, wiring, HostOps(reactor, fleet)),
     ):
         ops.add(part)
 

@@ -9,6 +9,7 @@ from roost_protocol.ops.table import Body, Id, Name, Params, Title, op
 from roost_protocol.shapes import (
     Agent,
     Attention,
+    BehindSsh,
     Check,
     Lifecycle,
     OwnershipAction,
@@ -169,6 +170,7 @@ class Story(Shape):
     agent: str | None = None
     decided_by: str | None = None
     limit: UsageLimit | None = None
+    behind_ssh: BehindSsh | None = None
 
 
 @op("tab.why", Story, read_only=True)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 
 import psutil
@@ -21,6 +21,7 @@ else:
 _facts: Facts = native
 
 MAX_ANCESTORS = 64
+MAX_DESCENDANTS = 32
 # Only where the kernel cannot tell us of an exit, as in Linux before 5.3.
 EXIT_POLL_SECONDS = 0.5
 
@@ -75,6 +76,18 @@ def command_of(pid: int) -> list[str]:
         return psutil.Process(pid).cmdline()
     except (psutil.Error, ValueError):
         return []
+
+
+def commands_under(pid: int, skipped: Container[str]) -> list[list[str]]:
+    """Of the process and its descendants, nearest first, less these programs and theirs."""
+    pids, commands = [pid] * (pid > 0), []
+    while pids and len(commands) < MAX_DESCENDANTS:
+        command = command_of(pid := pids.pop(0))
+        if command and os.path.basename(command[0]) not in skipped:
+            commands.append(command)
+            with suppress(psutil.Error):
+                pids += [child.pid for child in psutil.Process(pid).children()]
+    return commands
 
 
 def signal_group(leader: Process, number: int) -> None:
