@@ -17,6 +17,7 @@ from roostd.brands.screen import MAX_RULES, Rule
 from roostd.brands.tables import Json as Json
 from roostd.brands.tables import Plugin, Template, Version, Words
 from roostd.core.hook import Moment
+from roostd.core.workspace import Traits
 
 PLUGINS_DIR = Path(__file__).with_name("plugins")
 USUAL_HANDLER = {"type": "command", "command": "{command}", "timeout": 10}
@@ -94,6 +95,12 @@ class Brand(tables.Table, frozen=True, dict=True):
     def is_wirable(self) -> bool:
         """It has hooks or a plugin, so there is something to consent to."""
         return bool(self.wiring(None))
+
+    @property
+    def traits(self) -> Traits:
+        has_limit_rule = any(rule.state == "limited" and not rule.disabled for rule in self.screen)
+        ends_with_idle = self.terminal.ends_turns_with_idle
+        return Traits(self.title, ends_with_idle, self.usage_limit.marks, has_limit_rule)
 
     @property
     def tab_variables(self) -> Words:

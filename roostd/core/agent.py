@@ -111,6 +111,8 @@ class TerminalWord(Struct, omit_defaults=True):
     stirred_at: float | None = None
     # It said that the turn was over, and a hook has until then to say how.
     grace_until: float | None = None
+    # That grace follows an `error` with no words, which the screen may show to be a usage limit.
+    failing: bool = False
 
 
 class Sighting(Struct, frozen=True):

@@ -17,7 +17,7 @@ from roostd.core.hook import Hook, Moment
 from roostd.core.status import Alert, Status
 from roostd.core.workspace import summary
 
-TURN_COMPLETE = "Turn complete"
+TURN_COMPLETE, UNEXPLAINED = "Turn complete", "Stopped with an error"
 # Clearing a conversation can be `working` for about 40 ms.
 FALSE_START_SECONDS = 0.4
 STOP_GRACE_SECONDS = 0.5
@@ -134,7 +134,7 @@ def _late(status: Status, agent: Agent, hook: Hook, number: int) -> str | None:
     if hook.usage_limit and number == agent.session.last_turn and turn.outcome == "failed":
         if agent.state in (State.FAILED, State.LIMITED):
             usage_limit.reached(status, agent, hook.usage_limit)
-            return None
+            return "a usage limit ended its turn"
     if hook.moment is Moment.FAILURE and turn.outcome == "failed" and not turn.reason:
         turn.reason = summary(hook.body)
         turns.save(turn)
@@ -202,9 +202,8 @@ def _activity(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str |
             return "ignored: a subagent's work"
         _show(status, agent, hook, State.WORKING if agent.open_turn else State.FINISHED, seen=True)
         return None
-    last = status.workspace.turns.find(agent.tab_id, agent.session.last_turn)
-    if last and last.limit and agent.state is State.LIMITED and not hook.turn_key:
-        status.reopen_turn(agent, last)  # It is trying again by itself.
+    if not hook.turn_key:
+        usage_limit.tries_again(status, agent)
     if hook.moment is Moment.TOOL_START:
         agent.limit = None
     if not agent.open_turn and not hook.turn_key and hook.moment is Moment.ACTIVITY:
@@ -361,8 +360,7 @@ def terminal_said(
             _has_turn_to_end(status, agent, previous)
             usage_limit.reached(status, agent, message)
         case "error" if _has_turn_to_end(status, agent, previous):
-            _alert(status, agent, State.FAILED, message or "Stopped with an error")
-            status.end_turn(agent, "failed", message)
+            _error(status, agent, message)
         case "idle" if agent.open_turn and _hooks_trail(status, agent):
             grace = TRAILING_HOOK_SECONDS if agent.hooks else STOP_GRACE_SECONDS
             word.grace_until = _wake_in(status, grace)
@@ -389,8 +387,9 @@ def wake(status: Status) -> None:
     if word.state == "clear" and agent.present:
         status.release(agent)
     elif word.grace_until and word.grace_until <= status.now:
+        missed = "no usage limit" if word.failing else "no Stop hook"
         _finish(status, agent)
-        status.note(f"no Stop hook followed `{word.state}`")
+        status.note(f"{missed} followed `{word.state}`")
     elif word.stirred_at and word.stirred_at + FALSE_START_SECONDS <= status.now:
         if not agent.hooks:
             status.begin_turn(agent)
@@ -410,7 +409,27 @@ def _wake_in(status: Status, seconds: float) -> float:
     return status.now + seconds
 
 
+def _error(status: Status, agent: Agent, message: str) -> None:
+    if message or not status.workspace.traits_of(agent.source).has_limit_rule:
+        _alert(status, agent, State.FAILED, message or UNEXPLAINED)
+        status.end_turn(agent, "failed", message)
+        return
+    status.move(agent, State.FAILED, reason=UNEXPLAINED)
+    agent.terminal.failing, agent.terminal.grace_until = True, _wake_in(status, SCREEN_SECONDS)
+
+
+def settle_failure(status: Status, agent: Agent) -> None:
+    """The screen has had its moment to explain an `error`."""
+    if agent.terminal.failing:
+        if agent.present:
+            _alert(status, agent, State.FAILED, UNEXPLAINED)
+        status.end_turn(agent, "failed")
+
+
 def _finish(status: Status, agent: Agent) -> None:
+    if agent.terminal.failing:
+        settle_failure(status, agent)
+        return
     if agent.present:
         _alert(status, agent, State.FINISHED, TURN_COMPLETE)
     status.end_turn(agent, "done")
@@ -456,6 +475,10 @@ def screen_showed(
     if seen and shown in ("failed", "limited", "interrupted") and not agent.open_turn:
         if agent.is_told or shown == "interrupted":
             word.ending = seen  # A stronger signal has ended its turn.
+    if seen and shown == "limited" and agent.state is State.FAILED and agent.is_told:
+        word.ending = seen  # It says why the turn failed.
+        usage_limit.reached(status, agent, seen.text)
+        return None
     if (move := _screen_move(agent, word, seen, told)) is None:
         return None
     lasts = SCREEN_SECONDS if shown not in ("working", "waiting") else 0.0
@@ -484,6 +507,8 @@ def _screen_move(
     if seen.state == "working" and (waits or agent.state is State.WORKING):
         return _screen_dialog_closed if waits and word.saw_dialog else None
     if seen.state == "working":
+        if agent.state is State.LIMITED and agent.decided_by == "screen" and not terminal:
+            return _screen_works  # A retry from its own menu has no prompt.
         return None if terminal or Moment.PROMPT in told else _screen_works
     if not agent.open_turn:
         if waits:
@@ -506,6 +531,8 @@ def _screen_asks(status: Status, agent: Agent, seen: Sighting | None, told: set[
 
 
 def _screen_works(status: Status, agent: Agent, seen: Sighting | None, told: set[Moment]) -> None:
+    if Moment.PROMPT in told:
+        usage_limit.tries_again(status, agent)
     if not agent.open_turn:
         status.begin_turn(agent)
     status.move(agent, State.WORKING, seen=True)

@@ -134,6 +134,7 @@ class Status(Struct, gc=False):
     def end_turn(self, agent: Agent, outcome: Outcome, reason: str | None = None) -> None:
         turn = self.workspace.turns.find(agent.tab_id, agent.open_turn)
         agent.open_turn = 0
+        agent.terminal.failing = False
         if outcome == "done":
             agent.limit = None
         agent.terminal.stirred_at = agent.terminal.grace_until = None
@@ -155,6 +156,7 @@ class Status(Struct, gc=False):
         if not agent.open_turn:
             return None
         outcome: Outcome = "done" if agent.terminal.grace_until else "died"
+        outcome = "failed" if agent.terminal.failing else outcome
         self.end_turn(agent, outcome)
         return outcome
 

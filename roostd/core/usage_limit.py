@@ -12,10 +12,13 @@ from roostd.core.workspace import summary
 
 # A limit that is met this long after the last one was to reset is another.
 LAPSE_SECONDS = 60
+# Words that span a screen's rows may have the sides of a box between them.
+BORDERS = str.maketrans("│┃", "  ")
 
 
 def reached(status: Status, agent: Agent, words: str) -> None:
     """Any signal may say so: in the turn, or after another has said only that the turn failed."""
+    words = " ".join(words.translate(BORDERS).split())
     known, limit = agent.limit, UsageLimit(summary(words), *read_reset(words, status.now))
     is_same_failure = not agent.open_turn and agent.state in (State.FAILED, State.LIMITED)
     if known and agent.state is State.LIMITED and (known.resets_at or not limit.resets_at):
@@ -35,6 +38,13 @@ def reached(status: Status, agent: Agent, words: str) -> None:
     elif turn and is_same_failure and turn.outcome == "failed" and turn.limit != limit:
         turn.limit, turn.reason = limit, limit.message
         turns.publish(turn)
+
+
+def tries_again(status: Status, agent: Agent) -> None:
+    """It works with no new prompt, so the turn that the limit ended goes on."""
+    last = status.workspace.turns.find(agent.tab_id, agent.session.last_turn)
+    if last and last.limit and agent.state is State.LIMITED:
+        status.reopen_turn(agent, last)
 
 
 def _has_lapsed(known: UsageLimit, limit: UsageLimit, now: float) -> bool:

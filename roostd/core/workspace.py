@@ -30,6 +30,7 @@ class Traits(NamedTuple):
     ends_turns_with_idle: bool = False
     # Whether a failure's words tell of a usage limit.
     is_usage_limit: Callable[[str], bool] = lambda words: False
+    has_limit_rule: bool = False
 
 
 class Workspace:

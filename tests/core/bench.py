@@ -12,7 +12,7 @@ from roostd.core.signals.hook import take_hook
 from roostd.core.signals.terminal import take_program_status
 from roostd.core.status import Status
 from roostd.core.turns import key_of
-from roostd.core.workspace import Traits, Workspace
+from roostd.core.workspace import Workspace
 from roostd.terminal import program_status
 
 SHELL = Process(100, 1.0)
@@ -22,9 +22,7 @@ UNKNOWN = Origin()
 def new_tab():
     workspace = Workspace()
     for name, brand in BRANDS.items():
-        workspace.traits[name] = Traits(
-            brand.title, brand.terminal.ends_turns_with_idle, brand.usage_limit.marks
-        )
+        workspace.traits[name] = brand.traits
     project = workspace.create_project("", "/", 0)
     tab = workspace.open_tab(workspace.next_tab_id(), project, "/", "", (80, 24), 0)
     tab.child = SHELL

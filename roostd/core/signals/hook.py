@@ -27,6 +27,7 @@ def take_hook(status: Status, hook: Hook, origin: Origin) -> Agent | None:
     if agent is None:
         return None
     word = _learn(status, agent, hook, origin)
+    reconcile.settle_failure(status, agent)
     in_turn = hook.moment not in OUTSIDE_TURNS
     ended = _ended_turn(agent, word, hook) if in_turn and hook.subagent is None else None
     verdict = reconcile.hooked(status, agent, word, hook, ended)

@@ -59,6 +59,9 @@ class Lookout:
         box, ready = sight.box_in(reading.view, live), reading.best("ready")
         if reading.best("waiting"):
             return "blocked"
+        if agent and agent.state is State.LIMITED and not (box or ready):
+            if menus.looks_like_dialog(reading.view.rows):
+                return "blocked"  # It offers to wait, to pay or to change the model.
         if self._drafts.is_at_menu(live):
             return "menu" if said in ("idle", "done", "error") else "blocked"
         if ready and ready.row == reading.view.row:
