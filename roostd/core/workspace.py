@@ -41,6 +41,8 @@ class Workspace:
         self.tabs: dict[str, TabState] = {}
         self.evidence: dict[str, deque[Evidence]] = {}
         self.traits: dict[str, Traits] = {}
+        # Of a program that has no manifest.
+        self.plain_traits = Traits("")
         self.agents = Agents(self.changes)
         self.turns = Turns(self.changes)
 
@@ -68,7 +70,7 @@ class Workspace:
         return newest
 
     def traits_of(self, source: str) -> Traits:
-        return self.traits.get(source) or Traits(source)
+        return self.traits.get(source) or self.plain_traits._replace(title=source)
 
     def project(self, project_id: str) -> Project:
         try:

@@ -10,7 +10,7 @@ WORDS = "Usage limit reached. Try again in 3 hours."
 
 
 @pytest.mark.slow
-def test_a_hosts_limit_shows_everywhere_and_clears(fleet):
+def test_a_hosts_limit_shows_everywhere_and_clears(fleet, release):
     client, host = fleet.client, fleet.host
     tab = host.open("sh", "-c", "stty -echo; exec cat")
     wait_for(lambda: ["cat"] in host.commands().values())
@@ -26,6 +26,12 @@ def test_a_hosts_limit_shows_everywhere_and_clears(fleet):
         assert "limited" in said and ", in 2h" in said
     waited = client.run("roost", "wait-done", ref, check=False)
     assert waited.returncode == 1 and "at a usage limit" in waited.stderr
+    (listed,) = [
+        row
+        for row in host.run(release.scripts / "roost", "ls").stdout.splitlines()
+        if "frob" in row
+    ]
+    assert "failed" in listed and WORDS in listed
     ui = Ui(client)
     ui.wait_text("◷ 1")
 

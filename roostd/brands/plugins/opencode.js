@@ -55,6 +55,7 @@ export const Roostd = async (input) => {
   }
   const parents = new Map();
   let current = "";
+  const retrying = new Set();
   let turn = { message: "", reply: "", rejected: "" };
 
   const rootOf = (id) => (parents.has(id) ? rootOf(parents.get(id)) : id);
@@ -98,6 +99,12 @@ export const Roostd = async (input) => {
     },
     async event({ event: { type, properties = {} } }) {
       track(type, properties);
+      // A retry may be at a usage limit. Only it and the attempt after it are news.
+      if (type === "session.status") {
+        const { sessionID, status } = properties;
+        if (status?.type === "retry") retrying.add(sessionID);
+        if (status?.type === "retry" || retrying.delete(sessionID)) send(type, properties);
+      }
       // A dialog's metadata can hold a whole diff.
       if (FORWARDED.has(type)) send(type, { ...properties, metadata: undefined });
     },
