@@ -23,8 +23,8 @@ _REACHES = re.compile(
     re.IGNORECASE,
 )
 _SETTING = re.compile(r"\s*(\w+)[\s=]+(.*?)\s*", re.DOTALL)
-MOSH_VALUED = ("-p", "--port", "--client", "--server", "--predict", "--family", "--bind-server")
-MOSH_VALUED += ("--experimental-remote-ip",)
+MOSH_VALUED = {"-p", "--port", "--client", "--server", "--predict", "--family", "--bind-server"}
+MOSH_VALUED |= {"--experimental-remote-ip"}
 
 
 @dataclass(frozen=True)

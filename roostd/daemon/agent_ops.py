@@ -16,7 +16,7 @@ from roostd.core.agent import State
 from roostd.core.projection import describe
 from roostd.core.signals.process import take_seen
 from roostd.core.signals.report import take_report
-from roostd.daemon.hosts.behind_ssh import behind_ssh
+from roostd.daemon.behind_ssh import behind_ssh
 from roostd.daemon.hosts.fleet import Fleet
 from roostd.daemon.server.ops import DONE, handler
 from roostd.daemon.tabs.live_tab import Terminals

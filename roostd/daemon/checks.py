@@ -12,8 +12,8 @@ from roost_protocol.shapes import Check, Tab
 from roost_protocol.times import ago
 from roostd.brands import BRANDS, Brand
 from roostd.core.workspace import Workspace
+from roostd.daemon.behind_ssh import behind_ssh
 from roostd.daemon.hooks.intake import Intake
-from roostd.daemon.hosts.behind_ssh import behind_ssh
 from roostd.daemon.hosts.fleet import Fleet
 from roostd.daemon.server.ops import handler
 from roostd.daemon.tabs.hung_up import kept_in

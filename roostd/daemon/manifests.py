@@ -6,9 +6,8 @@ from contextlib import ExitStack, suppress
 
 import trio
 
-from roostd.brands import BRANDS, user_files
+from roostd.brands import BRANDS, Brand, user_files
 from roostd.brands.registry import Catalog
-from roostd.core.workspace import Traits
 from roostd.daemon.reactor import Reactor
 from roostd.system import changes
 from roostd.system.deletions import POLL_SECONDS
@@ -20,10 +19,8 @@ SETTLE_SECONDS = 0.05
 
 
 def take_brands(reactor: Reactor) -> None:
-    reactor.workspace.traits = {
-        name: Traits(brand.title, brand.terminal.ends_turns_with_idle, brand.usage_limit.marks)
-        for name, brand in BRANDS.items()
-    }
+    reactor.workspace.traits = {name: brand.traits for name, brand in BRANDS.items()}
+    reactor.workspace.plain_traits = Brand(name="", title="", programs=()).traits
     for brand in BRANDS.values():
         brand.code  # noqa: B018 - Imported now, in case the installation is moved later.
     for problem in BRANDS.catalog.problems:

@@ -80,7 +80,8 @@ def command_of(pid: int) -> list[str]:
 
 def commands_under(pid: int, skipped: Container[str]) -> list[list[str]]:
     """Of the process and its descendants, nearest first, less these programs and theirs."""
-    pids, commands = [pid] * (pid > 0), []
+    pids = [pid] * (pid > 0)
+    commands: list[list[str]] = []
     while pids and len(commands) < MAX_DESCENDANTS:
         command = command_of(pid := pids.pop(0))
         if command and os.path.basename(command[0]) not in skipped:

@@ -36,6 +36,7 @@ async def behind_ssh(live: LiveTab | None, fleet: Fleet) -> BehindSsh | None:
         return None
     hosts = [link.host for link in fleet.links.values()]
     target = one_line(str(login.target), MAX_ADVICE_CHARS)
+    command: str | None
     if known := await _host_for(login, hosts):
         label = known.label
         command = shlex.join(["roostctl", "--host", label, "tab", "open"])
@@ -87,5 +88,5 @@ async def _host_for(login: RunningLogin, hosts: list[Host]) -> Host | None:
 
 
 async def _account(target: SshTarget) -> tuple[str, str, int]:
-    settings = await resolve(target)
-    return settings.text("user"), settings.hostname.casefold(), settings.port
+    resolved = await resolve(target)
+    return resolved.text("user"), resolved.hostname.casefold(), resolved.port
