@@ -35,6 +35,11 @@ class Settings:
         return self.text("hostname", self.target.host)
 
     @property
+    def account(self) -> tuple[str, str, int]:
+        """The same for every alias of one login."""
+        return self.text("user"), self.hostname.casefold(), self.port
+
+    @property
     def port(self) -> int:
         return int(self.text("port") or SSH_PORT)
 

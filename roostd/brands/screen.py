@@ -21,12 +21,11 @@ from msgspec import Meta
 
 from roostd.brands import tables
 from roostd.brands.input_box import View
+from roostd.brands.tables import PATTERN_SECONDS
 from roostd.core.agent import DialogKind, Seen, Sighting
 
 MAX_RULES = 128
 MAX_PATTERN_CHARS = 512
-# A pattern that takes longer on one screen does not match, so that none can stall the daemon.
-PATTERN_SECONDS = 0.02
 BOTTOM_ROWS = 15
 MAX_ROWS_BELOW_DIALOG, MAX_ROWS_BELOW_PROMPT = 6, 2
 PRECEDENCE: tuple[Seen, ...] = ("waiting", "working", "limited", "failed", "interrupted", "ready")

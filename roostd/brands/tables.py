@@ -14,6 +14,8 @@ Words = tuple[str, ...]
 # Text with `{fields}` to fill in. Of several, the first whose fields are all there counts.
 Template = str | Words
 
+# A pattern that takes longer on one text does not match, so that none can stall the daemon.
+PATTERN_SECONDS = 0.02
 MOMENTS = {moment.name.lower(): moment for moment in Moment}
 
 
@@ -186,10 +188,15 @@ class UsageLimit(Table, frozen=True):
                 raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
 
     def marks(self, words: str, detail: str = "") -> bool:
-        def has(patterns: Words) -> bool:
-            return any(re.search(pattern, words, re.IGNORECASE) for pattern in patterns)
+        import regex  # Not `re`, which cannot give up.
 
-        return (detail in self.details or has(self.says)) and not has(self.unless)
+        def has(patterns: Words) -> bool:
+            return any(regex.search(it, words, regex.I, timeout=PATTERN_SECONDS) for it in patterns)
+
+        try:
+            return (detail in self.details or has(self.says)) and not has(self.unless)
+        except TimeoutError:
+            return False
 
 
 class SharedServer(Table, frozen=True):

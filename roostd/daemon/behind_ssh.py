@@ -80,13 +80,8 @@ async def _host_for(login: RunningLogin, hosts: list[Host]) -> Host | None:
     if same := next((host for host, target in saved if target == login.target), None):
         return same
     with trio.move_on_after(RESOLVE_SECONDS), suppress(OSError, ValueError):
-        wanted = saved and not login.config and await _account(login.target)
+        wanted = saved and not login.config and (await resolve(login.target)).account
         for host, target in saved if wanted else ():
-            if await _account(target) == wanted:
+            if (await resolve(target)).account == wanted:
                 return host
     return None
-
-
-async def _account(target: SshTarget) -> tuple[str, str, int]:
-    resolved = await resolve(target)
-    return resolved.text("user"), resolved.hostname.casefold(), resolved.port

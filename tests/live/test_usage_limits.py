@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.harness.live import Network, prompt, start_agent, wired
+from tests.harness.live import Network, answer, prompt, start_agent, wired
 from tests.harness.machine import wait_for
 
 
@@ -63,6 +63,9 @@ def test_a_quota_that_is_used_up(machine, name):
     limit_of(machine, tab)
     if name == "gemini":
         assert machine.refusal("tab.prompt", tab_id=tab, text="hello") == "blocked"
+        answer(machine, tab, "Keep trying", "2")
+        assert machine.run("roost", "send", tab, "hello", "--wait").stdout == "Mock reply.\n"
+        assert "limit" not in machine.tab(tab)
         return
     log = machine.home / "model.log"
     wait_for(lambda: log.read_text().count('"keyword": "LIMIT"') > 2)
