@@ -12,6 +12,7 @@ from roost_protocol.shapes import (
     Presence,
     Project,
     ResumeOffer,
+    Row,
     Shape,
     ShellState,
     State,
@@ -181,6 +182,8 @@ class NotificationFired(EventData):
     title: str
     body: str
     generation: int
+    # The row that raised it, if the tab only passes it on.
+    agent: str | None = None
 
 
 @event("turn.changed")
@@ -188,6 +191,25 @@ class TurnChanged(EventData):
     """A turn began or ended. Its reply is left out: ask `tab.turns`."""
 
     turn: Turn
+
+
+@event("row.changed")
+class RowChanged(EventData):
+    """An agent in a tmux pane or outside any tab has come, or changed."""
+
+    row: Row
+
+
+@event("row.removed")
+class RowRemoved(EventData):
+    row_id: str
+
+
+@event("row.alerted", transient=True)
+class RowAlerted(EventData):
+    """It follows the `row.changed` that has the notification."""
+
+    row_id: str
 
 
 @event("host.changed", transient=True)

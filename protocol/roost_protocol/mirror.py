@@ -36,11 +36,12 @@ class Machine(NamedTuple):
     # Why its tabs are stale, or "" while it is connected.
     trouble: str
     projects: list[Json]
+    rows: list[Json]
 
     @classmethod
-    def of(cls, host: Json, projects: list[Json]) -> "Machine":
+    def of(cls, host: Json, projects: list[Json], rows: list[Json]) -> "Machine":
         trouble = "" if host["state"] == "connected" else host.get("reason") or host["state"]
-        return cls(host["label"], host["id"], trouble, projects)
+        return cls(host["label"], host["id"], trouble, projects, rows)
 
 
 class Mirror:
@@ -49,11 +50,14 @@ class Mirror:
     def __init__(self, listing: Json | None = None) -> None:
         listing = listing or {"projects": []}
         self.projects: list[Json] = listing["projects"]
-        self.machines = {LOCAL: Machine(LOCAL, "", "", self.projects)}
+        self.machines = {LOCAL: Machine(LOCAL, "", "", self.projects, listing.get("rows", []))}
         for entry in listing.get("hosts", []):
-            self.machines[entry["host"]["label"]] = Machine.of(entry["host"], entry["projects"])
+            machine = Machine.of(entry["host"], entry["projects"], entry.get("rows", []))
+            self.machines[machine.label] = machine
         # By ref, in the order shown. Each also has its `ref`, `host`, `stale` and `project`.
         self.tabs: dict[str, Json] = {}
+        # The same for agents in tmux panes or outside. Each also has `tab_ref`, which may be "".
+        self.rows: dict[str, Json] = {}
         # A host was listed afresh, which no event describes: take a new snapshot.
         self.outdated = False
         self._index()
@@ -65,14 +69,26 @@ class Mirror:
         if name == "host.changed":
             self._change_host(data["host"], removed=data.get("removed", False))
             self._index()
+        elif machine and name in ("row.changed", "row.removed"):
+            _change_rows(machine.rows, data)
+            self._index_rows()
         elif machine and _rearrange(machine.projects, name, data):
             self._index()
         elif tab := self.tabs.get(ref_of(event)):
             _change_tab(tab, name, data, now)
 
+    def rows_in(self, tab_ref: str) -> list[Json]:
+        return [row for row in self.rows.values() if row["tab_ref"] == tab_ref]
+
+    def places(self) -> list[Json]:
+        """Each agent's place once: the rows, and the tabs that do not stand for rows."""
+        hosting = {row["tab_ref"] for row in self.rows.values()}
+        own = (tab for ref, tab in self.tabs.items() if ref not in hosting or _has_own_alert(tab))
+        return [*own, *self.rows.values()]
+
     def needy(self) -> list[Json]:
         """The failed, then the waiting, then those with an unseen alert; the longest wait first."""
-        current = (tab for tab in self.tabs.values() if not tab["stale"])
+        current = (tab for tab in self.places() if not tab["stale"])
         return sorted(
             (tab for tab in current if tab["state"] == "needs_input" or tab["has_notification"]),
             key=lambda tab: (URGENCY.get(tab["agent_lifecycle"], 2), tab.get("lifecycle_since", 0)),
@@ -80,19 +96,19 @@ class Mirror:
 
     def _change_host(self, host: Json, *, removed: bool) -> None:
         known = self.machines.get(host["label"])
-        projects = known.projects if known else []
+        projects, rows = (known.projects, known.rows) if known else ([], [])
         if removed:
             self.machines.pop(host["label"], None)
         elif host["state"] == "connected":
             self.outdated = True  # Its old tabs stay stale until the snapshot replaces them.
         else:
-            self.machines[host["label"]] = Machine.of(host, projects)
+            self.machines[host["label"]] = Machine.of(host, projects, rows)
             # A host that is lost keeps its tabs, and one that the user disconnects does not.
             self.outdated |= bool(projects) and not host.get("tabs")
 
     def _index(self) -> None:
         self.tabs = {}
-        for host, _, trouble, projects in self.machines.values():
+        for host, _, trouble, projects, _ in self.machines.values():
             for project_position, project in enumerate(projects):
                 project["position"] = project_position
                 for position, tab in enumerate(project["tabs"]):
@@ -100,6 +116,19 @@ class Mirror:
                     tab.update(position=position, project_id=project["id"])
                     tab.update(ref=ref, host=host, stale=bool(trouble), project=project["name"])
                     self.tabs[ref] = tab
+        self._index_rows()
+
+    def _index_rows(self) -> None:
+        self.rows = {}
+        for host, _, trouble, _, rows in self.machines.values():
+            for row in rows:
+                ref, tab = (
+                    str(Ref(host, row["id"])),
+                    self.tabs.get(str(Ref(host, row.get("tab") or ""))),
+                )
+                row.update(ref=ref, host=host, stale=bool(trouble))
+                row.update(tab_ref=tab["ref"] if tab else "", project=tab["project"] if tab else "")
+                self.rows[ref] = row
 
 
 def ref_of(event: Json) -> str:
@@ -126,11 +155,23 @@ def _change_tab(tab: Json, name: str, data: Json, now: float) -> None:
             if tab.get("notification", {}).get("generation") != data["generation"]:
                 alert = {part: one_line(data[part], ALERT_CHARS) for part in ("title", "body")}
                 tab["notification"] = alert | {"generation": data["generation"], "at": int(now)}
+                tab["notification"] |= {"agent": data["agent"]} if "agent" in data else {}
     for field, value in changes.items():
         if value is None:
             tab.pop(field, None)
         else:
             tab[field] = value
+
+
+def _has_own_alert(tab: Json) -> bool:
+    return "notification" in tab and "agent" not in tab["notification"]
+
+
+def _change_rows(rows: list[Json], data: Json) -> None:
+    new = [data["row"]] if "row" in data else []
+    row_id = new[0]["id"] if new else data["row_id"]
+    at = next((at for at, row in enumerate(rows) if row["id"] == row_id), len(rows))
+    rows[at : at + 1] = new
 
 
 def _rearrange(projects: list[Json], name: str, data: Json) -> bool:

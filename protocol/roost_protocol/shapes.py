@@ -61,6 +61,8 @@ class Notification(Shape):
     body: str
     generation: int
     at: int
+    # The row that raised it, if the tab only passes it on.
+    agent: str | None = None
 
 
 class ResumeOffer(Shape):
@@ -106,6 +108,16 @@ class Tab(Shape):
     overlaps: str | None = None
     resume_offer: ResumeOffer | None = None
     limit: UsageLimit | None = None
+
+
+class Row(Tab, kw_only=True):
+    """An agent in a tmux pane or outside any tab, with a tab's fields. `id` is the agent's ref."""
+
+    # The tab whose tmux client shows its session.
+    tab: str | None = None
+    pane: str | None = None
+    # Its pane is on that tab's screen.
+    in_view: bool = False
 
 
 class Project(Shape):
@@ -162,7 +174,8 @@ class Agent(Shape):
     """One run of a brand, from its launch to its end. `decided_by` is a kind of signal."""
 
     ref: str
-    tab: str
+    # Null while no tab shows it.
+    tab: str | None
     source: str
     session_id: str
     lifecycle: Lifecycle
@@ -174,6 +187,8 @@ class Agent(Shape):
     launch: Launch | None = None
     dialogs: list[Dialog] = []
     ended: Ending | None = None
+    # In tmux, such as "%3".
+    pane: str | None = None
     limit: UsageLimit | None = None
 
 

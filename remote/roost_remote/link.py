@@ -28,6 +28,7 @@ from roost_protocol.shapes import (
     HostStatus,
     Project,
     Retry,
+    Row,
     Tab,
     WiringError,
     WiringOutcome,
@@ -40,7 +41,7 @@ from roost_remote.failures import Cause, LinkFailure
 from roost_remote.heartbeat import watch_for_a_hang
 from roost_remote.route import Route, open_route
 from roost_remote.transport import Login
-from roost_remote.untrusted import admit_event, admit_projects, read, read_batch
+from roost_remote.untrusted import admit_event, admit_projects, admit_rows, read, read_batch
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +90,12 @@ class Link:
     def projects(self) -> list[Project]:
         return convert(self.mirror.projects, list[Project])
 
+    def rows(self) -> list[Row]:
+        return convert(list(self.mirror.rows.values()), list[Row])
+
     def tab(self, tab_id: str) -> Tab | None:
+        if row := self.mirror.rows.get(tab_id):
+            return convert(row, Row)
         return convert(tab, Tab) if (tab := self.mirror.tabs.get(tab_id)) else None
 
     def move_to(
@@ -234,6 +240,7 @@ class Link:
                 raise LinkFailure(Cause.NO_SESSION, "the host did not answer events.subscribe")
             listing = await self.call("tab.list", Listing)
             admit_projects(Mirror(), listing.projects)
+            admit_rows(Mirror(), listing.rows)
             self.mirror = Mirror(to_builtins(listing))
             self.status.connect = HostConnection(identity.session_id, False, False)
             self.status.payload_kind, self.host.last_connected = "vt", timestamp()

@@ -9,7 +9,7 @@ from msgspec import ValidationError, convert
 from roost_protocol import events
 from roost_protocol.limits import MAX_METADATA_KEYS, MAX_NAME_CHARS, MAX_PATH_CHARS
 from roost_protocol.mirror import Mirror
-from roost_protocol.shapes import Project
+from roost_protocol.shapes import Project, Row
 from roost_protocol.text import one_line
 from roost_remote.conversation import decode
 from roost_remote.failures import Cause, LinkFailure
@@ -26,6 +26,7 @@ NOT_FROM_HOSTS = (
     events.TabEffect.NAME,
 )
 _ID = re.compile(r"-?[0-9]{1,19}")
+_ROW_ID = re.compile(r"@[0-9]{1,19}")
 
 
 def read(value: Any, shape: type[T]) -> T:
@@ -72,14 +73,20 @@ def admit_projects(mirror: Mirror, projects: list[Project]) -> None:
     _admit([tab.id for project in projects for tab in project.tabs], mirror.tabs)
 
 
+def admit_rows(mirror: Mirror, rows: list[Row]) -> None:
+    _admit([row.id for row in rows if row.id not in mirror.rows], mirror.rows, _ROW_ID)
+
+
 def admit_event(mirror: Mirror, data: events.EventData) -> None:
     if isinstance(data, events.ProjectCreated):
         admit_projects(mirror, [data.project])
     elif isinstance(data, events.TabOpened):
         _admit([data.tab.id], mirror.tabs)
+    elif isinstance(data, events.RowChanged):
+        admit_rows(mirror, [data.row])
 
 
-def _admit(new: list[str], held: Collection[str]) -> None:
+def _admit(new: list[str], held: Collection[str], form: re.Pattern[str] = _ID) -> None:
     count = len(new) + len(held)
-    if count > MAX_ITEMS or len({*new, *held}) < count or not all(map(_ID.fullmatch, new)):
+    if count > MAX_ITEMS or len({*new, *held}) < count or not all(map(form.fullmatch, new)):
         raise LinkFailure(Cause.PROTOCOL, "the host sent a bad id, or too many tabs or projects")

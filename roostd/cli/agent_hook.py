@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from roost_protocol.reporter import current_tab
 from roostd.cli.verbs import Invocation, option, verb
+from roostd.system.user import OPTED_IN
 
 
 @verb("agent-hook", option("agent"))
@@ -21,8 +22,10 @@ def forward(word: str, arguments: list[str]) -> int:
         events = [it for it in arguments[:1] if it.replace("-", "").isalnum()]
         arguments = [word.removesuffix("-hook"), *events]
     with suppress(OSError, ValueError):
-        if (tab := current_tab()) and arguments:
+        script = os.environ.get("ROOST_AGENT_HOOK") if OPTED_IN in os.environ else None
+        if tab := current_tab():
             script = os.path.join(os.path.dirname(tab[0]), "agent-hook")
+        if script and os.path.basename(script) == "agent-hook" and arguments:
             os.execv(script, [script, "agent-hook", *arguments])
     with suppress(OSError):
         while os.read(0, 65536):

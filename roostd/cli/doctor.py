@@ -106,6 +106,8 @@ def _terminal_checks() -> Iterator[Check]:
         detail = f"$ROOST_AGENT_HOOK ({hook or 'unset'}) cannot be run, so hooks do nothing here"
         fix = "open a new tab, and look for what strips the environment: sudo, `env -i`, a wrapper"
         yield verdict("agent.hook_binary", "fail", detail, fix)
-    if os.environ.get("ROOST_TAB_ID") and (os.environ.get("TMUX") or os.environ.get("STY")):
-        detail = "tmux and screen give every pane one tab's id, so agents here are shown on no tab"
-        yield verdict("tab.multiplexer", "warn", detail, "give each agent its own roost tab")
+    if os.environ.get("ROOST_TAB_ID") and os.environ.get("STY"):
+        detail = "screen gives every window one tab's id, so agents here are shown on no tab"
+        yield verdict(
+            "tab.multiplexer", "warn", detail, "give each agent its own roost tab, or use tmux"
+        )

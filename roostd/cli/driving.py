@@ -274,7 +274,7 @@ def show_reply(run: Invocation, result: Json) -> None:
             run.warn(f"the agent in {ref} has since exited with status {status}")
         run.show(result | {"from": "reply"}, result["reply"])
         return
-    screen, which = remains.get("screen"), "last screen"
+    screen, which = remains.get("screen"), "last screen" if ended else "screen"
     if screen is None:
         screen, which = "\n".join(run.call("tab.dump", tab_id=ref)["rows_text"]).rstrip(), "screen"
     shown = screen if status is None else f"{screen}\n[exited with status {status}]".lstrip("\n")

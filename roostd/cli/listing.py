@@ -15,7 +15,8 @@ from roostd.cli.verbs import Invocation, table, verb
 def ls(run: Invocation) -> None:
     """List the tabs and what their agents are doing. `!` marks an alert that nobody has seen."""
     fleet = fleet_of(run)
-    tabs = list(Mirror(fleet).tabs.values())
+    mirror = Mirror(fleet)
+    tabs = list(mirror.tabs.values())
     header = ("TAB", "STATE", "FOR", "AGENT", "PROJECT", "TITLE", "NEEDS")
     if run.json:
         agents = []
@@ -23,9 +24,18 @@ def ls(run: Invocation) -> None:
             agents = run.call("agent.list", all_hosts=not run.host)["agents"]
         run.show({"tabs": tabs, "agents": agents})
     else:
-        run.show(None, table(header, map(_row, tabs)))
+        lines = []
+        for tab in tabs:
+            lines += [_row(tab), *(_agent_row(row, "└ ") for row in mirror.rows_in(tab["ref"]))]
+        lines += [_agent_row(row, "") for row in mirror.rows_in("")]
+        run.show(None, table(header, lines))
     for host in (entry["host"] for entry in fleet["hosts"] if "reason" in entry["host"]):
         run.warn(f"{host['label']} is {host['state']}: {host['reason']}")
+
+
+def _agent_row(row: Json, lead: str) -> tuple[str, ...]:
+    where = f"(tmux {row['pane']})" if "pane" in row else "(outside)"
+    return _row(row | {"ref": lead + row["ref"], "project": where})
 
 
 def _row(tab: Json) -> tuple[str, ...]:

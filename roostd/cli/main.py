@@ -65,6 +65,7 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
         "hooks": ("install", "print an agent's hooks, to paste by hand"),
         "wiring": ("wiring", "turn on or off the hooks that new tabs give agents"),
         "brand": ("brands", "see which screen rule matches a tab or a saved screen"),
+        "env": ("env", "print what lets agents outside any tab be listed"),
         "doctor": ("doctor", "find out why a status is missing or wrong"),
     },
     "roostctl": _WithBrands(
@@ -196,7 +197,9 @@ def _dispatch(program: str, argv: list[str]) -> int:
         entries = {name.split()[1]: _first_line(name) for name in names}
         asked = wants_help or "-h" in flags or "--help" in flags
         return _menu(f"{program} {word}", COMMANDS[program][word][1].capitalize(), entries, asked)
-    invocation = Invocation(program, build_parser(program, word).parse_args(leading + rest))
+    args = build_parser(program, word).parse_args(leading + rest)
+    # Every login runs `env`, and a brief one must not take the tabs' SSH agent away with it.
+    invocation = Invocation(program, args, lends_agent=word != "env")
     if word in ONLY_HERE:
         invocation.refuse_host(f"`{word}` works on this machine only")
     try:

@@ -31,13 +31,18 @@ def resolve(run: Invocation, name: str) -> str:
     if given.is_local and given.is_id:
         return given.name
     if given.agent_id:
-        name = str(given._replace(name=run.call("agent.get", tab_id=name)["agent"]["tab"]))
-    tabs = all_tabs(run)
+        agent = run.call("agent.get", tab_id=name)["agent"]
+        if "pane" in agent or not agent["tab"]:
+            return name  # It has a row of its own.
+        name = str(given._replace(name=agent["tab"]))
+    mirror = Mirror(fleet_of(run))
+    tabs = list(mirror.tabs.values())
+    named = [*tabs, *mirror.rows.values()]
     titled = [tab for tab in tabs if name in _spellings(tab, tab["title"])]
     found = (
         [tab for tab in tabs if name.casefold() == tab["ref"].casefold()]
         or [tab for tab in titled if tab["user_titled"]]
-        or answering_to(name, tabs, lambda tab: _spellings(tab, tab.get("session_name")))
+        or answering_to(name, named, lambda tab: _spellings(tab, tab.get("session_name")))
     )
     if titled and not found:
         # Any program can call itself anything, so it gets no name that the user gave a tab.

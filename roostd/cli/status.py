@@ -33,8 +33,9 @@ def why(run: Invocation) -> None:
         owner, since = f"{owner}, agent {story['agent']}", f"{since} (by: {story['decided_by']})"
     if "pid" in story:
         owner += f", pid {story['pid']} ({story['presence']})"
+    subject = f"agent {ref}" if "@" in ref else f"tab {ref}"
     lines = [
-        f"tab {ref} is {'limited' if 'limit' in story else story['lifecycle']}{since}",
+        f"{subject} is {'limited' if 'limit' in story else story['lifecycle']}{since}",
         f"owner: {owner}",
         f"heard through: {', '.join(story['channels']) or 'nothing yet; see `roost doctor`'}",
     ]

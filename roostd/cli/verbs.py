@@ -35,7 +35,7 @@ class Failure(RoostError):
 class Invocation:
     """One run of a verb: its arguments, its connection and its output."""
 
-    def __init__(self, program: str, args: argparse.Namespace) -> None:
+    def __init__(self, program: str, args: argparse.Namespace, *, lends_agent: bool = True) -> None:
         self.program = program
         self.args = args
         self.json: bool = args.json
@@ -45,7 +45,8 @@ class Invocation:
         self._cutoff: float | None = None
         # Only its first connection may: after that, a missing daemon was stopped or will be back.
         self._may_start_daemon = program == "roost" and self.socket == own_socket()
-        self._owes_agent = self.socket == own_socket() and not os.environ.get("ROOST_TAB_ID")
+        is_outside = self.socket == own_socket() and not os.environ.get("ROOST_TAB_ID")
+        self._owes_agent = lends_agent and is_outside
         self._share_ssh_agent()
         if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
             # A name that the locale cannot spell must not fail the command. JSON is always UTF-8.

@@ -176,6 +176,8 @@ class Agent(Struct, omit_defaults=True):
     exit_status: int | None = None
     # What the user had named its tab, when that closed.
     tab_name: str = ""
+    # Its tmux pane's id.
+    pane: str = ""
 
     @property
     def ref(self) -> str:

@@ -12,6 +12,24 @@ class Process(Struct, frozen=True, array_like=True):
     started: float
 
 
+class Pane(Struct, frozen=True):
+    """A tmux pane. A new server on the same socket uses the same ids again."""
+
+    socket: str
+    server: Process
+    id: str
+
+
+class Seat(Struct, omit_defaults=True):
+    """Where an agent is that has no tab to itself: see `seats.py`."""
+
+    process: Process
+    pane: Pane | None = None
+    # The tab whose tmux client shows the pane's session, and whether the pane is on its screen.
+    tab_id: str = ""
+    in_view: bool = False
+
+
 class TabState(Struct, omit_defaults=True):
     """`wire` is the tab as clients see it. The rest is ours."""
 
@@ -31,6 +49,8 @@ class TabState(Struct, omit_defaults=True):
     # The agent that it shows, and the one whose exit status its shell will report next.
     agent_id: str = ""
     foreground_agent_id: str = ""
+    # Set if this is no tab, but one agent's seat.
+    seat: Seat | None = None
 
 
 class Selection(Struct):

@@ -53,6 +53,11 @@ def project(wire: Tab, agent: Agent | None, shell_state: ShellState, now: int) -
     return [*moved, AgentReportChanged(wire.id, shell_state, lifecycle, *shown, limit)]
 
 
+def most_urgent(agents: list[Agent]) -> Agent:
+    """Among equals, the first that has its terminal."""
+    return max(agents, key=lambda it: (shapes.RANK[LIFECYCLE_OF[it.state]], it.present))
+
+
 def derive(wire: Tab) -> None:
     """Recompute the two fields that follow from the others."""
     wire.hook_active = wire.ownership is not None and wire.ownership.source != ""
@@ -66,10 +71,12 @@ def agent_drives(wire: Tab) -> bool:
     return wire.hook_active and wire.agent_lifecycle != "inactive"
 
 
-def describe(agent: Agent) -> shapes.Agent:
+def describe(agent: Agent, tab_id: str | None) -> shapes.Agent:
+    """`tab_id` is `Workspace.tab_showing(agent)`."""
     return shapes.Agent(
         ref=agent.ref,
-        tab=agent.tab_id,
+        tab=tab_id,
+        pane=agent.pane or None,
         source=agent.source,
         session_id=agent.session.id,
         lifecycle=LIFECYCLE_OF[agent.state],

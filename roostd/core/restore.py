@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from roost_protocol.shapes import Project, Turn
-from roostd.core import projection
+from roostd.core import projection, seats
 from roostd.core.agent import Agent
 from roostd.core.model import Selection, TabState
 from roostd.core.workspace import Workspace
@@ -27,11 +27,15 @@ def restore(load: Callable[[str, type], dict[str, Any]]) -> Workspace:
     for tab in workspace.tabs.values():
         if tab.agent_id and tab.agent_id not in workspace.agents.by_id:  # Its record is damaged.
             blank(tab)
+    for place in load("seat", TabState).values():
+        if place.seat and place.seat.tab_id not in workspace.tabs:
+            place.seat.tab_id, place.seat.in_view = "", False
+        seats.put_seat(workspace, place)
     turns = load("turn", Turn).values()
-    for turn in sorted(turns, key=lambda it: (int(it.tab_id), it.number)):
+    for turn in sorted(turns, key=lambda it: (int(it.tab_id.lstrip("@")), it.number)):
         workspace.turns.add(turn)
     for tab_id in dict.fromkeys(turn.tab_id for turn in turns):
-        if tab_id not in workspace.tabs:
+        if not workspace.find_place(tab_id):
             workspace.turns.retire(tab_id)
     return workspace
 

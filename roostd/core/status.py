@@ -61,7 +61,10 @@ class Status(Struct, gc=False):
         self, alert: Alert | None = None, *, seen: bool = False, shell: ShellState | None = None
     ) -> None:
         workspace, wire = self.workspace, self.wire
-        for event in projection.project(wire, self.agent, shell or wire.shell_state, int(self.now)):
+        shown = self.agent
+        if workspace.seats and (guests := workspace.guests_of(wire.id)):
+            shown = projection.most_urgent([shown, *guests] if shown else guests)
+        for event in projection.project(wire, shown, shell or wire.shell_state, int(self.now)):
             workspace.changes.emit(event)
             workspace.save(self.tab)
         if alert:

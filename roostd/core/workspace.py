@@ -1,6 +1,7 @@
 """Projects, their tabs, the selection and notifications."""
 
 import posixpath
+import shlex
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
@@ -39,6 +40,11 @@ class Workspace:
         self.selection = Selection()
         self.projects: dict[str, Project] = {}  # In order of position.
         self.tabs: dict[str, TabState] = {}
+        # By their agents' refs: see `seats.py`. Then those of agents that have ended.
+        self.seats: dict[str, TabState] = {}
+        self.vacated: dict[str, TabState] = {}
+        # The seats that have changed since their rows were published.
+        self.stirred: dict[str, TabState] = {}
         self.evidence: dict[str, deque[Evidence]] = {}
         self.traits: dict[str, Traits] = {}
         # Of a program that has no manifest.
@@ -50,12 +56,45 @@ class Workspace:
         try:
             return self.tabs[tab_id]
         except KeyError:
-            raise _missing("tab", tab_id) from None
+            raise (self._no_tab(tab_id) if is_seat(tab_id) else _missing("tab", tab_id)) from None
+
+    def find_place(self, place_id: str) -> TabState | None:
+        """The tab or the seat that an agent's `tab_id` names."""
+        return self.tabs.get(place_id) or self.seats.get(place_id)
+
+    def place(self, place_id: str) -> TabState:
+        return self.seats.get(place_id) or self.vacated.get(place_id) or self.tab(place_id)
+
+    def seats_in(self, tab_id: str) -> list[TabState]:
+        return [it for it in self.seats.values() if it.seat and it.seat.tab_id == tab_id]
+
+    def guests_of(self, tab_id: str) -> list[Agent]:
+        """The agents in the tmux session that this tab shows."""
+        owners = (self.agents.live.get(it.agent_id) for it in self.seats_in(tab_id))
+        return [agent for agent in owners if agent]
+
+    def tab_showing(self, agent: Agent) -> str | None:
+        if not is_seat(agent.tab_id):
+            return agent.tab_id
+        place = self.seats.get(agent.tab_id)
+        return (place and place.seat and place.seat.tab_id) or None
+
+    def whereabouts(self, seat_id: str) -> str:
+        """For a message: where a seat's agent is, and how the user gets to it."""
+        if (place := self.seats.get(seat_id)) is None or (seat := place.seat) is None:
+            return f"{seat_id} ran in tmux or outside any tab, and has ended"
+        if seat.pane is None:
+            return f"{seat_id} runs outside any tab: use its own terminal"
+        if seat.tab_id:
+            way = f"`roostctl tab focus --tab {seat_id}` goes there"
+            return f"{seat_id} runs in tmux pane {seat.pane.id} of tab {seat.tab_id}: {way}"
+        way = shlex.join(["tmux", "-S", seat.pane.socket, "attach", "-t", seat.pane.id])
+        return f"{seat_id} runs outside any tab, in tmux pane {seat.pane.id}: `{way}` goes there"
 
     def tab_id_of(self, agent_id: str) -> str:
         """The tab that an agent's ref stands for, unless another agent has taken that."""
         agent = self.agents.get(agent_id)
-        owner = self.agents.live.get(self.tab(agent.tab_id).agent_id, agent)
+        owner = self.agents.live.get(self.place(agent.tab_id).agent_id, agent)
         if owner is not agent and owner.present and owner.source not in BY_HAND:
             problem = f"{agent.ref} has left tab {agent.tab_id}, where {owner.ref} now runs"
             raise RoostError("not-found", problem)
@@ -79,7 +118,10 @@ class Workspace:
             raise _missing("project", project_id) from None
 
     def save(self, tab: TabState) -> None:
-        self.changes.unsaved["tab", tab.wire.id] = tab
+        if tab.seat is None:
+            self.changes.unsaved["tab", tab.wire.id] = tab
+        elif tab.wire.id in self.seats:
+            self.changes.unsaved["seat", tab.wire.id] = self.stirred[tab.wire.id] = tab
 
     def create_project(self, name: str, cwd: str, now: float) -> Project:
         if len(self.projects) >= limits.MAX_PROJECTS:
@@ -241,14 +283,18 @@ class Workspace:
             tab.wire.password_input = hidden
             self.changes.emit(events.PasswordInput(tab.wire.id, hidden))
 
-    def notify(self, tab: TabState, title: str, body: str, now: float) -> None:
+    def notify(
+        self, tab: TabState, title: str, body: str, now: float, agent: str | None = None
+    ) -> None:
         wire = tab.wire
         tab.generation += 1
         wire.has_notification = True
-        wire.notification = Notification(summary(title), summary(body), tab.generation, int(now))
+        wire.notification = Notification(
+            summary(title), summary(body), tab.generation, int(now), agent
+        )
         self.save(tab)
         self.changes.emit(events.NotificationChanged(wire.id, True))
-        self.changes.emit(events.NotificationFired(wire.id, title, body, tab.generation))
+        self.changes.emit(events.NotificationFired(wire.id, title, body, tab.generation, agent))
 
     def clear_notification(self, tab: TabState, generation: int | None = None) -> bool:
         if not tab.wire.has_notification or generation not in (None, tab.generation):
@@ -259,10 +305,18 @@ class Workspace:
         self.changes.emit(events.NotificationChanged(tab.wire.id, False))
         return True
 
+    def _no_tab(self, seat_id: str) -> RoostError:
+        code = "not-supported" if seat_id in self.seats else "not-found"
+        return RoostError(code, f"this needs a tab, and {self.whereabouts(seat_id)}")
+
     def _forget_tab(self, project: Project, tab: Tab) -> None:
         project.tabs = [other for other in project.tabs if other is not tab]
         del self.tabs[tab.id], self.evidence[tab.id]
         self.turns.retire(tab.id)
+        for place in self.seats_in(tab.id):
+            assert place.seat
+            place.seat.tab_id, place.seat.in_view = "", False
+            self.save(place)
         self.changes.unsaved["tab", tab.id] = None
         self.changes.emit(events.TabClosed(tab.id))
 
@@ -298,6 +352,10 @@ def title_for(cwd: str) -> str:
 
 def summary(text: str) -> str:
     return one_line(text, limits.MAX_SUMMARY_CHARS)
+
+
+def is_seat(place_id: str) -> bool:
+    return place_id.startswith("@")
 
 
 def is_id(text: str) -> bool:

@@ -10,16 +10,18 @@ from roost_protocol.ops import agents as ops
 from roost_protocol.ops.table import Empty
 from roost_protocol.ref import LOCAL, Ref
 from roost_protocol.shapes import Lifecycle
+from roost_protocol.text import plain
 from roost_remote.failures import LinkFailure
 from roost_remote.link import Link
-from roostd.core.agent import State
-from roostd.core.projection import describe
+from roostd.core.agent import Agent, State
+from roostd.core.projection import describe, most_urgent
 from roostd.core.signals.process import take_seen
 from roostd.core.signals.report import take_report
 from roostd.daemon.behind_ssh import behind_ssh
 from roostd.daemon.hosts.fleet import Fleet
 from roostd.daemon.server.ops import DONE, handler
 from roostd.daemon.tabs.live_tab import Terminals
+from roostd.terminal import tmux
 
 HOST_SECONDS = 2
 LIFECYCLE_OF: dict[str, Lifecycle] = {
@@ -39,6 +41,9 @@ class AgentOps:
     def _on_notification(self, changed: NotificationChanged, host: str) -> None:
         if host == LOCAL and not changed.has_pending and changed.tab_id in self._workspace.tabs:
             take_seen(self._reactor.status(self._workspace.tab(changed.tab_id)))
+
+    def _describe(self, agent: Agent) -> shapes.Agent:
+        return describe(agent, self._workspace.tab_showing(agent))
 
     @handler
     def report(self, params: ops.AgentReport) -> ops.Reported:
@@ -69,24 +74,29 @@ class AgentOps:
             label = link.host.label
             with suppress(LinkFailure, RoostError):  # A host that is too old for it has none.
                 for it in (await link.call("agent.list", ops.Agents)).agents:
-                    it.ref, it.tab = str(Ref(label, it.ref)), str(Ref(label, it.tab))
+                    it.ref, it.tab = str(Ref(label, it.ref)), it.tab and str(Ref(label, it.tab))
                     heard[link].append(it)
 
         with trio.move_on_after(HOST_SECONDS):
             async with trio.open_nursery() as nursery:
                 for link in links:
                     nursery.start_soon(ask, link)
-        here = map(describe, self._workspace.agents.by_id.values())
+        here = map(self._describe, self._workspace.agents.by_id.values())
         return ops.Agents([*here, *(agent for theirs in heard.values() for agent in theirs)])
 
     @handler
-    def get(self, params: ops.AgentGet) -> ops.Remains:
+    async def get(self, params: ops.AgentGet) -> ops.Remains:
         if (agent := self._workspace.agent_named(params.tab_id)) is None:
             return ops.Remains()
+        if (place := self._workspace.seats.get(agent.tab_id)) and place.seat and place.seat.pane:
+            shown = await tmux.run(place.seat.pane, ["capture-pane", "-p", "-t", agent.pane])
+            return ops.Remains(self._describe(agent), shown and plain(shown).rstrip())
         if params.tab_id in self._workspace.tabs:  # Its own screen has moved on, and says more.
-            return ops.Remains(describe(agent))
+            return ops.Remains(self._describe(agent))
         screen = self._workspace.agents.screens.get(agent.id)
-        return ops.Remains(describe(agent), self._reactor.stored_text("screen", agent.id) or screen)
+        return ops.Remains(
+            self._describe(agent), self._reactor.stored_text("screen", agent.id) or screen
+        )
 
     @handler
     async def why(self, params: ops.TabWhy) -> ops.Story:
@@ -96,8 +106,10 @@ class AgentOps:
 
     def _story(self, params: ops.TabWhy) -> ops.Story:
         workspace = self._workspace
-        tab = workspace.tab(params.tab_id)
+        tab = workspace.place(params.tab_id)
         wire, agent = tab.wire, workspace.agents.by_id.get(tab.agent_id)
+        if guests := workspace.guests_of(wire.id):
+            agent = most_urgent([agent, *guests] if agent else guests)
         heard = {
             "hooks": agent and agent.hooks,
             "OSC 7501": agent and agent.terminal.state,

@@ -24,7 +24,7 @@ from roostd.wiring.checks import file_checks, verdict
 
 DROP_ADVICE = {
     "not_owner": "if that agent still runs there, its next prompt or session start retakes the tab",
-    "outside_tab": "run the agent directly in a tab, not under tmux or a shared server",
+    "outside_tab": "run the agent in a tab or in tmux, not under screen or a shared server",
 }
 
 

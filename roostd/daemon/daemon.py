@@ -85,6 +85,8 @@ def start(
         for install in features:
             install(context)
         tabs.start()
+        intake.seating.start(tabs.keeping.link.pid)
+    spool.keep_while(tabs.keeping.link.pid)
     intake.start()
     with reactor.apply():
         for starter in starters:

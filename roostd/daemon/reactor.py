@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 
 from roost_protocol.events import DurabilityChanged, Event, EventData
 from roost_protocol.ref import LOCAL
-from roostd.core import reconcile, restore
+from roostd.core import reconcile, restore, seats
 from roostd.core.changes import WatchProcess
 from roostd.core.model import Process, TabState
 from roostd.core.status import Status
@@ -102,12 +102,7 @@ class Reactor:
         """Pass on what happened on one host, this machine or another."""
         if self.merged.subscribers:
             self.merged.publish(batch, host)
-        for event in batch:
-            for listener in self._listeners.get(event.event, ()):
-                try:
-                    listener(event.data, host)
-                except Exception:
-                    log.exception("a listener for %s failed", event.event)
+        self._tell_listeners(host, batch)
 
     def watch(self, process: Process) -> None:
         if process not in self.watched:
@@ -116,15 +111,20 @@ class Reactor:
 
     def wake(self, tab_id: str) -> None:
         with self.apply(tab_id):
-            if (tab := self.workspace.tabs.get(tab_id)) and not self.stopping:
+            if (tab := self.workspace.find_place(tab_id)) and not self.stopping:
                 reconcile.wake(self.status(tab))
 
     def _commit(self) -> None:
-        changes = self.workspace.changes
-        while batch := changes.events:  # A listener may add more.
-            changes.events = []
-            self.bus.publish(batch)
-            self.relay(LOCAL, batch)
+        workspace, changes = self.workspace, self.workspace.changes
+        while changes.events or workspace.stirred:  # A listener may add more.
+            batch, changes.events = changes.events, []
+            shown = batch
+            if workspace.seats or workspace.vacated:
+                shown = seats.for_clients(workspace, batch, time.time())
+                self._tell_listeners(LOCAL, [event for event in batch if seats.is_private(event)])
+            if shown:
+                self.bus.publish(shown)
+                self.relay(LOCAL, shown)
         while changes.effects:
             if isinstance(effect := changes.effects.pop(), WatchProcess):
                 self.watch(effect.process)
@@ -132,6 +132,14 @@ class Reactor:
                 # A little late, so that the core finds its deadline passed.
                 wait = effect.when - time.time() + 0.01
                 self.loop.call_later(wait, partial(self.wake, effect.tab_id))
+
+    def _tell_listeners(self, host: str, batch: list[Event]) -> None:
+        for event in batch:
+            for listener in self._listeners.get(event.event, ()):
+                try:
+                    listener(event.data, host)
+                except Exception:
+                    log.exception("a listener for %s failed", event.event)
 
     def _tell_of_exit(self, process: Process) -> None:
         self.watched.discard(process)

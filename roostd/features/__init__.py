@@ -6,5 +6,15 @@ None imports another. Remove one's folder and its name here, and the daemon runs
 from importlib import import_module
 
 # In the order in which their advice reaches an agent.
-NAMES = ("alerts", "screens", "driving", "worktrees", "resume", "names", "reminders", "peers")
+NAMES = (
+    "alerts",
+    "screens",
+    "driving",
+    "worktrees",
+    "resume",
+    "names",
+    "reminders",
+    "peers",
+    "tmux",
+)
 FEATURES = [import_module(f"{__name__}.{name}").install for name in NAMES]

@@ -39,3 +39,7 @@ def client_name() -> str:
         return f"{getpass.getuser()}@{socket.gethostname()}"
     except (KeyError, OSError):
         return socket.gethostname()
+
+
+# `roost env` sets it: an agent that has left its tab behind is to be listed all the same.
+OPTED_IN = "ROOST_ANYWHERE"

@@ -1,6 +1,7 @@
 """Work out which agent process ran a hook, and whether it is in the tab that the hook names."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,7 +9,8 @@ import psutil
 
 from roostd.brands import Brand
 from roostd.core.hook import Origin
-from roostd.core.model import Process
+from roostd.core.model import Pane, Process
+from roostd.system.user import OPTED_IN
 from roostd.terminal import processes
 from roostd.terminal.environment import SHELLS
 
@@ -55,6 +57,41 @@ def trace(
         )
     except (psutil.Error, OSError):
         return Origin(gone=True)
+
+
+def trace_elsewhere(brand: Brand, hook_pid: int | None, hint_pid: int) -> Origin:
+    """For an agent that may have no tab. With no `agent`, there is none to give a seat to."""
+    try:
+        chain = _above_hook(hook_pid) or processes.lineage(hint_pid)
+        if not chain or chain[0].status() == psutil.STATUS_ZOMBIE:
+            return Origin(gone=True)
+        command = tuple(chain[0].cmdline())
+        if (shared := brand.shared_server) and shared.argument in command[1:3]:
+            return Origin()
+        agent, *ancestors = map(processes.identity_of, chain)
+        variables = _values_of(brand.account_variables, chain[0])
+        return Origin(
+            agent, tuple(ancestors), in_foreground=True, command=command, variables=variables
+        )
+    except (psutil.Error, OSError):
+        return Origin(gone=True)
+
+
+def pane_of(source: Origin, pane_id: str, tmux: str) -> Pane | None:
+    """`tmux` is SOCKET,PID,SESSION. It counts only for a process below that server."""
+    socket, *numbers = tmux.rsplit(",", 2)
+    server = next((it for it in source.ancestors if [str(it.pid)] == numbers[:1]), None)
+    if server is None or not re.fullmatch(r"%[0-9]{1,10}", pane_id) or not socket.isprintable():
+        return None
+    return Pane(os.path.join(processes.cwd_of(server.pid) or "/", socket), server, pane_id)
+
+
+def has_opted_in(agent: Process) -> bool:
+    """Whether it has the variables of `roost env`."""
+    try:
+        return OPTED_IN in psutil.Process(agent.pid).environ()
+    except (psutil.Error, OSError):
+        return False
 
 
 def _above_hook(hook_pid: int | None) -> list[psutil.Process]:

@@ -9,6 +9,7 @@ from functools import partial
 
 from roost_protocol.client import Json
 from roost_protocol.mirror import ref_of
+from roost_protocol.ref import Ref
 from roostd import settings
 from roostd.ui import keys, model
 from roostd.ui.alerts import OuterAlerts
@@ -87,10 +88,16 @@ class App:
     def on_event(self, event: Json) -> None:
         stage, ref, data = self._stage, ref_of(event), event["data"]
         match event["event"]:
-            case "notification.fired" if not (ref in stage.panes and stage.window_focused):
+            case "notification.fired" if "agent" not in data:  # Else its row alerts.
                 name = model.name_of(tab) if (tab := self._link.fleet.tabs.get(ref)) else ref
-                self._alerts.send(ref, name, data)
-                self.say(f"● {name}: {data['body'] or data['title']}", "waiting", seconds=4)
+                self._alert(ref, name, data, shown_in=ref)
+            case "row.alerted":
+                row = self._link.fleet.rows.get(str(Ref(event["host"], data["row_id"])), {})
+                if alert := row.get("notification"):
+                    shown_in = row["tab_ref"] if row.get("in_view") else ""
+                    self._alert(row["ref"], model.name_of(row), alert, shown_in=shown_in)
+            case "row.removed":
+                self._alerts.forget(str(Ref(event["host"], data["row_id"])))
             case "tab.closed":
                 self._alerts.forget(ref)
             case "tab.shown":
@@ -99,6 +106,11 @@ class App:
                 self._onboarding.tell(data["host"].get("agent_hooks", {}), f" on {event['host']}")
             case "workspace.durability_changed":
                 self._warn(data["error"])
+
+    def _alert(self, ref: str, name: str, alert: Json, *, shown_in: str) -> None:
+        if not (shown_in in self._stage.panes and self._stage.window_focused):
+            self._alerts.send(ref, name, alert)
+            self.say(f"● {name}: {alert['body'] or alert['title']}", "waiting", seconds=4)
 
     def _name_problems(self, chosen: settings.Settings) -> None:
         """Only the first is spelled out, so that they cannot crowd out other messages."""
@@ -158,6 +170,6 @@ class App:
         self._view.draw()
         # Drawing gets at most half of the time, so that a flood leaves the rest for keys.
         self._next_frame = began + max(FRAME_SECONDS, 2 * (time.monotonic() - began))
-        tabs = self._link.fleet.tabs.values()
+        tabs = self._link.fleet.places()
         if latest := max((tab.get("lifecycle_since", 0) for tab in tabs), default=0):
             self._request_draw(1 if time.time() - latest < 60 else 15)

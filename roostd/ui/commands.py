@@ -46,7 +46,9 @@ class Commands:
 
     def jump_to_need(self) -> None:
         if needy := self.link.fleet.needy():
-            self.step(tab["ref"] for tab in needy)
+            focus, row = self._arrangement.focus, self.link.fleet.rows.get(self.stage.jumped_to)
+            start = row["ref"] if row and row["tab_ref"] in ("", focus) else focus
+            self.stage.show(model.step((tab["ref"] for tab in needy), start, 1))
         else:
             self.toasts.say("Nobody needs you.", "finished")
 
@@ -151,12 +153,12 @@ class Commands:
 
     def palette(self) -> None:
         fleet, needy = self.link.fleet, self.link.fleet.needy()
-        tabs = needy + [tab for tab in fleet.tabs.values() if tab not in needy]
+        tabs = needy + [tab for tab in (fleet.tabs | fleet.rows).values() if tab not in needy]
         choices = [_tab_choice(tab, self.stage.show) for tab in tabs]
         others = (command for command in COMMANDS if command.run is not Commands.palette)
         choices += [Choice(it.label, partial(it.run, self), it.key_label) for it in others]
         choices += self._new_tab_choices() if len(fleet.machines) > 1 else []
-        for label, _, trouble, _ in list(fleet.machines.values())[1:]:
+        for label, _, trouble, _, _ in list(fleet.machines.values())[1:]:
             verb = "connect" if trouble else "disconnect"
             lent = {"auth_sock": os.environ.get("SSH_AUTH_SOCK")} if trouble else {}
             act = partial(self.link.call, f"host.{verb}", id=label, **lent)

@@ -81,7 +81,7 @@ class Controls:
     def _list_key(self, key: str) -> None:
         stage = self._stage
         if key in LIST_STEPS:
-            stage.listing = model.step(stage.link.fleet.tabs, stage.listing, LIST_STEPS[key])
+            stage.listing = model.step(stage.link.fleet.listed(), stage.listing, LIST_STEPS[key])
         elif key in ("enter", "right", "l"):
             stage.show(stage.listing)
         elif key in ("esc", "q", "w"):

@@ -137,7 +137,7 @@ class DaemonLink:
             self._refresh.set(max(self._listed_at + REFRESH_SECONDS - monotonic(), 0))
 
     def _on_change(self) -> None:
-        for ref in [ref for ref in self._awaited if ref in self.fleet.tabs]:
+        for ref in [ref for ref in self._awaited if ref in (self.fleet.tabs | self.fleet.rows)]:
             self._awaited.pop(ref)(ref)
         self._listener.on_fleet()
 

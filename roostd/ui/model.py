@@ -22,8 +22,13 @@ class Fleet(Mirror):
         machine = self.machines.get(Ref.parse(ref).host)
         return machine.trouble if machine else ""
 
+    def listed(self) -> list[str]:
+        """The refs of the tabs, each with its rows, then of the rows that no tab shows."""
+        groups = ([tab, *self.rows_in(ref)] for ref, tab in self.tabs.items())
+        return [it["ref"] for group in (*groups, self.rows_in("")) for it in group]
+
     def inbox(self) -> list[Json]:
-        pending = [tab for tab in self.tabs.values() if "notification" in tab]
+        pending = [tab for tab in self.places() if "notification" in tab]
         return sorted(pending, key=lambda tab: -tab["notification"]["at"])
 
 

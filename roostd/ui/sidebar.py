@@ -68,7 +68,13 @@ def _lines(fleet: Fleet, selected: str, visible: list[str], *, every_detail: boo
             lines.append(_heading(project["name"], "bold", project["tabs"], stale))
             for tab in project["tabs"]:
                 detailed = every_detail or tab["state"] == "needs_input"
+                detailed = detailed and not fleet.rows_in(tab["ref"])  # They say it themselves.
                 lines += _tab_lines(tab, tab["ref"] == selected, tab["ref"] in visible, detailed)
+                lines += _row_lines(fleet.rows_in(tab["ref"]), selected, every_detail, "  ")
+        if outside := [row for row in fleet.rows_in("") if row["host"] == machine.label]:
+            lines += [Line()] * every_detail
+            lines.append(_heading("Outside any tab", "bold", outside, stale))
+            lines += _row_lines(outside, selected, every_detail, "")
     return lines
 
 
@@ -78,10 +84,20 @@ def _heading(name: str, style: str, tabs: list[Json], stale: bool) -> Line:
     return Line(((style, f" {name}"),), ((state, f" {count} "),))
 
 
-def _tab_lines(tab: Json, selected: bool, visible: bool, detailed: bool) -> list[Line]:
+def _row_lines(rows: list[Json], selected: str, every_detail: bool, indent: str) -> list[Line]:
+    lines = []
+    for it in rows:
+        detailed = every_detail or it["state"] == "needs_input"
+        lines += _tab_lines(it, it["ref"] == selected, False, detailed, indent)
+    return lines
+
+
+def _tab_lines(
+    tab: Json, selected: bool, visible: bool, detailed: bool, indent: str = ""
+) -> list[Line]:
     state, mark = model.mark_of(tab)
     state, base = "dim" if tab["stale"] else state, "selected" * selected
-    edge = ("accent" if selected else "line", "▎" if visible or selected else " ")
+    edge = ("accent" if selected else "line", ("▎" if visible or selected else " ") + indent)
     name_style = "dim" if tab["stale"] else "bold" * tab["has_notification"]
     active = tab["hook_active"] and tab["agent_lifecycle"] != "inactive"
     since = tab.get("lifecycle_since") if active else None

@@ -38,6 +38,8 @@ class Stage:
         self.scrollback: Scrollback | None = None
         # The tab under the cursor, while the list has the keyboard.
         self.listing = ""
+        # The tab or row that was last asked for.
+        self.jumped_to = ""
         # The prefix has been pressed.
         self.armed = False
         self.window_focused = True
@@ -74,6 +76,12 @@ class Stage:
         return self.arrangement.place(self.main_rect())
 
     def show(self, ref: str) -> None:
+        self.jumped_to = ref
+        if row := self.link.fleet.rows.get(ref):
+            # The daemon selects its pane, or says where an agent with no tab is.
+            self.link.call("tab.focus", tab_id=ref, quiet=True)
+            if not (ref := row["tab_ref"]):
+                return
         self.arrangement.show(ref)
         self.listing, self.scrollback = "", None
         if Ref.parse(ref).is_local:
@@ -111,7 +119,7 @@ class Stage:
         if fleet.tabs and not arrangement.root:
             self.show(next(ref for ref in nearest if ref in fleet.tabs))
         self._order = list(fleet.tabs)
-        self.listing = self.listing if self.listing in fleet.tabs else ""
+        self.listing = self.listing if self.listing in (fleet.tabs | fleet.rows) else ""
         self.arrange()
 
     def arrange(self, *, redraw: bool = True) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import sqlite3
@@ -199,7 +200,7 @@ def test_the_daemon_runs_with_no_feature(machine, tmp_path):
     for name in NAMES:
         shutil.rmtree(features / name)
     with (features / "__init__.py").open("r+") as listing:
-        text = listing.read().replace(repr(NAMES).replace("'", '"'), "()")
+        text = re.sub(r"NAMES = \(.*?\)", "NAMES = ()", listing.read(), flags=re.DOTALL)
         listing.seek(0)
         listing.write(text)
         listing.truncate()

@@ -68,9 +68,10 @@ def test_a_nested_agent_leaves_the_outer_one_its_tab(daemon, shell):
     assert "dropped: nested_claim" in story and "agent -p" not in story
 
 
-def test_an_agent_inside_tmux_is_put_on_no_tab(daemon):
+def test_an_agent_in_a_multiplexer_that_names_no_pane_is_put_on_no_tab(daemon):
     scripted.install(daemon)
-    daemon.type("1", f"{program('tmux')} -S {daemon.home}/tmux new-session {daemon.bin}/agent\r")
+    agent = f"env -u TMUX_PANE {daemon.bin}/agent"
+    daemon.type("1", f"{program('tmux')} -S {daemon.home}/tmux new-session {agent}\r")
     daemon.wait_text("1", " ready")
     assert not wait_for(lambda: (tab := daemon.tab("1")).get("dropped_reports") and tab)[
         "hook_active"
@@ -180,8 +181,9 @@ def test_doctor_warns_of_a_shared_server_only_while_one_runs(daemon):
     wait_for((daemon.home / "left").exists)
     assert not warned()
 
+    # It stands for a multiplexer whose panes we cannot tell apart.
     tmux = [program("tmux"), "-S", str(daemon.home / "tmux")]
-    daemon.run(*tmux, "new", "-d", "agent", **daemon.tab_env(tab))
+    daemon.run(*tmux, "new", "-d", "env -u TMUX_PANE agent", **daemon.tab_env(tab))
     wait_for(warned)
     daemon.run(*tmux, "kill-server")
     wait_for(lambda: not warned())

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from roost_protocol.ops.table import Id, Name, Params, Title, op
-from roost_protocol.shapes import Host, HostState, HostStatus, Project, Shape
+from roost_protocol.shapes import Host, HostState, HostStatus, Project, Row, Shape
 
 
 class HostResult(Shape):
@@ -107,11 +107,13 @@ class FleetHost(Shape):
     host: HostStatus
     stale: bool
     projects: list[Project]
+    rows: list[Row] = []
 
 
 class FleetListing(Shape):
     projects: list[Project]
     hosts: list[FleetHost]
+    rows: list[Row] = []
 
 
 @op("fleet.list", FleetListing, read_only=True)

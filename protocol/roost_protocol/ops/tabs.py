@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from roost_protocol import limits
 from roost_protocol.ops.table import Body, Count, Id, Params, PathText, Title, op
-from roost_protocol.shapes import Project, Shape, Tab, always
+from roost_protocol.shapes import Project, Row, Shape, Tab, always
 
 Columns = Annotated[int, Meta(ge=0, le=limits.MAX_COLUMNS)]
 Rows = Annotated[int, Meta(ge=0, le=limits.MAX_ROWS)]
@@ -40,6 +40,7 @@ class TabClose(Params):
 class Listing(Shape):
     projects: list[Project]
     revision: int = always(0)
+    rows: list[Row] = []
 
 
 @op("tab.list", Listing, read_only=True)

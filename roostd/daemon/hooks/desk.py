@@ -15,8 +15,8 @@ from roostd.core.advice import DEAF, SILENCE, Advice, Hearing, merge
 from roostd.core.agent import Agent
 from roostd.core.hook import Hook, Origin
 from roostd.core.model import TabState
-from roostd.core.workspace import Workspace
-from roostd.daemon.hooks.spool import Spool, Spooled
+from roostd.core.workspace import Workspace, is_seat
+from roostd.daemon.hooks.spool import SEATS, Spool, Spooled
 from roostd.daemon.server.ops import handler
 from roostd.settings import Settings
 
@@ -29,7 +29,7 @@ MAX_HELD_ANSWERS = 64
 
 @dataclass(frozen=True)
 class Occasion:
-    """A hook from the agent that owns a tab. A Stop comes before it is applied; the rest, after."""
+    """A hook from a tab's or a seat's owner. A Stop comes before it is applied; the rest, after."""
 
     hook: Hook
     payload: Json
@@ -71,10 +71,10 @@ class Desk:
         self, entry: Spooled, brand: Brand, hook: Hook, payload: Json, origin: Origin, agent: Agent
     ) -> Advice:
         event, chosen = text(payload, "hook_event_name"), settings.load()
-        waits = "tool_name" not in payload or entry.tab_id in (self._asking or ())
+        waits = "tool_name" not in payload or entry.asker in (self._asking or ())
         listens = waits and entry.fresh and psutil.pid_exists(entry.pid)
         hearing = brand.answers.hearing(event) if listens and hook.subagent is None else DEAF
-        tab = self._workspace.tab(agent.tab_id)
+        tab = self._workspace.place(agent.tab_id)
         occasion = Occasion(hook, payload, origin, brand, tab, agent, hearing, chosen, time.time())
         pieces = self._unheard(hook.session_id) if hearing.context else []
         for adviser in self.advisers:
@@ -103,6 +103,7 @@ class Desk:
         """An adviser calls this when its `tabs_to_ask` changes between hooks."""
         chosen = chosen or settings.load()
         asking = set().union(*(adviser.tabs_to_ask(chosen) for adviser in self.advisers))
+        asking = {SEATS if is_seat(it) else it for it in asking}
         if asking != self._asking:
             self._asking = asking
             self._spool.answer_tool_hooks(asking)

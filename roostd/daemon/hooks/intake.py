@@ -12,14 +12,15 @@ from roostd.brands import BRANDS, Brand, payload
 from roostd.brands.base import Json
 from roostd.core.agent import Agent
 from roostd.core.hook import Hook, Moment, Origin
-from roostd.core.model import Process
+from roostd.core.model import Process, Seat, TabState
 from roostd.core.signals import process
 from roostd.core.signals.hook import CLAIMING, is_current, take_hook
 from roostd.daemon.hooks.desk import Desk
 from roostd.daemon.hooks.placing import place
+from roostd.daemon.hooks.seating import Seated, Seating
 from roostd.daemon.hooks.spool import Spool, Spooled
 from roostd.daemon.hooks.transcripts import Transcripts
-from roostd.daemon.tabs.live_tab import LiveTab, Terminals
+from roostd.daemon.tabs.live_tab import Terminals
 from roostd.system import limits
 from roostd.system.loop import Debounce
 from roostd.terminal.origin import Misplaced
@@ -47,6 +48,7 @@ class Intake:
     ) -> None:
         self._terminals, self._reactor = terminals, terminals.reactor
         self.spool, self._desk, self._transcripts = spool, desk, transcripts
+        self.seating = Seating(self._reactor)
         self.tallies = self._reactor.table("hook_tally", HookTally)
         self.overflowed_at: float | None = None
         self._unpaired: deque[tuple[int, bool]] = deque(maxlen=MAX_UNPAIRED_HOOKS)
@@ -88,7 +90,7 @@ class Intake:
                     agent = self._departed.pop()
                     if agent.id in reactor.workspace.agents.live:
                         process.take_exit(
-                            reactor.status(reactor.workspace.tab(agent.tab_id)), agent
+                            reactor.status(reactor.workspace.place(agent.tab_id)), agent
                         )
         finally:
             self._reading = False
@@ -105,14 +107,23 @@ class Intake:
         hook = payload.read_hook(brand, fields, entry.argument) if brand and fields else None
         if brand is None or fields is None or hook is None or self._is_twin(entry):
             return
+        if seated := self.seating.find(entry, brand, hook):
+            self._take_seated(seated, entry, brand, hook, fields)
+            return
         placed = place(self._terminals, entry, brand, hook)
+        if isinstance(placed, Misplaced) and placed.server:
+            if seated := self.seating.find(entry, brand, hook, strayed=True):
+                self._take_seated(seated, entry, brand, hook, fields)
+                return
         live, origin = (None, Origin()) if isinstance(placed, Misplaced) else placed
         # The tab's output comes first, or a prompt mark from before the agent would wipe its claim.
         with self._reactor.apply(live.id if live else ""):
-            tally = self.tallies.put(brand.name, self.tallies.get(brand.name) or HookTally())
-            tally.last_fired_at = time.time()
+            tally = self._count(brand)
             if live:
-                self._apply(live, entry, brand, hook, fields, origin)
+                if hook.moment not in CLAIMING and entry.fresh:
+                    live.follow_foreground()  # After `fg`, an agent may stop before it prints.
+                live.hooked_in_gap = True
+                self._apply(live.tab, entry, brand, hook, fields, origin)
             elif isinstance(placed, Misplaced):
                 if placed.server:
                     tally.misplaced = 1 + tally.misplaced * (tally.process == placed.server)
@@ -121,17 +132,31 @@ class Intake:
                     status = self._reactor.status(named, "hook")
                     status.drop(hook.source, hook.session_id, "claim", "outside_tab")
 
-    def _apply(
-        self, live: LiveTab, entry: Spooled, brand: Brand, hook: Hook, fields: Json, origin: Origin
+    def _take_seated(
+        self, seated: Seated, entry: Spooled, brand: Brand, hook: Hook, fields: Json
     ) -> None:
-        if hook.moment not in CLAIMING and entry.fresh:
-            live.follow_foreground()  # After `fg`, an agent may stop before it prints anything.
-        live.hooked_in_gap, owner, is_stop = True, live.agent, hook.moment is Moment.STOP
+        seat, origin = seated
+        with self._reactor.apply():
+            self._count(brand)
+            if seat:
+                place = self.seating.open(seat, hook) if isinstance(seat, Seat) else seat
+                self._apply(place, entry, brand, hook, fields, origin)
+
+    def _count(self, brand: Brand) -> HookTally:
+        tally = self.tallies.put(brand.name, self.tallies.get(brand.name) or HookTally())
+        tally.last_fired_at = time.time()
+        return tally
+
+    def _apply(
+        self, tab: TabState, entry: Spooled, brand: Brand, hook: Hook, fields: Json, origin: Origin
+    ) -> None:
+        status = self._reactor.status(tab)
+        owner, is_stop = status.agent, hook.moment is Moment.STOP
         if is_stop and owner and is_current(owner, hook, origin):
             # A feature may send it back to work.
             if self._desk.consult(entry, brand, hook, fields, origin, owner).keep_going:
                 hook = replace(hook, moment=Moment.CONTINUE)
-        if (agent := take_hook(self._reactor.status(live.tab), hook, origin)) is None:
+        if (agent := take_hook(status, hook, origin)) is None:
             return
         if origin.gone and not entry.fresh and agent.process is None:
             self._departed.append(agent)

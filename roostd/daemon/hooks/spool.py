@@ -22,6 +22,9 @@ TORN_SECONDS = 5.0
 # Past this age a hook has given up waiting, and its pid may be another process's.
 LIVE_SECONDS = 1.0
 VITAL_MOMENTS = ("start", "prompt", "dialog", "stop", "failure", "interrupt", "end")
+NO_TAB = "0"
+# A hook does not know its seat, so all seats' tool hooks wait for an answer if one's must.
+SEATS = "seats"
 OUT_OF_DESCRIPTORS = (errno.EMFILE, errno.ENFILE)
 # Each sets a process's `name` and `parent`. The first starts no program.
 LOOK_IN_PROC = """look_at() {
@@ -48,6 +51,14 @@ class Spooled:
     agent: str
     argument: str
     payload: bytes
+    # $TMUX_PANE and $TMUX, which may be only inherited.
+    pane: str = ""
+    tmux: str = ""
+
+    @property
+    def asker(self) -> str:
+        """The name by which its script asks whether a tool hook is to wait for an answer."""
+        return SEATS if self.pane or self.tab_id == NO_TAB else self.tab_id
 
 
 class Spool:
@@ -59,8 +70,13 @@ class Spool:
         self.script = run_dir / "agent-hook"
         self._ask_py = (HOOK_FILES / "ask.py").read_bytes()
         self._template = self._script_template(socket)
+        self._keeper_pid = os.getpid()
         self.bell = os.open(os.devnull, os.O_RDONLY)
         self.make()
+
+    def keep_while(self, keeper_pid: int) -> None:
+        """Hooks from outside any tab are spooled only while this process runs."""
+        self._keeper_pid = keeper_pid
 
     def make(self) -> None:
         """Make whatever is missing. `bell` keeps its number."""
@@ -69,6 +85,7 @@ class Spool:
         try:
             state_files.replace_file(self.folder / "ask.py", self._ask_py, 0o700)
             text = self._template.replace("@VITAL@", "\n".join(map(_vital_case, BRANDS.values())))
+            text = text.replace("@KEEPER@", str(self._keeper_pid))
             state_files.replace_file(self.script, os.fsencode(text), 0o700)
         except OSError as error:
             log.warning("cannot write the hook script: %s", error)
@@ -132,11 +149,15 @@ class Spool:
                 self.done(path)
             return None
         header, _, payload = content[:-1].partition(b"\n")
-        match header.decode(errors="replace").split():
-            case [pid, hint, tab_id, agent, argument] if pid.isdecimal() and hint.isdecimal():
+        match os.fsdecode(header).split(maxsplit=6):
+            case [pid, hint, tab_id, agent, argument, *tmux] if (
+                pid.isdecimal() and hint.isdecimal()
+            ):
                 argument = "" if argument == "-" else argument
                 fresh = age < LIVE_SECONDS
-                return Spooled(path, int(pid), fresh, int(hint), tab_id, agent, argument, payload)
+                return Spooled(
+                    path, int(pid), fresh, int(hint), tab_id, agent, argument, payload, *tmux
+                )
         self.done(path)
         return None
 
@@ -144,6 +165,7 @@ class Spool:
         values = {
             "SPOOL": self.folder,
             "SOCKET": socket,
+            "SEATS": SEATS,
             # Not the virtual environment's link: an upgrade may replace that for a moment.
             "PYTHON": os.path.realpath(sys.executable),
             "MAX_BYTES": limits.MAX_HOOK_PAYLOAD_BYTES,

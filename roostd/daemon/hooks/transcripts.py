@@ -6,12 +6,13 @@ from functools import partial
 
 import trio
 
-from roost_protocol.events import TabClosed
+from roost_protocol.events import RowRemoved, TabClosed
 from roost_protocol.ref import Ref
 from roostd.brands import BRANDS, Brand, payload
 from roostd.brands.base import Json
 from roostd.core import reconcile
 from roostd.core.agent import Agent
+from roostd.core.model import TabState
 from roostd.core.turns import key_of
 from roostd.daemon.tabs.live_tab import LiveTab, Terminals
 from roostd.system.loop import Debounce
@@ -48,6 +49,7 @@ class Transcripts:
         self._seen: dict[str, tuple[str, int]] = {}
         terminals.on_settled.append(self._on_settled)
         self._reactor.listen(TabClosed, lambda it, host: self._forget(str(Ref(host, it.tab_id))))
+        self._reactor.listen(RowRemoved, lambda it, host: self._forget(str(Ref(host, it.row_id))))
 
     def fetch_reply(self, brand: Brand, agent: Agent, stop: Json) -> None:
         key, path = (agent.tab_id, agent.session.last_turn), agent.session.transcript
@@ -73,20 +75,22 @@ class Transcripts:
         return self._reactor.stored_text("reply", key_of(tab_id, number))
 
     def _on_settled(self, live: LiveTab) -> None:
-        if live.agent and live.agent.open_turn:
-            self._look_for_interrupt(live)
-            again = partial(self._look_for_interrupt, live)
-            look = Debounce(self._reactor.loop, SECOND_LOOK_SECONDS, again)
-            self._looks.setdefault(live.id, look).postpone()
+        for tab in (live.tab, *self._reactor.workspace.seats_in(live.id)):
+            if (agent := self._reactor.status(tab).agent) and agent.open_turn:
+                self._look_for_interrupt(tab)
+                again = partial(self._look_for_interrupt, tab)
+                look = Debounce(self._reactor.loop, SECOND_LOOK_SECONDS, again)
+                self._looks.setdefault(tab.wire.id, look).postpone()
 
-    def _look_for_interrupt(self, live: LiveTab) -> None:
-        with self._reactor.apply(live.id):
-            if (agent := live.agent) is None or not agent.present or agent.terminal.state:
+    def _look_for_interrupt(self, tab: TabState) -> None:
+        with self._reactor.apply(tab.wire.id):
+            status = self._reactor.status(tab)
+            if (agent := status.agent) is None or not agent.present or agent.terminal.state:
                 return
-            brand, turn = BRANDS.get(agent.source), self._turns.find(live.id, agent.open_turn)
+            brand, turn = BRANDS.get(agent.source), self._turns.find(tab.wire.id, agent.open_turn)
             if brand and brand.interrupted_in and turn and self._has_grown(agent):
                 if brand.interrupted_in(last_records(agent.session.transcript), turn.started_at):
-                    reconcile.silently_interrupted(self._reactor.status(live.tab), agent)
+                    reconcile.silently_interrupted(status, agent)
 
     def _has_grown(self, agent: Agent) -> bool:
         path, seen = agent.session.transcript, self._seen.get(agent.tab_id)

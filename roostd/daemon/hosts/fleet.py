@@ -151,7 +151,10 @@ class Fleet:
                     case events.NotificationFired(tab_id) if tab_id in link.mirror.tabs:
                         known[tab_id] = event.data.generation
                         self._saved.put(link.host.id, saved)
-                    case events.TabClosed(tab_id):
+                    case events.RowChanged(row) if row.notification:
+                        known[row.id] = row.notification.generation
+                        self._saved.put(link.host.id, saved)
+                    case events.TabClosed(tab_id) | events.RowRemoved(tab_id):
                         known.pop(tab_id, None)
             if batch:
                 self._last_heard.note_change(link)
@@ -160,14 +163,15 @@ class Fleet:
     def _alert_for_the_gap(self, link: Link, saved: SavedHost) -> None:
         """Alert for what is pending now and arose while we were away, and for nothing older."""
         known, saved.generations = saved.generations, {}
-        for tab in filter(None, map(link.tab, link.mirror.tabs)):
+        for tab in filter(None, map(link.tab, [*link.mirror.tabs, *link.mirror.rows])):
             if pending := tab.notification:
                 saved.generations[tab.id] = generation = pending.generation
                 if known is not None and known.get(tab.id) != generation:
                     fired = events.NotificationFired(
-                        tab.id, pending.title, pending.body, generation
+                        tab.id, pending.title, pending.body, generation, pending.agent
                     )
-                    self._publish(link, fired)
+                    is_row = tab.id in link.mirror.rows
+                    self._publish(link, events.RowAlerted(tab.id) if is_row else fired)
 
     def _publish(self, link: Link, data: events.EventData) -> None:
         self._reactor.relay(link.host.label, [events.Event(data.NAME, data)])

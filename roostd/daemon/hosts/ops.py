@@ -4,6 +4,7 @@ from roost_protocol import RoostError
 from roost_protocol.ops import hosts as ops
 from roost_protocol.ops.table import Empty
 from roost_remote.transport import Login
+from roostd.core import seats
 from roostd.daemon.hosts import routing
 from roostd.daemon.hosts.fleet import Fleet
 from roostd.daemon.hosts.login import LoginSession
@@ -77,5 +78,9 @@ class HostOps:
         links = self._fleet.links.values()
         return ops.FleetListing(
             list(self._reactor.workspace.projects.values()),
-            [ops.FleetHost(link.status, not link.connected, link.projects()) for link in links],
+            [
+                ops.FleetHost(link.status, not link.connected, link.projects(), link.rows())
+                for link in links
+            ],
+            seats.rows(self._reactor.workspace),
         )

@@ -46,6 +46,8 @@ class Terminals:
     on_settled: list[Callable[["LiveTab"], None]] = field(default_factory=list)
     # Before a tab whose program did not survive gets a new shell.
     on_reopening: list[Callable[[TabState], None]] = field(default_factory=list)
+    # The user wants to see this seat's agent.
+    on_jump: list[Callable[[TabState], None]] = field(default_factory=list)
 
     def look_again(self) -> None:
         """As if each tab had written."""

@@ -8,6 +8,7 @@ from roost_protocol.ops import session
 from roost_protocol.ops import tabs as ops
 from roost_protocol.ops.table import Empty
 from roost_protocol.ref import LOCAL, Ref
+from roostd.core import seats
 from roostd.daemon.hosts.fleet import Fleet
 from roostd.daemon.server.connection import Connection
 from roostd.daemon.server.ops import DONE, handler
@@ -35,7 +36,8 @@ class TabOps:
 
     @handler
     def list_tabs(self, params: ops.TabList) -> ops.Listing:
-        return ops.Listing(list(self._workspace.projects.values()), self._reactor.bus.revision)
+        projects, rows = list(self._workspace.projects.values()), seats.rows(self._workspace)
+        return ops.Listing(projects, self._reactor.bus.revision, rows)
 
     @handler
     def write(self, params: ops.TabWrite) -> Empty:
@@ -62,7 +64,7 @@ class TabOps:
 
     @handler
     def focus(self, params: ops.TabFocus) -> ops.PreviousFocus:
-        tab = self._workspace.tab(params.tab_id)
+        tab = self._workspace.tab(self._jump(params.tab_id))
         previous = ops.PreviousFocus(
             self._workspace.selection.project_id, self._workspace.selection.tab_id
         )
@@ -70,15 +72,24 @@ class TabOps:
         self._workspace.clear_notification(tab)
         tab.wire.last_active = int(time.time())
         if not params.quiet:
-            self.show(ops.UiShow(params.tab_id))
+            self.show(ops.UiShow(tab.wire.id))
         return previous
 
     @handler
     def show(self, params: ops.UiShow) -> Empty:
         ref = Ref.parse(params.ref)
         shown = self._workspace.tab_id_of(ref.agent_id) if ref.is_local and ref.agent_id else ref
-        self._reactor.relay(LOCAL, [Event(TabShown.NAME, TabShown(str(shown)))])
+        self._reactor.relay(LOCAL, [Event(TabShown.NAME, TabShown(self._jump(str(shown))))])
         return DONE
+
+    def _jump(self, place_id: str) -> str:
+        """The tab to show for this place. For a seat, its pane is selected."""
+        if (place := self._workspace.seats.get(place_id)) is None or place.seat is None:
+            return place_id
+        self._workspace.clear_notification(place)
+        for listener in self._tabs.terminals.on_jump:
+            listener(place)
+        return place.seat.tab_id or place_id
 
     @handler
     def set_title(self, params: ops.TabSetTitle) -> Empty:
@@ -94,7 +105,7 @@ class TabOps:
     def clear_notification(self, params: ops.TabClearNotification) -> ops.Cleared:
         return ops.Cleared(
             self._workspace.clear_notification(
-                self._workspace.tab(params.tab_id), params.generation
+                self._workspace.place(params.tab_id), params.generation
             )
         )
 

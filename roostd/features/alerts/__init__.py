@@ -7,9 +7,11 @@ from roost_protocol import RoostError, events
 from roost_protocol.ops.table import Empty
 from roost_protocol.ops.tabs import ClientView
 from roost_protocol.ref import Ref
-from roost_protocol.shapes import Tab
+from roost_protocol.shapes import Row, Tab
 from roost_remote.failures import LinkFailure
 from roost_remote.link import Link
+from roostd.core.seats import row_of
+from roostd.core.workspace import is_seat
 from roostd.daemon.feature import DONE, Caller, Context, handler
 from roostd.features.alerts.notifier import Notifier
 from roostd.system.allowance import Allowance
@@ -32,8 +34,10 @@ class Alerts:
         # Those with an alert that waits for its allowance to grow.
         self._deferred: set[Ref] = set()
         listen = context.reactor.listen
-        listen(events.NotificationFired, lambda it, host: self._alert(Ref(host, it.tab_id)))
+        listen(events.NotificationFired, self._on_fired)
         listen(events.TabClosed, lambda it, host: self._allowances.pop(Ref(host, it.tab_id), None))
+        listen(events.RowAlerted, lambda it, host: self._alert(Ref(host, it.row_id)))
+        listen(events.RowRemoved, lambda it, host: self._allowances.pop(Ref(host, it.row_id), None))
 
     @handler
     def view(self, params: ClientView, caller: Caller) -> Empty:
@@ -43,13 +47,18 @@ class Alerts:
             self._mark_seen(ref)
         return DONE
 
+    def _on_fired(self, fired: events.NotificationFired, host: str) -> None:
+        if not is_seat(fired.tab_id):  # Its row alerts, as a host's does.
+            self._alert(Ref(host, fired.tab_id))
+
     def _alert(self, ref: Ref) -> None:
         """Deliver the tab's pending notification, if the user has not seen it by then."""
         if (tab := self._tab(ref)) is None or tab.notification is None:
             return
-        if any(ref in refs for refs in self._views.values()):
+        screen = Ref(ref.host, tab.tab or "") if isinstance(tab, Row) and tab.in_view else ref
+        if any(screen in refs for refs in self._views.values()):
             self._mark_seen(ref)
-        elif ref not in self._deferred:
+        elif ref not in self._deferred and not tab.notification.agent:  # A row delivers its own.
             allowance = self._allowances.setdefault(ref, Allowance(ALERT_BURST, SECONDS_PER_ALERT))
             if wait := allowance.take():
                 self._deferred.add(ref)
@@ -73,7 +82,7 @@ class Alerts:
         if link := self._link(ref):
             self._reactor.loop.spawn(partial(clear, link, tab.notification.generation))
         else:
-            self._reactor.workspace.clear_notification(self._reactor.workspace.tab(ref.name))
+            self._reactor.workspace.clear_notification(self._reactor.workspace.place(ref.name))
 
     def _link(self, ref: Ref) -> Link | None:
         return next((link for link in self._links.values() if link.host.label == ref.host), None)
@@ -81,4 +90,5 @@ class Alerts:
     def _tab(self, ref: Ref) -> Tab | None:
         if link := self._link(ref):
             return link.tab(ref.name)
-        return tab.wire if (tab := self._reactor.workspace.tabs.get(str(ref))) else None
+        place = self._reactor.workspace.find_place(str(ref))
+        return (row_of(place) if place.seat else place.wire) if place else None

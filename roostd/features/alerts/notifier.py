@@ -10,7 +10,7 @@ import trio
 from msgspec import json
 
 from roost_protocol.ref import Ref
-from roost_protocol.shapes import Notification, Tab
+from roost_protocol.shapes import Notification, Row, Tab
 from roostd import settings
 from roostd.core.workspace import summary
 from roostd.system.loop import Loop
@@ -41,7 +41,7 @@ class Notifier:
             alert = {
                 "ref": str(ref),
                 "host": ref.host,
-                "tab_id": tab.id,
+                "tab_id": tab.tab if isinstance(tab, Row) else tab.id,
                 "tab_title": name,
                 "agent": tab.ownership.source if tab.ownership else None,
                 "lifecycle": tab.agent_lifecycle,

@@ -8,6 +8,7 @@ from roost_protocol.ops import turns as ops
 from roost_protocol.ref import LOCAL, Ref
 from roost_protocol.shapes import Turn
 from roostd.core.agent import Agent, State
+from roostd.core.workspace import is_seat
 from roostd.daemon.feature import Context, handler
 from roostd.features.driving import looking
 from roostd.features.driving.drafts import Drafts
@@ -38,11 +39,18 @@ class Driving:
     @handler
     async def prompt(self, params: ops.TabPrompt) -> ops.TurnNumber:
         tab_id, agent = self._subject(params.tab_id)
+        if tab_id in self._workspace.seats:
+            where = self._workspace.whereabouts(tab_id)
+            raise RoostError(
+                "not-supported", f"{tab_id} cannot be typed into, so nothing was typed. {where}"
+            )
         try:
             live = self._terminals.live(tab_id)
             if tab_id not in self._senders:
                 typist = Typist(self._reactor, live, self._drafts, self._receipts)
-                self._senders[tab_id] = Senders(live, looking.Lookout(live, self._drafts), typist)
+                self._senders[tab_id] = Senders(
+                    live, looking.Lookout(live, self._drafts), typist, self._workspace
+                )
             turn = await self._senders[tab_id].deliver(params, agent)
         except RoostError as error:
             raise (
@@ -59,6 +67,9 @@ class Driving:
     @handler
     async def current(self, params: ops.TurnCurrent) -> ops.TurnNumber:
         tab_id, agent = self._subject(params.tab_id)
+        if agent is None and (guests := self._workspace.guests_of(tab_id)):
+            refs = ", ".join(guest.ref for guest in guests)
+            raise RoostError("ambiguous-target", f"tab {tab_id} shows tmux: name an agent ({refs})")
         while live := self._terminals.running.get(tab_id):
             with self._reactor.apply(tab_id):
                 queued = tab_id in self._senders and self._senders[tab_id].busy
@@ -96,7 +107,9 @@ class Driving:
         last = agent or self._workspace.agents.newest_in(tab_id)
         status = last and last.exit_status
         how = "" if status is None else f" with exit status {status}; see `roost read {tab_id}`"
-        return RoostError(code, f"the agent in tab {tab_id} has gone{how}")
+        return RoostError(
+            code, f"{tab_id if is_seat(tab_id) else f'the agent in tab {tab_id}'} has gone{how}"
+        )
 
     def _subject(self, name: str) -> tuple[str, Agent | None]:
         """The tab's id, and the agent too if that is what was named."""
@@ -112,7 +125,7 @@ class Driving:
     def _has_left(self, tab_id: str) -> bool:
         """Whether the tab's last agent has exited, with no other on its way."""
         if (live := self._terminals.running.get(tab_id)) is None:
-            return True
+            return tab_id not in self._workspace.seats
         if live.agent:
             return live.agent.state is State.ENDED
         last = self._workspace.agents.newest_in(tab_id)

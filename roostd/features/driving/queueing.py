@@ -9,11 +9,13 @@ import trio
 from roost_protocol import RoostError
 from roost_protocol.ops.turns import TabPrompt
 from roostd.core.agent import Agent
+from roostd.core.workspace import Workspace
 from roostd.daemon.feature import LiveTab
 from roostd.features.driving.looking import Lookout
 from roostd.features.driving.sight import present_agent
 from roostd.features.driving.submitting import LOOK_SECONDS
 from roostd.features.driving.typing import Typist
+from roostd.terminal import tmux
 
 QUEUED_LOOK_SECONDS = 0.25
 MAX_QUEUED_PROMPTS = 100
@@ -34,7 +36,10 @@ DELAYS = {
 
 
 class Senders:
-    def __init__(self, live: LiveTab, lookout: Lookout, typist: Typist) -> None:
+    def __init__(
+        self, live: LiveTab, lookout: Lookout, typist: Typist, workspace: Workspace
+    ) -> None:
+        self._workspace = workspace
         self._live, self._lookout, self._typist = live, lookout, typist
         # Forced prompts queue apart, so that they pass a sender that waits at a dialog.
         self._queues: dict[bool, deque[trio.Event]] = {False: deque(), True: deque()}
@@ -75,12 +80,21 @@ class Senders:
         with self._typist.looking():
             if agent and (agent.end or present_agent(self._live) not in (None, agent)):
                 raise RoostError("no-agent", f"{agent.ref} no longer has tab {agent.tab_id}")
+            self._refuse_tmux(request)
             if self._live.pasting is not None:
                 return "working"
             found = None if request.force else self._lookout.obstacle(when_idle=request.when_idle)
         if found == "no-agent" or (found in REFUSALS and not request.when_idle):
             raise RoostError(CODES.get(found, found), f"tab {request.tab_id} {REFUSALS[found]}")
         return found
+
+    def _refuse_tmux(self, request: TabPrompt) -> None:
+        """Keys would go to whichever pane is active, which can change between two of them."""
+        guests = self._workspace.guests_of(self._live.id)
+        if guests or (not request.force and tmux.is_client(self._live.foreground_command())):
+            ways = "".join(f". {self._workspace.whereabouts(it.tab_id)}" for it in guests)
+            problem = f"tab {self._live.id} shows tmux, where any pane might get the text"
+            raise RoostError("no-agent", f"{problem}; nothing was typed{ways}")
 
 
 @contextmanager

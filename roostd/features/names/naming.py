@@ -166,10 +166,10 @@ class Names(Adviser):
         return name
 
     def _relabel(self, tab_id: str) -> None:
-        if tab := self._workspace.tabs.get(tab_id):
+        if tab := self._workspace.find_place(tab_id):
             shown = tab.wire.ownership
             owner = self.holdings.get(f"{shown.source}:{shown.session_id}") if shown else None
-            name = owner.name if owner and not owner.benched else None
+            name = owner.name if owner and not owner.benched and owner.tab_id == tab_id else None
             if tab.wire.session_name == name:
                 return
             tab.wire.session_name = name

@@ -118,9 +118,9 @@ class Peers(Adviser):
         return [peer for peer in self.all.values() if not peer.closed and self.runs(peer)]
 
     def label(self, peer: Peer) -> str:
-        tab = self._workspace.tabs.get(peer.tab_id) if self.runs(peer) else None
+        tab = self._workspace.find_place(peer.tab_id) if self.runs(peer) else None
         name = one_line((tab and tab.wire.session_name) or peer.slug or peer.agent, MAX_LABEL_CHARS)
-        return f"{name} (tab {peer.tab_id})" if tab else name
+        return f"{name} ({'' if tab.seat else 'tab '}{peer.tab_id})" if tab else name
 
     def overlaps(self, now: float) -> Iterator[tuple[Peer, Peer, list[Spot]]]:
         holders = [(peer, held) for peer in self.live() if (held := peer.holdings(now))]
@@ -164,10 +164,11 @@ class Peers(Adviser):
         for one, other, spots in self.overlaps(now):
             company.setdefault(one.tab_id, []).append((other, spots))
             company.setdefault(other.tab_id, []).append((one, spots))
-        for tab_id, tab in self._workspace.tabs.items():
+        for tab_id, tab in (self._workspace.tabs | self._workspace.seats).items():
             line = self._overlap_line(company[tab_id]) if tab_id in company else None
             if line != tab.wire.overlaps:
                 tab.wire.overlaps = line
+                self._workspace.save(tab)
                 self._workspace.changes.emit(events.OverlapsChanged(tab_id, line))
         if company and not self._awaits_lapse:
             # One wake-up, for when the oldest edit stops counting.

@@ -40,6 +40,14 @@ while [ $kind != tool ] && look_at "$pid"; do
 done
 
 leave() { echo '{}'; exit 0; }
+# Outside a tab, weeks may pass before the next daemon, and payloads hold prompts.
+[ -n "$ROOST_TAB_ID" ] || kill -0 @KEEPER@ || leave
+asker=${ROOST_TAB_ID:-@SEATS@} pane=
+case $TMUX_PANE$TMUX in
+*'
+'*) ;;
+%*) asker=@SEATS@ pane=" $TMUX_PANE $TMUX" ;;
+esac
 [ -d "$D/queue" ] || mkdir -p "$D/queue"
 set -- "$D"/queue/1*
 queued=$#
@@ -54,10 +62,10 @@ if [ $queued -ge @MAX_TOOL_HOOKS@ ]; then
         rm -- "$1" || [ $queued -lt $room ] || leave
     fi
 fi
-printf '%s\n%s\0' "$$ $hint ${ROOST_TAB_ID:-0} $agent $argument" "$payload" \
+printf '%s\n%s\0' "$$ $hint ${ROOST_TAB_ID:-0} $agent $argument$pane" "$payload" \
     >"$D/queue/$((last + 1)).$$.$kind" || leave
 
-if [ $answered != tool ] || [ -e "$D/ask/$ROOST_TAB_ID" ]; then
+if [ $answered != tool ] || [ -e "$D/ask/$asker" ]; then
     [ -x @PYTHON@ ] && [ -f "$D/ask.py" ] && exec @PYTHON@ -IS "$D/ask.py" @SOCKET@
 fi
 echo 1<>"$D/bell"
