@@ -7,8 +7,8 @@ rules that match, `waiting` comes before `working`, that before an ending (`limi
 Text stays on a screen after it has stopped being true. So in the `bottom` region a match is old if:
 
 - it is a dialog, with a `ready` or `working` match below it, or many rows of text;
-- it is `working`, with other text below it and then a `ready` match on the cursor's last row;
-- it is `ready`, and a program that prints line by line has gone on printing.
+- the program prints line by line, and has since shown its prompt, with or without typed text;
+- it is `ready`, and such a program has gone on printing.
 
 The core tells an earlier turn's ending from a new one, since that needs a memory.
 """
@@ -28,6 +28,7 @@ MAX_RULES = 128
 MAX_PATTERN_CHARS = 512
 BOTTOM_ROWS = 15
 MAX_ROWS_BELOW_DIALOG, MAX_ROWS_BELOW_PROMPT = 6, 2
+MAX_PROMPT_WORDS = 4
 PRECEDENCE: tuple[Seen, ...] = ("waiting", "working", "limited", "failed", "interrupted", "ready")
 TOO_SLOW = "a pattern took too long"
 _TEXT = re.compile(r"[^\s─-▟]")
@@ -98,7 +99,9 @@ class Reading(NamedTuple):
 def read_screen(rules: Sequence[Rule], view: View, title: str) -> Reading:
     found = [_try(rule, view, title) for rule in rules if not rule.disabled]
     matches = [it for it in found if not it.miss]
-    return Reading([it._replace(miss=it.miss or _age(it, matches, view)) for it in found], view)
+    prompts = _prompt_rows([it.rule for it in found], view) if matches else []
+    aged = [it._replace(miss=it.miss or _age(it, matches, prompts, view)) for it in found]
+    return Reading(aged, view)
 
 
 def _try(rule: Rule, view: View, title: str) -> Finding:
@@ -138,26 +141,40 @@ def _region(rule: Rule, view: View, title: str) -> tuple[int, str]:
     return top, "\n".join(rows).rstrip("\n")
 
 
-def _age(found: Finding, matches: list[Finding], view: View) -> str:
+def _age(found: Finding, matches: list[Finding], prompts: list[int], view: View) -> str:
     """Why a match is only old text."""
     if found.rule.region != "bottom":
         return ""
-    below = _text_rows(view, found.row + 1)
-    lower = [it for it in matches if it.row > found.row]
-    prints_lines = view.cursor_shows and not _text_rows(view, view.row + 1)
-    match found.rule.state:
-        case "waiting":
-            if newer := [it for it in lower if it.rule.state in ("ready", "working")]:
-                return f"it is old: rule `{newer[0].rule.id}` matches below it"
-            is_old = len(below) > MAX_ROWS_BELOW_DIALOG
-        case "working":
-            prompts = [it for it in lower if it.rule.state == "ready" and it.row in below[-1:]]
-            is_old = prints_lines and bool(prompts) and len(below) > 1
-        case "ready":
-            is_old = prints_lines and len(below) > MAX_ROWS_BELOW_PROMPT
-        case _:
-            is_old = False
-    return f"it is old: {len(below)} rows of text are below it" if is_old else ""
+    state, below = found.rule.state, _text_rows(view, found.row + 1)
+    newer = [it for it in matches if it.row > found.row and it.rule.state in ("ready", "working")]
+    if state == "waiting" and newer:
+        return f"it is old: rule `{newer[0].rule.id}` matches below it"
+    prompts = [row for row in prompts if row > found.row]
+    # A spinner may stand right above the input, and an ending is followed by one prompt.
+    passed = {"waiting": prompts, "working": len(below) > 1 and prompts, "ready": False}
+    if passed.get(state, len(prompts) > 1):
+        return f"it is old: row {prompts[0] + 1} below it is a prompt"
+    too_far = state == "waiting" and len(below) > MAX_ROWS_BELOW_DIALOG
+    too_far |= state == "ready" and _prints_lines(view) and len(below) > MAX_ROWS_BELOW_PROMPT
+    return f"it is old: {len(below)} rows of text are below it" if too_far else ""
+
+
+def _prints_lines(view: View) -> bool:
+    return view.cursor_shows and not _text_rows(view, view.row + 1)
+
+
+def _prompt_rows(rules: Sequence[Rule], view: View) -> list[int]:
+    """The rows that were `ready` before anything was typed in them."""
+    ready = [rule for rule in rules if rule.state == "ready" and rule.region != "title"]
+
+    def is_prompt(row: str) -> bool:
+        words = row.split(" ")
+        starts = (" ".join(words[: count + 1]) + " " for count in range(MAX_PROMPT_WORDS))
+        views = [View([start.rstrip()], 0, len(start)) for start in starts]
+        return any(not _try(rule, it, "").miss for it in views for rule in ready)
+
+    bottom = _text_rows(view)[-BOTTOM_ROWS:] if _prints_lines(view) else []
+    return [row for row in bottom if is_prompt(view.rows[row])]
 
 
 def _text_rows(view: View, start: int = 0) -> list[int]:

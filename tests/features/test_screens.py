@@ -26,6 +26,7 @@ def start_frob(machine, arguments=""):
     machine.write(".config/roost/agents/frob.toml", FROB)
     script = (REPOSITORY / "tests/harness/scripted_frob.py").read_text()
     machine.write(".local/bin/frob", f"#!{sys.executable}\n{script}", 0o755)
+    machine.env["ROOST_TEST_MODE"] = "1"
     tab = machine.start().shell()
     machine.type(tab, f"frob {arguments}\r")
     return tab
@@ -49,7 +50,7 @@ def test_turns_dialogs_and_errors_are_read_from_the_screen(machine):
     assert machine.tab(tab)["notification"]["body"] == "Turn complete"
     assert "reply to slow one" in machine.run("roost", "read", tab).stdout
 
-    machine.run("roost", "send", tab, "ask")
+    machine.run("roost", "send", "--timeout=30", tab, "ask")
     assert machine.wait_lifecycle(tab, "waiting")["waiting_for"] == "Run this? rm -rf build"
     assert "rule approve" in machine.run("roost", "why", tab).stdout
     machine.type(tab, "y\r")
@@ -60,7 +61,8 @@ def test_turns_dialogs_and_errors_are_read_from_the_screen(machine):
     # An error stays in view: it fails its own turn and the next like it, and no other.
     for prompt, status in [("fail", 1), ("fail", 1), ("quick", 0)]:
         sent = machine.run("roost", "send", "--wait", tab, prompt, check=False)
-        assert (sent.returncode, "the model is down" in sent.stderr) == (status, bool(status))
+        assert sent.returncode == status, sent.stderr
+        assert ("the model is down" in sent.stderr) == bool(status)
     assert outcomes(machine, tab) == ["done", "done", "failed", "failed", "done"]
 
     machine.type(tab, "\x1a")
