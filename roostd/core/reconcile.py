@@ -414,7 +414,6 @@ def _error(status: Status, agent: Agent, message: str) -> None:
         _alert(status, agent, State.FAILED, message or UNEXPLAINED)
         status.end_turn(agent, "failed", message)
         return
-    status.move(agent, State.FAILED, reason=UNEXPLAINED)
     agent.terminal.failing, agent.terminal.grace_until = True, _wake_in(status, SCREEN_SECONDS)
 
 
@@ -475,7 +474,8 @@ def screen_showed(
     if seen and shown in ("failed", "limited", "interrupted") and not agent.open_turn:
         if agent.is_told or shown == "interrupted":
             word.ending = seen  # A stronger signal has ended its turn.
-    if seen and shown == "limited" and agent.state is State.FAILED and agent.is_told:
+    has_failed = agent.terminal.failing or (agent.state is State.FAILED and agent.is_told)
+    if seen and shown == "limited" and has_failed:
         word.ending = seen  # It says why the turn failed.
         usage_limit.reached(status, agent, seen.text)
         return None

@@ -134,7 +134,7 @@ def test_retries_stay_in_one_turn():
 def test_the_screen_explains_an_error_with_no_words(delay, alert):
     bench = Bench()
     bench.osc("state=working:app=codex")
-    assert bench.osc("state=error:app=codex") == "failed"
+    bench.osc("state=error:app=codex")
     bench.advance_to(bench.now + delay)
     seen = Sighting("limited", "usage-limit", HIT)
     take_screen(bench.status, "codex", seen, None, BRANDS["codex"].moments)
