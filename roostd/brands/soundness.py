@@ -73,7 +73,9 @@ def _text_fault(key: str, text: str) -> str:
         return _pattern_fault(text) or _pattern_fault(f"(?:{text})")
     if key in ("title", "programs") and not text.strip():
         return "it cannot be empty"
-    if key in ("title", "programs", *IN_A_FOLDER, *PLACES) and not text.isprintable():
+    if key in ("title", "programs", *IN_A_FOLDER, *PLACES) and re.search(
+        r"[\0-\x1f\x7f-\x9f]", text
+    ):
         return f"{text!r} has a control character"
     if key in IN_A_FOLDER and (not path.parts or ".." in path.parts or text[0] in "/~${"):
         return f"{text!r} must be a relative path that stays in its folder, with no `..` or `~`"
@@ -111,8 +113,10 @@ def _in_hooks(brand: Brand) -> Iterator[Mistake]:
     if not brand.payload.events:
         yield Mistake(("hooks",), "no event would be read: add `payload.like` or [payload.events]")
         return
-    if hooks.handler and "{command}" not in str(hooks.handler):
-        yield Mistake(("hooks", "handler"), 'one of its values must be "{command}"')
+    values, call = list(map(str, hooks.handler.values())), f"agent-hook {brand.name}"
+    if values and "{command}" not in values and not any(call in it for it in values):
+        cause = f'one of its values must be "{{command}}", or a command that runs `{call}`'
+        yield Mistake(("hooks", "handler"), cause)
     for number, event in enumerate(hooks.events):
         if squash(event) not in brand.events:
             cause = f"[payload.events] has no {event!r}; {choices(event, brand.payload.events)}"

@@ -79,6 +79,7 @@ def test_rules_are_joined_by_id_and_a_bad_one_costs_only_itself():
         ('hooks.file = "settings.json"', "add `payload.like`"),
         (HOOKED + 'hooks = { file = "a", events = ["Stpo"] }', "did you mean `Stop`?"),
         ('hooks.file = "a"\npayload.events."it\'s".moment = "stop"', "one plain word"),
+        (HOOKED + 'hooks = { file = "a", handler.command = "true" }', '"{command}"'),
         ('tab.not_inherited = ["*"]', "not a regular expression"),
         ('tab.always_set = ["A=B"]', "not a variable's name"),
         ('tab.script = { variable = "A", key = "b" }', "[[plugins]]"),
@@ -122,7 +123,7 @@ def test_a_stray_copy_and_a_verb_of_its_own_are_ignored():
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_from_windows(encoding):
-    text = LEAST + 'config_dirs = ["~/.frob2"]\n' + READY
+    text = LEAST.replace("Frob", "Frob\xa0é") + 'config_dirs = ["~/.frob2"]\n' + READY
     found = Catalog({Path("frob.toml"): text.replace("\n", "\r\n").encode(encoding)})
     assert found.users == catalog(frob=text).users
     assert found.users["frob"].config_dir({}, Path("/h")) == Path("/h/.frob2")

@@ -8,6 +8,7 @@ import pytest
 
 from roostd.brands.base import hook_command
 from tests.brands.test_manifests import FROB
+from tests.brands.test_user_manifests import LEAST, rule
 from tests.harness.machine import wait_for
 
 pytestmark = pytest.mark.slow
@@ -94,3 +95,19 @@ input()
         daemon.run("roost", *command)
     daemon.stop()
     assert tab in daemon.start().tabs()
+
+
+def test_a_silent_tab_is_looked_at_again(daemon):
+    daemon.write(".local/bin/frob", "#!/bin/sh\necho 'Run this?'; read -r answer\n", 0o755)
+    tab = daemon.shell()
+    daemon.type(tab, f"{daemon.bin}/frob\r")
+    daemon.wait_text(tab, "Run this?")
+    text = LEAST + rule("ask", 'state = "waiting"', "all = ['Run this']")
+    manifest = daemon.write(f"{AGENTS}/frob.toml", text)
+    daemon.wait_lifecycle(tab, "waiting")
+    manifest.write_text(text.replace("waiting", "working"))
+    daemon.wait_lifecycle(tab, "working")
+    manifest.unlink()
+    wait_for(lambda: "frob) case" not in (daemon.state / "run/agent-hook").read_text())
+    daemon.type(tab, "y\r")
+    daemon.wait_tab(tab, agent_lifecycle="inactive", presence="gone")
