@@ -27,6 +27,7 @@ from roostd.core.agent import DialogKind, Seen, Sighting
 MAX_RULES = 128
 MAX_PATTERN_CHARS = 512
 BOTTOM_ROWS = 15
+MAX_QUIET_SECONDS = 30
 MAX_ROWS_BELOW_DIALOG, MAX_ROWS_BELOW_PROMPT = 6, 2
 MAX_PROMPT_WORDS = 4
 PRECEDENCE: tuple[Seen, ...] = ("waiting", "working", "limited", "failed", "interrupted", "ready")
@@ -46,6 +47,8 @@ class Rule(tables.Table, frozen=True):
     kind: DialogKind = "permission"
     text: str = ""
     disabled: bool = False
+    # For a screen that looks the same at work and at rest, but for the output that keeps coming.
+    quiet_seconds: Annotated[float, Meta(ge=0, le=MAX_QUIET_SECONDS)] = 0
 
     def problem(self) -> str | None:
         import regex

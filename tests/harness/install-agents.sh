@@ -24,3 +24,23 @@ ln -sf "$tools/node_modules/@opencode/cli-linux-$arch/bin/opencode" bin/opencode
 for agent in codex copilot pi gemini; do
     ln -sf "$tools/node_modules/.bin/$agent" "bin/$agent"
 done
+
+# Installs packages into a folder of their own, without their optional ones.
+install_apart() (
+    mkdir -p "$1"
+    cd "$1"
+    shift
+    [ "$(cat installed 2>/dev/null)" != "$*" ] || return 0
+    echo '{"private": true}' >package.json
+    npm install --omit=optional --loglevel=error --ignore-scripts --no-audit --no-fund \
+        --no-package-lock "$@"
+    printf '%s\n' "$*" >installed
+)
+
+install_apart cline "@cline/cli-linux-$arch@3.0.76"
+ln -sf "$tools/cline/node_modules/@cline/cli-linux-$arch/bin/cline" bin/cline
+bun=@oven/bun-linux-$(echo "$arch" | sed s/arm64/aarch64/)
+install_apart omp @oh-my-pi/pi-coding-agent@18.2.3 "@oh-my-pi/pi-natives-linux-$arch@18.2.3" \
+    "$bun@1.5.0"
+ln -sf "$tools/omp/node_modules/$bun/bin/bun" bin/bun
+ln -sf "$tools/omp/node_modules/.bin/omp" bin/omp

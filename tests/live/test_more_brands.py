@@ -24,10 +24,11 @@ def ended(machine, tab):
 
 
 def kill_the_agent(machine):
-    """SIGKILL all that the only tab's shell has started."""
+    """SIGKILL all that the project's shell has started."""
     shells = [
         process for process, argv in machine.commands().items() if "bash" in "".join(argv[:1])
     ]
+    shells = [process for process in shells if process.cwd().endswith("/project")]
     shell = min(shells, key=lambda process: len(process.parents()))
     for process in shell.children(recursive=True):
         with suppress(psutil.Error):
@@ -43,7 +44,7 @@ def test_a_turn_a_dialog_an_interrupt_an_error_and_a_kill(machine, name, signal)
         Network(machine).join(machine, name).start()
     tab = start_agent(machine, name)
 
-    prompt(machine, tab, "hello")
+    machine.run("roost", "send", tab, "hello")  # Typed, so short a turn may go unseen.
     assert ended(machine, tab) == "done"
     assert machine.wait_lifecycle(tab, "finished")["ownership"]["source"] == name
 
@@ -63,7 +64,8 @@ def test_a_turn_a_dialog_an_interrupt_an_error_and_a_kill(machine, name, signal)
     machine.wait_text(tab, "tick 1")
     machine.wait_lifecycle(tab, "working")
     machine.type(tab, driver.interrupt)
-    assert ended(machine, tab) == "interrupted"
+    is_told = driver.shows_interrupt or signal == "hooks"
+    assert ended(machine, tab) == ("interrupted" if is_told else "done")
 
     prompt(machine, tab, "MOCK_ERROR")
     assert ended(machine, tab) == "failed"
@@ -73,5 +75,5 @@ def test_a_turn_a_dialog_an_interrupt_an_error_and_a_kill(machine, name, signal)
     machine.wait_lifecycle(tab, "working")
     kill_the_agent(machine)
     assert ended(machine, tab) != "done"
-    machine.wait_tab(tab, ownership=None)
+    machine.wait_lifecycle(tab, "inactive")
     assert len(outcomes(machine, tab)) == 6

@@ -6,7 +6,8 @@ const MAX_RETRIES = 3;
 const SETTLE_MS = 100;
 
 export default function (pi) {
-  if (!insideTab) return;
+  // With PI_CODING_AGENT_DIR set, oh-my-pi loads the same extensions.
+  if (!insideTab || process.title === "omp") return;
   let identity;
   let last = {};
   let failures = 0;

@@ -102,7 +102,7 @@ class LiveTab:
         self._shell_key = ""
         # Its shell has the terminal only until we have typed the agent's resume command.
         self.resuming = False
-        self.read_at = self._snapshot_at = 0.0
+        self.read_at = self.settled_at = self._snapshot_at = 0.0
         self._foreground = 0
         # The OSC 7501 reports from while there was no daemon, until the spool has been applied.
         self._gap_reports: list[ProgramStatus] | None = None
@@ -265,6 +265,7 @@ class LiveTab:
         return None if child and child.pid == foreground else processes.identify(foreground)
 
     def _on_settled(self) -> None:
+        self.settled_at = time.monotonic()
         if self._reactor.stopping:
             return
         checkpoint = self.pump.checkpoint

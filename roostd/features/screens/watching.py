@@ -1,6 +1,7 @@
 """Look at a tab's screen a moment after it has changed, and tell the core what is there."""
 
 from functools import partial
+from time import monotonic
 
 from roost_protocol import events
 from roost_protocol.ref import LOCAL
@@ -22,7 +23,11 @@ class Watcher:
     def _look(self, live: LiveTab) -> None:
         if not ((brand := live.brand()) and brand.screen) or live.a_shell_reads():
             return
-        seen = live.reading().sighting()
+        reading = live.reading()
+        seen, found = reading.sighting(), reading.best()
+        if found and monotonic() - live.settled_at < found.rule.quiet_seconds:
+            seen = None
+            self._look_in(live, SECOND_LOOK_SECONDS)
         status, job = live.status(), processes.identify(live.pump.foreground())
         if wait := take_screen(status, brand.name, seen, job, brand.moments):
             self._look_in(live, wait)

@@ -24,6 +24,8 @@ class Driver:
     has_hooks: bool = False
     # The prompt that leads to the dialog.
     tool_prompt: str = "MOCK_TOOL"
+    # Whether its screen tells a reply that was interrupted from one that is done.
+    shows_interrupt: bool = True
 
 
 def drivers():
