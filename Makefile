@@ -33,6 +33,7 @@ bench: .venv/installed-dev
 # The pinned agents that the live tests drive. It needs Node.js 20 or newer.
 agents:
 	sh tests/harness/install-agents.sh
+	sh tests/harness/install-python-agents.sh
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -4,18 +4,20 @@ import hashlib
 
 from roostd.brands.base import PLUGINS_DIR
 
-HEADER = "// Written by roostd, which leaves it alone once edited. sha256:"
+HEADER = "Written by roostd, which leaves it alone once edited. sha256:"
 
 
 def plugin_text(source: str) -> str:
+    if not source.endswith((".js", ".ts")):
+        return signed((PLUGINS_DIR / source).read_text("utf-8"), "#")
     parts = [(PLUGINS_DIR / name).read_text("utf-8") for name in ("forward.js", source)]
     return signed("\n".join(parts))
 
 
-def signed(body: str) -> str:
-    return f"{HEADER}{hashlib.sha256(body.encode()).hexdigest()}\n{body}"
+def signed(body: str, comment: str = "//") -> str:
+    return f"{comment} {HEADER}{hashlib.sha256(body.encode()).hexdigest()}\n{body}"
 
 
 def is_ours(text: str) -> bool:
     """As we wrote it, in any release."""
-    return text == signed(text.partition("\n")[2])
+    return text == signed(text.partition("\n")[2], text.partition(" ")[0])

@@ -256,6 +256,11 @@ def prompt(machine, tab, text):
 
 def answer(machine, tab, dialog, key="\r"):
     """Press a key until the dialog has gone: agents ignore one that comes as it opens."""
-    machine.wait_text(tab, dialog)
+
+    def is_open():
+        # A newline ends the `dialog` of an agent that leaves its answered questions on screen.
+        return dialog in machine.screen(tab) + "\n"
+
+    wait_for(is_open, lambda: machine.screen(tab))
     press = Repeat(lambda: machine.type(tab, key))
-    wait_for(lambda: dialog not in machine.screen(tab) or press(), lambda: machine.screen(tab))
+    wait_for(lambda: not is_open() or press(), lambda: machine.screen(tab))
