@@ -76,4 +76,5 @@ def test_a_turn_a_dialog_an_interrupt_an_error_and_a_kill(machine, name, signal)
     kill_the_agent(machine)
     assert ended(machine, tab) != "done"
     machine.wait_lifecycle(tab, "inactive")
+    machine.wait_tab(tab, presence="gone")
     assert len(outcomes(machine, tab)) == 6

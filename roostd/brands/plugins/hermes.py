@@ -5,11 +5,13 @@ import os
 import shutil
 import subprocess
 import threading
-from contextlib import suppress
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 HOOK_SECONDS = 3
+MAX_IDLE_WAIT_SECONDS = 1
 MAX_REPLY_CHARS = 200_000
 # The daemon knows a reply that was cut by this last line.
 CUT_MARK = "[roostd: the rest of this reply was cut]"
@@ -22,17 +24,20 @@ def register(context: Any) -> None:
         return
     replies: dict[str, str] = {}
 
+    in_order = ThreadPoolExecutor(max_workers=1)
+
+    def run_hook(fields: dict[str, object]) -> None:
+        if fields["type"] in ("stop", "interrupt"):
+            _wait_until_idle(context)
+        payload = json.dumps(fields, default=str).encode()
+        command = [hook, "agent-hook", "hermes"]
+        subprocess.run(command, input=payload, capture_output=True, timeout=HOOK_SECONDS)
+
     def send(event: str, given: dict[str, Any], **fields: object) -> None:
         if _is_the_users(given):
             fields |= {"type": event, "cwd": os.getcwd()}
             fields |= {name: given.get(name) for name in ("session_id", "model")}
-            with suppress(OSError, subprocess.SubprocessError):
-                subprocess.run(
-                    [hook, "agent-hook", "hermes"],
-                    input=json.dumps(fields, default=str).encode(),
-                    capture_output=True,
-                    timeout=HOOK_SECONDS,
-                )
+            in_order.submit(run_hook, fields)  # An error stays in its future.
 
     def on_reset(**given: Any) -> None:
         send("session_start", given)
@@ -66,3 +71,11 @@ def _is_the_users(given: dict[str, Any]) -> bool:
         and not str(given.get("session_id")).startswith("bg_")
         and threading.current_thread().name != "bg-review"
     )
+
+
+def _wait_until_idle(context: Any) -> None:
+    """0.19.0 ends a turn before its input is free, and a prompt in that gap is an interrupt."""
+    cli = getattr(getattr(context, "_manager", None), "_cli_ref", None)
+    deadline = time.monotonic() + MAX_IDLE_WAIT_SECONDS
+    while getattr(cli, "_agent_running", False) and time.monotonic() < deadline:
+        time.sleep(0.02)
