@@ -37,5 +37,5 @@ def _wiring() -> dict[str, str]:
 def _assignment(shell: str, name: str, value: str) -> str:
     if shell == "fish":
         quoted = value.replace("\\", "\\\\").replace("'", "\\'")
-        return f"set -gx {name} '{quoted}';"
+        return f"set --global --export {name} '{quoted}';"
     return f"export {name}={shlex.quote(value)};"

@@ -1,4 +1,4 @@
-"""One tab at one moment, and the moves that every rule in `reconcile.py` is made of."""
+"""One tab at one moment, and the moves that every rule in `reconcile/` is made of."""
 
 from typing import NamedTuple
 

@@ -20,7 +20,9 @@ def test_every_rule_has_a_sample_and_a_turn_can_end(folder):
     brand = BRANDS[folder.name.partition("-")[0]]
     matched = set().union(*(matches(brand.name, it.read_text()) for it in folder.rglob("*.txt")))
     assert matched == {rule.id for rule in brand.screen}
-    assert {"working", "waiting", "ready"} <= {rule.state for rule in brand.screen}
+    states = {rule.state for rule in brand.screen}
+    assert {"working", "waiting"} <= states
+    assert "ready" in states or Moment.STOP in brand.moments
     assert not brand.tried
 
 

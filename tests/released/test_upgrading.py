@@ -23,6 +23,7 @@ reminders-turn-threshold = 100
 LONG_PROMPT = "naïve 日本語 \"quoted\" 'twice'\n" * 200 + "the end"
 ASK_BACKGROUND = r"stty -icanon -echo; printf '\033]11;?\007'; cat -v"
 # These move with the clock or a tab's output, or are asked for afresh by each daemon.
+RELEASED_BRANDS = ("claude", "codex", "opencode", "copilot", "gemini", "pi", "cursor", "grok")
 DRIFTING = ("last_active", "idle_seconds", "failed_reviews")
 
 
@@ -170,7 +171,11 @@ def read_all(machine, release):
         "drafts": read("names.stats")["members"],
         "peers": read("peers.list"),
         "reminders": read("reminders.status"),
-        "never fired": [check["id"] for check in checks if check["detail"] == "never"],
+        "never fired": [
+            check["id"]
+            for check in checks
+            if check["detail"] == "never" and check["id"].split(".")[1] in RELEASED_BRANDS
+        ],
     }
     return without(everything, DRIFTING)
 
