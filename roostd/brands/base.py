@@ -33,7 +33,7 @@ _FIELD = re.compile(r"\{([\w.]+)\}")
 
 
 class SharedHooks(Struct, frozen=True):
-    """Our handlers in a JSON file of the user's, under its top-level "hooks" key."""
+    """Our handlers in a file of the user's, under its top-level "hooks" key."""
 
     file: str  # Relative to the agent's config directory.
     handlers: Mapping[str, Json]  # By event.
@@ -44,6 +44,7 @@ class SharedHooks(Struct, frozen=True):
     grouped: bool = True
     # Top-level members that the file needs, added only if missing.
     defaults: Mapping[str, object] = {}
+    format: str = "json"
     wanted: bool = True
 
 
@@ -158,7 +159,9 @@ class Brand(tables.Table, frozen=True, dict=True):
             if event in hooks.timeouts:
                 ours["timeout"] = hooks.timeouts[event]
             (others if assumed and assumed < hooks.since.get(event, ()) else known)[event] = ours
-        return SharedHooks(hooks.file, known, others, not version, hooks.grouped, hooks.defaults)
+        return SharedHooks(
+            hooks.file, known, others, not version, hooks.grouped, hooks.defaults, hooks.format
+        )
 
 
 def hook_command(*arguments: str) -> str:

@@ -73,6 +73,7 @@ class Payload(Table, frozen=True):
 
 class Hooks(Table, frozen=True):
     file: str
+    format: Literal["json", "toml"] = "json"
     events: Words = ()
     since: dict[str, Version] = {}
     assumed_version: Version = ()
@@ -92,6 +93,8 @@ class Plugin(Table, frozen=True):
     since: Version = ()
     before: Version = ()
     wanted: bool = True
+    # Text to replace in it, for a fork that takes another brand's script.
+    renames: dict[str, str] = {}
 
     def suits(self, version: Version | None) -> bool:
         known = version or ()

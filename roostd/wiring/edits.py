@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from roostd.brands.base import Brand, SharedHooks, Trust, Wiring
 from roostd.brands.tables import Plugin, Version
 from roostd.system import config
-from roostd.wiring import files, key, plan, plugins, trust
+from roostd.wiring import files, key, plan, plugins, toml_plan, trust
 from roostd.wiring.jsontree import Malformed
 from roostd.wiring.record import Record
 
@@ -57,6 +58,10 @@ def key_change(new: key.Key) -> Iterator[tuple[Path, str | None, str]]:
         yield path, old, config.with_value(old or "", key.NAME, new.value)
 
 
+def planner_of(hooks: SharedHooks) -> ModuleType:
+    return toml_plan if hooks.format == "toml" else plan
+
+
 def config_dir(agent: Brand, home: Path) -> Path:
     return agent.config_dir(os.environ, home).absolute()
 
@@ -81,11 +86,12 @@ def to_wire(agent: Brand, home: Path, version: Version | None, record: Record) -
     for path, wiring in targets(agent, home, version):
         match wiring:
             case SharedHooks():
-                remedy = f"Fix it and {retry}, or paste by hand: {plan.advice(wiring)}"
+                planner = planner_of(wiring)
+                remedy = f"Fix it and {retry}, or paste by hand: {planner.advice(wiring)}"
                 with explained(path, remedy):
                     old = files.read(path)
-                    new = plan.wire(old, wiring)
-                    edit = Edit(path, wiring, old, new, remedy, plan.survey(old, wiring))
+                    new = planner.wire(old, wiring)
+                    edit = Edit(path, wiring, old, new, remedy, planner.survey(old, wiring))
             case Plugin():
                 by_hand = f"save the output of `roost hooks {agent.name}` under another name"
                 edit = _plugin(path, wiring, f"Fix or move it and {retry}, or {by_hand}")
@@ -101,12 +107,13 @@ def to_unwire(agent: Brand, home: Path, record: Record) -> Iterator[Edit]:
     for path, wiring in _past_targets(agent, home, record):
         match wiring:
             case SharedHooks():
+                planner = planner_of(wiring)
                 with explained(path, remedy):
                     old = files.read(path)
                     edit = Edit(path, wiring, old, old, remedy)
                     if OUR_VARIABLE in (old or ""):  # Otherwise it may as well be broken.
-                        new = plan.unwire(old, wiring, created=path in created)
-                        edit = replace(edit, new=new, found=plan.survey(new, wiring))
+                        new = planner.unwire(old, wiring, created=path in created)
+                        edit = replace(edit, new=new, found=planner.survey(new, wiring))
             case Plugin():
                 edit = _plugin(path, replace(wiring, wanted=False), "Delete it by hand")
             case Trust():
@@ -132,7 +139,8 @@ def _plugin(path: Path, plugin: Plugin, remedy: str) -> Edit:
         old = files.read(path)
         if plugin.wanted and old is not None and plugins.HEADER not in old:
             raise files.Refused("it is not a file that roostd wrote")
-    new, name = plugins.plugin_text(plugin.source) if plugin.wanted else None, [plugin.file]
+    new = plugins.plugin_text(plugin.source, plugin.renames) if plugin.wanted else None
+    name = [plugin.file]
     if old is None:
         return Edit(path, plugin, old, new, remedy, plan.Survey(missing=name if new else []))
     if plugins.is_ours(old):

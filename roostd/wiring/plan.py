@@ -29,6 +29,15 @@ class Survey(NamedTuple):
     modified: Sequence[str] = ()
     missing: Sequence[str] = ()
 
+    @classmethod
+    def of(cls, found: Mapping[str, list[bool]], hooks: SharedHooks) -> "Survey":
+        """`found` says, of each event's entries with our command, whether it is as we wrote it."""
+        return cls(
+            ours=[event for event, exact in found.items() if any(exact)],
+            modified=[event for event, exact in found.items() if not all(exact)],
+            missing=[event for event in hooks.handlers if not found[event]],
+        )
+
 
 class _Entry(NamedTuple):
     group: JsonPath
@@ -64,11 +73,7 @@ def survey(text: str | None, hooks: SharedHooks) -> Survey:
         event: [entry.exact for entry in _entries(text or "", event, handler, hooks)]
         for event, handler in every_handler(hooks).items()
     }
-    return Survey(
-        ours=[event for event, exact in found.items() if any(exact)],
-        modified=[event for event, exact in found.items() if not all(exact)],
-        missing=[event for event in hooks.handlers if not found[event]],
-    )
+    return Survey.of(found, hooks)
 
 
 def places(text: str | None, hooks: SharedHooks, event: str) -> tuple[list[Place], list[Place]]:

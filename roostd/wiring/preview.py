@@ -10,7 +10,7 @@ from msgspec import Struct
 from roostd.brands import BRANDS
 from roostd.brands.base import Brand, SharedHooks, Trust
 from roostd.brands.tables import Plugin
-from roostd.wiring import edits, files, jsonedit, key, plan, plugins, trust
+from roostd.wiring import edits, files, key, plan, plugins, trust
 from roostd.wiring.jsontree import Malformed
 from roostd.wiring.record import Record
 from roostd.wiring.versions import installed_version
@@ -50,11 +50,11 @@ def snippets(agent: Brand, home: Path) -> list[Snippet]:
     for path, wiring in edits.targets(agent, home, installed_version(agent, home, remember=False)):
         match wiring:
             case SharedHooks():
-                text = jsonedit.new_document(plan.document(wiring))
+                text = edits.planner_of(wiring).wire(None, wiring)
                 how = "merge this, with each entry last in its event's list, into"
                 found.append(Snippet(agent.name, str(path), how, text))
             case Plugin(wanted=True):
-                text = plugins.plugin_text(wiring.source)
+                text = plugins.plugin_text(wiring.source, wiring.renames)
                 found.append(Snippet(agent.name, str(path), "save this as", text))
             case Trust():
                 text = _trust_snippet(agent, path.with_name(wiring.hooks.file), wiring.hooks)

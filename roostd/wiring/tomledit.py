@@ -50,7 +50,7 @@ class Section:
         return found
 
     def table(self, key: str, fields: Json) -> str:
-        return "\n".join([f"[{self.name}.{_key(key)}]", *_pairs(fields)])
+        return "\n".join([f"[{self.name}.{_key(key)}]", *pairs(fields)])
 
     def add(self, text: str, key: str, fields: Json) -> str:
         meant = self.entries(text) | {key: fields}
@@ -76,7 +76,7 @@ class Section:
         openers = re.finditer(rf"""\b({"|".join(steps)})["']?[ \t]*=[ \t]*\{{""", text)
         for opener in openers if self.any_spelling else ():
             path = ".".join([*steps[steps.index(opener[1]) + 1 :], _key(key)])
-            item = f"{path} = {{ {', '.join(_pairs(fields))} }}"
+            item = f"{path} = {{ {', '.join(pairs(fields))} }}"
             for comma in ("", ", "):
                 yield text[: opener.end()] + item + comma + text[opener.end() :]
 
@@ -99,10 +99,10 @@ class Section:
                 yield (BOM if text.startswith(BOM) else "") + document.as_string()
 
     def _first_right(self, text: str, proposals: Iterable[str], meant: Json, action: str) -> str:
-        rest, was_strict = self._all_but_entries(text), _is_strict(text)
+        rest, was_strict = self._all_but_entries(text), is_strict(text)
         for proposal in proposals:
             with suppress(Malformed):
-                if was_strict and not _is_strict(proposal):
+                if was_strict and not is_strict(proposal):
                     continue
                 if self.entries(proposal) == meant and self._all_but_entries(proposal) == rest:
                     return proposal
@@ -125,7 +125,7 @@ def _renamings(text: str, old: str, new: str) -> Iterator[str]:
         yield text.replace(before, after)  # Dotted keys name an entry once for each field.
 
 
-def _is_strict(text: str) -> bool:
+def is_strict(text: str) -> bool:
     """tomlkit lets a header reopen some tables that the agents' parsers hold to be closed."""
     try:
         tomllib.loads(text.removeprefix(BOM))
@@ -134,7 +134,7 @@ def _is_strict(text: str) -> bool:
     return True
 
 
-def _pairs(fields: Json) -> list[str]:
+def pairs(fields: Json) -> list[str]:
     return [f"{name} = {_value(value)}" for name, value in fields.items()]
 
 

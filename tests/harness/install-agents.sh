@@ -44,3 +44,33 @@ install_apart omp @oh-my-pi/pi-coding-agent@18.2.3 "@oh-my-pi/pi-natives-linux-$
     "$bun@1.5.0"
 ln -sf "$tools/omp/node_modules/$bun/bin/bun" bin/bun
 ln -sf "$tools/omp/node_modules/.bin/omp" bin/omp
+
+# These have a folder of their own, since two of them need Node.js 22.
+more='@qwen-code/qwen-code@0.24.4 @kilocode/cli@7.7.7 @moonshot-ai/kimi-code@2.1.0 droid@0.215.0'
+mkdir -p "$tools/more"
+cd "$tools/more"
+if [ "$(cat installed 2>/dev/null)" != "$more" ]; then
+    echo '{"private": true}' >package.json
+    # shellcheck disable=SC2086
+    npm install --ignore-scripts --no-audit --no-fund --no-package-lock $more
+    printf '%s\n' "$more" >installed
+fi
+cd "$tools"
+ln -sf "$tools/more/node_modules/@kilocode/cli-linux-$arch/bin/kilo" bin/kilo
+ln -sf "$tools/more/node_modules/@factory/cli-linux-$arch/bin/droid" bin/droid
+
+node22=$(dirname "$(node -p process.execPath)")
+if [ "$(node -p 'parseInt(process.versions.node)')" -lt 22 ]; then
+    node22=$tools/node22/bin
+    if [ ! -x "$node22/node" ] && command -v micromamba >/dev/null; then
+        micromamba create --quiet --yes --prefix "$tools/node22" -c conda-forge nodejs=22.22.3
+    fi
+fi
+for agent in qwen kimi; do
+    if [ -x "$node22/node" ]; then
+        printf '#!/bin/sh\nexec "%s" "%s" "$@"\n' "$node22/node" "$tools/more/node_modules/.bin/$agent" >"bin/$agent"
+        chmod +x "bin/$agent"
+    else
+        echo "$agent is left out: it needs Node.js 22, or micromamba to install that" >&2
+    fi
+done

@@ -51,6 +51,8 @@ def test_a_turn_a_dialog_an_interrupt_an_error_and_a_kill(machine, name, signal)
     prompt(machine, tab, driver.tool_prompt)
     assert machine.wait_lifecycle(tab, "waiting")["has_notification"]
     answer(machine, tab, driver.dialog, driver.refuse)
+    if driver.asks_why:
+        answer(machine, tab, driver.asks_why)
     assert ended(machine, tab) in ("done", "interrupted")
     assert not ran.exists()
 

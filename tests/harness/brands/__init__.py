@@ -18,6 +18,8 @@ class Driver:
     dialog: str
     approve: str = "\r"
     refuse: str = "\x1b"
+    # The text of a second dialog, in which Enter completes a refusal.
+    asks_why: str = ""
     interrupt: str = "\x1b"
     arguments: str = ""
     # Whether `roostctl agent set` wires it. It is then also tried without.
