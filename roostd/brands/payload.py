@@ -14,7 +14,7 @@ from roost_protocol.text import one_line, plain
 from roostd.brands.base import Brand, Json, fill, snake, squash, text
 from roostd.brands.tables import MOMENTS, Payload, Template
 from roostd.core.agent import Call
-from roostd.core.hook import Hook, Moment
+from roostd.core.hook import CLAIMING, Hook, Moment
 from roostd.core.identifiers import has_controls
 from roostd.core.turns import CUT_MARK
 
@@ -49,8 +49,10 @@ def read_hook(agent: Brand, payload: Json, argument: str) -> Hook | None:
         return None
     if has_controls(hook.session_id):
         return None
+    is_own_stop = hook.moment is Moment.STOP and hook.subagent is None
     return replace(
         hook,
+        is_lone_stop=is_own_stop and agent.moments.isdisjoint(CLAIMING),
         title=one_line(hook.title, limits.MAX_NAME_CHARS) or agent.title,
         body=plain(hook.body[:MAX_BODY_CHARS]) or "Needs your attention",
         detail=one_line(hook.detail, limits.MAX_NAME_CHARS),

@@ -38,6 +38,10 @@ class Moment(Enum):
     END = auto()
 
 
+STARTS = (Moment.START, Moment.RESTART)
+CLAIMING = (*STARTS, Moment.PROMPT)
+
+
 @dataclass(frozen=True, slots=True)
 class Hook:
     moment: Moment
@@ -54,6 +58,8 @@ class Hook:
     steers: bool = False
     # It shows that the failure before it was one attempt, and the turn went on.
     recovers: bool = False
+    # A Stop of a brand that tells of no start and no prompt: the first that is heard of a session.
+    is_lone_stop: bool = False
     # The agent's words, if its failure is a usage limit.
     usage_limit: str = ""
     subagent: str | None = None
@@ -65,6 +71,10 @@ class Hook:
     cwd: str = ""
     # The agent's command line, where the process table does not have it.
     command: tuple[str, ...] = ()
+
+    @property
+    def may_claim(self) -> bool:
+        return self.moment in CLAIMING or self.is_lone_stop
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,6 +31,16 @@ def session_changed(status: Status, agent: Agent, hook: Hook) -> None:
     _show(status, agent, hook, None if busy else State.IDLE)
 
 
+def session_named(status: Status, agent: Agent, hook: Hook) -> None:
+    """The hook names the session that the screen has followed, so its last turn is that one's."""
+    last_turn = agent.session.last_turn
+    status.workspace.agents.begin_session(agent, hook.session_id)
+    if turn := status.workspace.turns.find(agent.tab_id, last_turn):
+        agent.session.last_turn, turn.session_id = turn.number, hook.session_id
+        status.workspace.turns.save(turn)
+    _show(status, agent, hook, None)
+
+
 def hooked(
     status: Status, agent: Agent, word: HookWord, hook: Hook, ended_turn: int | None
 ) -> str | None:

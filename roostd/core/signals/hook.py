@@ -1,19 +1,18 @@
 """A hook.
 
-First it is matched to an agent: a start or a prompt may claim the tab, and anything else must come
-from the owner. Then it is matched to a turn, by the agent's own key where there is one, so that a
-late event cannot touch a newer turn. Only then does its moment apply.
+First it is matched to an agent: a start or a prompt may claim the tab, as may the Stop of a brand
+that has neither, and anything else must come from the owner. Then it is matched to a turn, by the
+agent's own key where there is one, so that a late event cannot touch a newer turn. Only then does
+its moment apply.
 """
 
 from roostd.core import reconcile
 from roostd.core.agent import BUSY, BY_HAND, Agent, HookWord, State
 from roostd.core.changes import WatchProcess
-from roostd.core.hook import Hook, Moment, Origin
+from roostd.core.hook import STARTS, Hook, Moment, Origin
 from roostd.core.signals import report
 from roostd.core.status import Status
 
-STARTS = (Moment.START, Moment.RESTART)
-CLAIMING = (*STARTS, Moment.PROMPT)
 A_CHILDS_TURN = -1
 ENDINGS = (Moment.STOP, Moment.PAUSE, Moment.FAILURE, Moment.INTERRUPT)
 OUTSIDE_TURNS = (*STARTS, Moment.END, Moment.NOTICE, Moment.REMARK, Moment.IDLE_REMINDER)
@@ -30,6 +29,8 @@ def take_hook(status: Status, hook: Hook, origin: Origin) -> Agent | None:
     reconcile.settle_failure(status, agent)
     in_turn = hook.moment not in OUTSIDE_TURNS
     ended = _ended_turn(agent, word, hook) if in_turn and hook.subagent is None else None
+    if hook.is_lone_stop and not hook.turn_key:
+        ended = _turn_awaiting_stop(status, agent, word)
     verdict = reconcile.hooked(status, agent, word, hook, ended)
     if in_turn and agent.open_turn:
         word.name_turn(hook.turn_key, agent.open_turn)
@@ -47,7 +48,7 @@ def is_current(owner: Agent, hook: Hook, origin: Origin) -> bool:
 
 def _agent_of(status: Status, hook: Hook, origin: Origin, said: str) -> Agent | None:
     owner, identity = status.agent, (hook.source, hook.session_id)
-    claims = hook.moment in STARTS or (hook.moment is Moment.PROMPT and hook.subagent is None)
+    claims = hook.moment in STARTS or (hook.may_claim and hook.subagent is None)
     if owner and owner.is_in(*identity) and _is_childs(owner, hook, origin):
         if owner.hooks:  # Its tools' hooks say nothing of their process.
             owner.hooks.name_turn(hook.turn_key, A_CHILDS_TURN)
@@ -64,7 +65,10 @@ def _agent_of(status: Status, hook: Hook, origin: Origin, said: str) -> Agent | 
     elif (owner and _is_nested(owner, origin)) or report.is_nested(status.wire, hook.source):
         status.drop(*identity, "claim", "nested_claim")
     elif owner and owner.source == hook.source and owner.present and not _is_other(owner, origin):
-        reconcile.session_changed(status, owner, hook)
+        if hook.is_lone_stop and not owner.session.id:
+            reconcile.session_named(status, owner, hook)
+        else:
+            reconcile.session_changed(status, owner, hook)
         return owner
     else:
         if owner and owner.is_in(*identity):
@@ -73,6 +77,15 @@ def _agent_of(status: Status, hook: Hook, origin: Origin, said: str) -> Agent | 
         reconcile.claimed(status, agent, hook.detail, hook.metadata)
         return agent
     return None
+
+
+def _turn_awaiting_stop(status: Status, agent: Agent, word: HookWord) -> int | None:
+    """The turn that the screen ended first. Any other was too short for the screen to see."""
+    turn = status.workspace.turns.find(agent.tab_id, agent.session.last_turn)
+    if turn is None or turn.outcome != "done" or word.turn:
+        return None
+    word.turn = "prompted"
+    return turn.number
 
 
 def _is_childs(owner: Agent, hook: Hook, origin: Origin) -> bool:
@@ -107,7 +120,7 @@ def _learn(status: Status, agent: Agent, hook: Hook, origin: Origin) -> HookWord
         agent.process, agent.job = origin.agent, origin.job
         status.workspace.changes.effects.append(WatchProcess(origin.agent))
     is_back = agent.process is None or origin.in_foreground
-    if agent.state is State.SUSPENDED and is_back and hook.moment in CLAIMING:
+    if agent.state is State.SUSPENDED and is_back and hook.may_claim:
         reconcile.bring_back(status, agent)
     return word
 

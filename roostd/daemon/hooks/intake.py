@@ -14,7 +14,7 @@ from roostd.core.agent import Agent
 from roostd.core.hook import Hook, Moment, Origin
 from roostd.core.model import Process, Seat, TabState
 from roostd.core.signals import process
-from roostd.core.signals.hook import CLAIMING, is_current, take_hook
+from roostd.core.signals.hook import is_current, take_hook
 from roostd.daemon.hooks.desk import Desk
 from roostd.daemon.hooks.placing import place
 from roostd.daemon.hooks.seating import Seated, Seating
@@ -120,7 +120,7 @@ class Intake:
         with self._reactor.apply(live.id if live else ""):
             tally = self._count(brand)
             if live:
-                if hook.moment not in CLAIMING and entry.fresh:
+                if not hook.may_claim and entry.fresh:
                     live.follow_foreground()  # After `fg`, an agent may stop before it prints.
                 live.hooked_in_gap = True
                 self._apply(live.tab, entry, brand, hook, fields, origin)

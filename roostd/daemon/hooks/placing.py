@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from roostd.brands import Brand
 from roostd.core.hook import Hook, Origin
-from roostd.core.signals.hook import CLAIMING
 from roostd.daemon.hooks.spool import Spooled
 from roostd.daemon.tabs.live_tab import LiveTab, Terminals
 from roostd.terminal import origin
@@ -17,7 +16,7 @@ def place(
     agent = reactor.workspace.agents.in_session(hook.source, hook.session_id)
     stranger = bool(agent and agent.process and entry.agent_pid not in (0, agent.process.pid))
     is_known = agent and (agent.tab_id == entry.tab_id or agent.process is None)
-    if agent and is_known and hook.moment not in CLAIMING and not stranger:
+    if agent and is_known and not hook.may_claim and not stranger:
         return running.get(agent.tab_id), Origin()
     named = running.get(entry.tab_id)
     source = origin.trace(
@@ -29,7 +28,7 @@ def place(
     )
     if isinstance(source, Origin):
         return named, replace(source, stranger=stranger)
-    if is_known and hook.moment not in CLAIMING:
+    if is_known and not hook.may_claim:
         return named, Origin()
     if brand.shared_server and len(hook.session_id) >= brand.shared_server.id_in_title:
         start = hook.session_id[: brand.shared_server.id_in_title]

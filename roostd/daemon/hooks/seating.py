@@ -11,7 +11,6 @@ from roostd.brands import Brand
 from roostd.core import limits, seats
 from roostd.core.hook import Hook, Origin
 from roostd.core.model import Process, Seat, TabState
-from roostd.core.signals.hook import CLAIMING
 from roostd.daemon.hooks.spool import NO_TAB, Spooled
 from roostd.daemon.reactor import Reactor
 from roostd.terminal import origin, processes
@@ -61,7 +60,7 @@ class Seating:
             for place in self._workspace.seats.values():
                 if place.seat and place.seat.process == process:
                     return place, source
-        if hook.moment in CLAIMING and hook.subagent is None:
+        if hook.may_claim and hook.subagent is None:
             has_room = len(self._workspace.seats) < limits.MAX_SEATS
             return Seat(source.agent, pane) if has_room else None, source
         return known, source
@@ -84,4 +83,4 @@ class Seating:
 def _is_from(place: TabState, entry: Spooled, hook: Hook) -> bool:
     """For a hook of the seat's session: whether its process needs no look."""
     pid = place.seat.process.pid if place.seat else 0
-    return entry.agent_pid == pid or (entry.agent_pid == 0 and hook.moment not in CLAIMING)
+    return entry.agent_pid == pid or (entry.agent_pid == 0 and not hook.may_claim)
