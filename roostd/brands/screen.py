@@ -8,7 +8,7 @@ Text stays on a screen after it has stopped being true. So in the `bottom` regio
 
 - it is a dialog, with a `ready` or `working` match below it, or many rows of text;
 - the program prints line by line, and has since shown its prompt, with or without typed text;
-- it is `ready`, and such a program has gone on printing.
+- it is `ready`, and such a program has left that prompt, or gone on printing.
 
 The core tells an earlier turn's ending from a new one, since that needs a memory.
 """
@@ -152,6 +152,8 @@ def _age(found: Finding, matches: list[Finding], prompts: list[int], view: View)
     newer = [it for it in matches if it.row > found.row and it.rule.state in ("ready", "working")]
     if state == "waiting" and newer:
         return f"it is old: rule `{newer[0].rule.id}` matches below it"
+    if state == "ready" and found.row in prompts and found.row < view.row:
+        return f"it is old: the cursor has left that prompt, for row {view.row + 1}"
     prompts = [row for row in prompts if row > found.row]
     # A spinner may stand right above the input, and an ending is followed by one prompt.
     passed = {"waiting": prompts, "working": len(below) > 1 and prompts, "ready": False}

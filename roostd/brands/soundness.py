@@ -77,6 +77,8 @@ def _text_fault(key: str, text: str) -> str:
         r"[\0-\x1f\x7f-\x9f]", text
     ):
         return f"{text!r} has a control character"
+    if key == "programs" and re.search(r"[/\s]", text):
+        return f"{text!r} would never match: give a program's name, with no folder or arguments"
     if key in IN_A_FOLDER and (not path.parts or ".." in path.parts or text[0] in "/~${"):
         return f"{text!r} must be a relative path that stays in its folder, with no `..` or `~`"
     if key in PLACES and (".." in path.parts or not re.match(r"/|\{\w+\}(/|$)", text)):

@@ -51,7 +51,7 @@ def _row(tab: Json) -> tuple[str, ...]:
         ago(time.time() - since) if since else "",
         tab.get("ownership", {}).get("source", ""),
         tab["project"],
-        tab.get("session_name") or tab["title"],
+        tab.get("session_name") or tab["title"].strip(),  # Some agents pad theirs.
         needs,
     )
 

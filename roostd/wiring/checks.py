@@ -49,6 +49,12 @@ def _manifests() -> Iterator[Check]:
         does = "overrides the built-in brand" if name in BUILT_IN else "adds this brand"
         detail = f"your manifest {does}; it has {len(brand.screen)} screen rule(s)"
         yield verdict(f"agent.{name}.manifest", "ok", detail)
+        for program in brand.programs:
+            first, *others = (it.name for it in BRANDS.values() if program in it.programs)
+            if others:
+                detail = f"{', '.join([first, *others])} each have {program!r} in `programs`"
+                fix = f"take it out of all but one, or put your changes in {first}.toml"
+                yield verdict("config.manifest", "warn", f"{detail}; it runs as {first}", fix)
 
 
 def _key(status: Status) -> Check:

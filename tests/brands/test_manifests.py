@@ -78,6 +78,21 @@ def test_three_fields_are_enough(tmp_path):
     assert payload.read_hook(frob, {"hook_event_name": "Stop", "session_id": "s"}, "") is None
 
 
+@pytest.mark.parametrize(
+    ("program", "said"),
+    [
+        ("/opt/bin/frob", "line 3: `programs`: '/opt/bin/frob' would never match"),
+        ("python -m frob", "line 3: `programs`: 'python -m frob' would never match"),
+        ("claude", "claude, frob each have 'claude' in `programs`; it runs as claude"),
+    ],
+)
+def test_doctor_names_a_program_that_would_not_be_this_brand(tmp_path, program, said):
+    (folder := tmp_path / ".config/roost/agents").mkdir(parents=True)
+    (folder / "frob.toml").write_text(LEAST.replace('["frob"]', f'["{program}"]'))
+    done = python(tmp_path, "from roostd.cli.main import *; exit(roostctl())", "doctor")
+    assert said in done.stdout
+
+
 def test_a_resume_keeps_no_prompt_and_no_secret():
     argv = ["claude", "--api-key", "secret", "--model=opus", "fix it", "--", "--effort", "max"]
     assert BRANDS["claude"].resume.kept(argv) == ["--model", "opus"]

@@ -39,6 +39,22 @@ def test_the_rule_that_counts(screen, expected):
     assert (best and best.rule.id) == expected
 
 
+@pytest.mark.parametrize("pattern", ["^frob>", "^frob> .*"])
+@pytest.mark.parametrize(
+    ("screen", "is_ready"),
+    [
+        ("frob> go\nthe reply\nfrob> half a line", True),
+        ("@cursor 0 8\nfrob> go\nmodel: m", True),
+        ("frob> go\nA question that no rule knows: ", False),
+        ("frob> go\nthe first row of a slow reply", False),
+        ("@cursor 1 0\nfrob> go\n\n", False),
+    ],
+)
+def test_a_prompt_that_was_submitted_is_not_ready(pattern, screen, is_ready):
+    rules = [Rule("prompt", "ready", (pattern,))]
+    assert read_screen(rules, *saved_screen.parse(screen)).is_ready == is_ready
+
+
 @pytest.mark.parametrize(
     ("region", "matches"), [("title", "in-title"), ("cursor-line", "first"), ("screen", "last")]
 )
