@@ -37,7 +37,8 @@ class Scrollback:
         self.anchor: Point | None = None
         self.query = ""
         self.complete = False
-        self._shift = 0
+        # Rows that were scrolled past the top before the history came.
+        self._owed = 0
 
     @property
     def bottom(self) -> int:
@@ -45,11 +46,12 @@ class Scrollback:
 
     def take_history(self, screen: Screen) -> None:
         self.screen, self.complete = screen, True
-        self.scroll(self._shift)
+        self.scroll(0)
 
     def scroll(self, rows: int) -> None:
-        self._shift = 0 if self.complete else self._shift + rows
-        self.top = min(max(self.top + rows, -self.screen.history_rows()), self.bottom)
+        wanted = self.top + self._owed + rows
+        self.top = min(max(wanted, -self.screen.history_rows()), self.bottom)
+        self._owed = 0 if self.complete else min(wanted - self.top, 0)
         row = min(max(self.cursor[0], self.top), self.top + self.rect.height - 1)
         self.cursor = (min(row, self.screen.rows - 1), self.cursor[1])
 
