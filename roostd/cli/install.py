@@ -86,7 +86,7 @@ def _print_snippets(run: Invocation, names: Sequence[str], *, headed: bool) -> N
     for snippet in found:
         if headed:
             print(f"# {snippet.agent}: {snippet.how} {snippet.path}\n{snippet.text}")
-        elif snippet.optional:
+        elif snippet is not found[0]:
             # Two files' worth on stdout could not be pasted into either.
             run.warn(f"then {snippet.how} {snippet.path}\n{snippet.text}")
         else:

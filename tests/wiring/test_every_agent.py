@@ -6,6 +6,7 @@ import pytest
 
 from roost_protocol.shapes import Skipped
 from roostd.brands import BRANDS, Brand
+from roostd.brands.registry import Catalog
 from roostd.cli.main import run
 from roostd.wiring import edits, engine, key, plugins
 from roostd.wiring.checks import file_checks
@@ -109,18 +110,26 @@ def test_what_hooks_prints_is_what_install_writes(home, capsys, name):
     path = home / next(it for it in engine.status().agents if it.agent == name).files[0]
     assert path.read_text() == out
     assert str(path) in err
+    for further in BRANDS[name].plugins[1:]:
+        written = edits.config_dir(BRANDS[name], home) / further.file
+        assert not written.exists() or f"{written}\n{written.read_text()}" in err
 
 
 @pytest.fixture
-def hookless(home, monkeypatch):
-    monkeypatch.setitem(BRANDS, "frob", Brand("frob", "Frob", ("frob",), skills_dir=""))
+def hookless(home):
+    catalog = Catalog({})
+    catalog.users["frob"] = Brand("frob", "Frob", ("frob",), skills_dir="")
     (home / ".frob").mkdir()
+    BRANDS.adopt(catalog)
+    yield
+    BRANDS.adopt(Catalog({}))
 
 
 def test_a_brand_with_nothing_to_wire_is_never_offered(machine, hookless, capsys):
     assert run("roost", ["install", "--yes"]) == run("roostctl", ["agent", "install", "--all"]) == 0
     assert run("roost", ["skill", "--install"]) == 0
-    assert "frob" not in "".join([*capsys.readouterr(), machine.config.read_text(), *checks()])
+    assert "frob" not in "".join([*capsys.readouterr(), machine.config.read_text()])
+    assert [name for name in checks() if "frob" in name] == ["agent.frob.manifest"]
     assert run("roostctl", ["agent", "status"]) == 0
     assert re.search("^need no hooks: .*frob", capsys.readouterr().out, re.M)
     assert run("roostctl", ["agent", "install", "frob"]) == 2
