@@ -127,6 +127,11 @@ class Brand(tables.Table, frozen=True, dict=True):
         """Tells whether those records end in an interrupt that came after the given time."""
         return getattr(self.code, "interrupted_in", None)
 
+    @property
+    def failed_in(self) -> Callable[[list[Json], list[str]], str | None] | None:
+        """Gives the words of a failure in those records, of the turn that has one of these ids."""
+        return getattr(self.code, "failed_in", None)
+
     @cached_property
     def code(self) -> Any:
         return import_module(f"roostd.brands.adapters.{self.adapter}") if self.adapter else None

@@ -1,4 +1,4 @@
-"""The real Claude Code, in tmux and outside any tab."""
+"""The real Claude Code and Codex, in tmux and outside any tab."""
 
 from tests.harness.live import DIALOG, READY, Network, answer, submit, wired
 from tests.harness.machine import wait_for
@@ -26,6 +26,22 @@ def test_claude_in_tmux_in_a_tab(machine):
     wait_for(lambda: outcomes() == ["done", "interrupted"], outcomes)
     tmux("kill-server")
     machine.wait_tab(tab, hook_active=False)
+
+
+def test_codex_fails_in_tmux_where_only_its_transcript_tells(machine):
+    wired(machine, "codex")
+    tmux, tab = Tmux(machine), machine.shell(cwd=str(machine.home / "project"))
+    tmux.run_in(tab, "new", "codex", "MOCK_ERROR")
+    ref = wait_agent(machine, pane="%0", source="codex", state="failed")["ref"]
+    submit(machine, tab, "MOCK_SLOW", lambda: machine.call("tab.turns", tab_id=ref)["turns"][1:])
+    machine.wait_text(tab, "tick 7")  # By now its transcript, with the old failure, has been read.
+    tmux("detach-client", "-s", "0")
+    tmux("new-window", "-c", str(machine.home / "project"), "codex MOCK_LIMIT")
+    limited = wait_agent(machine, pane="%1", tab=None, state="limited")
+    assert limited["limit"]["resets_at"]
+    failed, going = machine.call("tab.turns", tab_id=ref)["turns"]
+    assert failed["outcome"] == "failed" and "Mock API error" in failed["reason"]
+    assert not going.get("outcome")
 
 
 def test_claude_outside_needs_only_roost_env(machine):

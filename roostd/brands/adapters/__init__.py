@@ -1,5 +1,6 @@
-"""Code for what a manifest cannot say. A module has any of `adapt`, `reply_in`, `interrupted_in`.
+"""Code for what a manifest cannot say.
 
+A module has any of `adapt`, `reply_in`, `interrupted_in` and `failed_in`.
 `adapt(payload, read)` may change the payload before the manifest `read`s it, and the hook after.
 """
 

@@ -259,6 +259,18 @@ HOOK_RULES: dict[Moment, Callable[[Status, Agent, HookWord, Hook], str | None]] 
 }
 
 
+def silently_failed(status: Status, agent: Agent, words: str, *, is_limit: bool) -> None:
+    """The transcript shows a failure that no hook and no report told us of."""
+    status.signal = "transcript"
+    if is_limit:
+        usage_limit.reached(status, agent, words)
+    else:
+        alert = Alert(status.workspace.traits_of(agent.source).title, summary(words))
+        status.move(agent, State.FAILED, alert)
+        status.end_turn(agent, "failed", summary(words))
+    status.note(f"{agent.source} failed")
+
+
 def silently_interrupted(status: Status, agent: Agent) -> None:
     """The transcript shows an Esc or a No that no hook and no report told us of."""
     status.signal = "transcript"

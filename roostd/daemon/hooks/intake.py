@@ -141,6 +141,7 @@ class Intake:
             if seat:
                 place = self.seating.open(seat, hook) if isinstance(seat, Seat) else seat
                 self._apply(place, entry, brand, hook, fields, origin)
+                self._transcripts.follow_row(place)
 
     def _count(self, brand: Brand) -> HookTally:
         tally = self.tallies.put(brand.name, self.tallies.get(brand.name) or HookTally())
