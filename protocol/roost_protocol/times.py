@@ -26,4 +26,6 @@ def reset_of(limit: Mapping[str, Any], now: float) -> str:
     if at is None or not 0 < at < FAR_FUTURE:
         return f"resets {limit['resets']}" if limit.get("resets") else ""
     clock = time.strftime("%H:%M" if abs(at - now) < 86400 else "%b %d %H:%M", time.localtime(at))
-    return f"resets {clock}, in {ago(at - now)}" if at > now else f"was due to reset {clock}"
+    left = at - now
+    left += next((size / 2 for size in (86400, 3600) if left >= size), 0)  # 1h59m is not "1h".
+    return f"resets {clock}, in {ago(left)}" if at > now else f"was due to reset {clock}"

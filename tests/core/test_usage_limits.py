@@ -65,6 +65,7 @@ def test_other_words_give_no_time():
 
 def test_a_reset_is_shown_by_the_readers_clock():
     assert reset_of({"resets_at": NOW + 7200}, NOW) == "resets 16:53, in 2h"
+    assert reset_of({"resets_at": NOW + 7200}, NOW + 60) == "resets 16:53, in 2h"
     assert reset_of({"resets_at": NOW - 60}, NOW) == "was due to reset 14:52"
     assert reset_of({"resets_at": 10**30, "resets": "soon"}, NOW) == "resets soon"
 

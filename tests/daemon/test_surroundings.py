@@ -230,3 +230,9 @@ def test_the_first_releases_keeper_loses_no_tab_with_its_socket(machine, release
     machine.run("roostctl", "session", "restart")
     assert machine.run("roost", "send", tab, "one", "--wait").stdout == "re: one\n"
     assert is_running(pid)
+
+
+def test_a_padded_title_does_not_widen_the_list(daemon):
+    daemon.open("cat", title="Ready" + " " * 70)
+    listed = daemon.run("roost", "ls").stdout
+    assert "Ready" in listed and " " * 30 not in listed

@@ -23,7 +23,7 @@ def test_a_hosts_limit_shows_everywhere_and_clears(fleet, release):
     assert (agent["state"], agent["lifecycle"], agent["limit"]) == ("limited", "failed", limit)
     for verb in (["ls"], ["why", ref]):
         said = client.run("roost", *verb).stdout
-        assert "limited" in said and ", in 2h" in said
+        assert "limited" in said and ", in 3h" in said
     waited = client.run("roost", "wait-done", ref, check=False)
     assert waited.returncode == 1 and "at a usage limit" in waited.stderr
     (listed,) = [
