@@ -45,6 +45,8 @@ class SharedHooks(Struct, frozen=True):
     # Top-level members that the file needs, added only if missing.
     defaults: Mapping[str, object] = {}
     format: str = "json"
+    # In a TOML file, the key with which an entry names its event.
+    event_key: str = "event"
     wanted: bool = True
 
 
@@ -165,7 +167,14 @@ class Brand(tables.Table, frozen=True, dict=True):
                 ours["timeout"] = hooks.timeouts[event]
             (others if assumed and assumed < hooks.since.get(event, ()) else known)[event] = ours
         return SharedHooks(
-            hooks.file, known, others, not version, hooks.grouped, hooks.defaults, hooks.format
+            hooks.file,
+            known,
+            others,
+            not version,
+            hooks.grouped,
+            hooks.defaults,
+            hooks.format,
+            hooks.event_key,
         )
 
 

@@ -74,6 +74,7 @@ class Payload(Table, frozen=True):
 class Hooks(Table, frozen=True):
     file: str
     format: Literal["json", "toml"] = "json"
+    event_key: str = "event"
     events: Words = ()
     since: dict[str, Version] = {}
     assumed_version: Version = ()

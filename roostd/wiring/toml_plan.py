@@ -21,7 +21,7 @@ def wire(text: str | None, hooks: SharedHooks) -> str:
     text = text or ""
     newline = "\r\n" if "\r\n" in text else "\n"
     for event in survey(text, hooks).missing:
-        entry = _entry(event, hooks.handlers[event])
+        entry = _entry(event, hooks.handlers[event], hooks)
         block = _block(entry).replace("\n", newline)
         # Before the final line break, so that the file ends as it did, with one or without.
         at = len(re.sub(rf"{_BREAK}\Z", "", text))
@@ -29,13 +29,13 @@ def wire(text: str | None, hooks: SharedHooks) -> str:
         if not text.removeprefix(BOM):
             proposals = [text + block + newline]
         text = _first_right(text, proposals, [*_listed(text), entry])
-    return text if hooks.keep_others else _without(text, hooks.other_handlers)
+    return text if hooks.keep_others else _without(text, hooks.other_handlers, hooks)
 
 
 def unwire(text: str | None, hooks: SharedHooks, *, created: bool = False) -> str | None:
     if text is None:
         return None
-    text = _without(text, every_handler(hooks))
+    text = _without(text, every_handler(hooks), hooks)
     return None if created and not text.strip() else text
 
 
@@ -43,9 +43,9 @@ def survey(text: str | None, hooks: SharedHooks) -> Survey:
     listed = [it for it in _listed(text or "") if isinstance(it, dict)]
     found = {
         event: [
-            it == _entry(event, handler)
+            it == _entry(event, handler, hooks)
             for it in listed
-            if (it.get("event"), it.get("command")) == (event, handler["command"])
+            if (it.get(hooks.event_key), it.get("command")) == (event, handler["command"])
         ]
         for event, handler in every_handler(hooks).items()
     }
@@ -55,11 +55,12 @@ def survey(text: str | None, hooks: SharedHooks) -> Survey:
 def advice(hooks: SharedHooks) -> str:
     (event, handler), *others = hooks.handlers.items()
     rest = ", ".join(name for name, _ in others)
-    return f"\n{_block(_entry(event, handler))}\nand the same for each of {rest}"
+    block = f"\n{_block(_entry(event, handler, hooks))}"
+    return f"{block}\nand the same for each of {rest}" if rest else block
 
 
-def _entry(event: str, handler: Json) -> Json:
-    return {"event": event, **handler}
+def _entry(event: str, handler: Json, hooks: SharedHooks) -> Json:
+    return {hooks.event_key: event, **handler}
 
 
 def _block(entry: Json) -> str:
@@ -72,9 +73,9 @@ def _listed(text: str) -> list[Any]:
     return listed
 
 
-def _without(text: str, handlers: Mapping[str, Json]) -> str:
+def _without(text: str, handlers: Mapping[str, Json], hooks: SharedHooks) -> str:
     for event, handler in reversed(list(handlers.items())):
-        entry = _entry(event, handler)
+        entry = _entry(event, handler, hooks)
         block = _BREAK.join(map(re.escape, _block(entry).split("\n")))
         while entry in (listed := _listed(text)):
             at = listed.index(entry)

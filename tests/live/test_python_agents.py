@@ -25,7 +25,7 @@ def test_send_wait_and_read_need_only_the_screen(machine, name):
     assert "draft" in machine.run("roost", "send", tab, "more", check=False).stderr
 
 
-@pytest.mark.parametrize("name", ["hermes"])
+@pytest.mark.parametrize("name", ["hermes", "vibe"])
 def test_a_wired_session_resumes_and_unwiring_leaves_nothing(machine, name):
     wired(machine, name)
     tab = start_agent(machine, name)
@@ -39,6 +39,7 @@ def test_a_wired_session_resumes_and_unwiring_leaves_nothing(machine, name):
 
     machine.run("roostctl", "agent", "uninstall", name)
     assert not list((machine.home / f".{name}").rglob("roostd"))
+    assert not (machine.home / f".{name}/hooks.toml").exists()
 
 
 @pytest.mark.parametrize("name", NAMES)

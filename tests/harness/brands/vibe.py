@@ -14,4 +14,4 @@ models = [{{ name = "mock-model", provider = "mock", alias = "mock" }}]
     return {"MOCK_API_KEY": KEY}
 
 
-DRIVER = Driver(set_up, ready="tokens (0%)", dialog="Permission for the")
+DRIVER = Driver(set_up, ready="tokens (0%)", dialog="Permission for the", has_hooks=True)
