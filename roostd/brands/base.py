@@ -103,7 +103,8 @@ class Brand(tables.Table, frozen=True, dict=True):
     def traits(self) -> Traits:
         has_limit_rule = any(rule.state == "limited" and not rule.disabled for rule in self.screen)
         ends_with_idle = self.terminal.ends_turns_with_idle
-        return Traits(self.title, ends_with_idle, self.usage_limit.marks, has_limit_rule)
+        prompts = Moment.PROMPT in self.moments
+        return Traits(self.title, ends_with_idle, self.usage_limit.marks, has_limit_rule, prompts)
 
     @property
     def tab_variables(self) -> Words:

@@ -32,6 +32,7 @@ class Traits(NamedTuple):
     # Whether a failure's words tell of a usage limit.
     is_usage_limit: Callable[[str], bool] = lambda words: False
     has_limit_rule: bool = False
+    has_prompt_hook: bool = True
 
 
 class Workspace:

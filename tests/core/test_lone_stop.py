@@ -31,10 +31,10 @@ def bench():
     return bench
 
 
-def show(bench, *states, brand=FROB):
+def show(bench, *states):
     for state in states:
         seen = Sighting(state, state)
-        while wait := take_screen(bench.status, brand.name, seen, JOB, brand.moments):
+        while wait := take_screen(bench.status, FROB.name, seen, JOB, FROB.moments):
             bench.now += wait + 0.01
 
 
@@ -82,3 +82,24 @@ def test_the_stop_of_an_agent_that_it_runs_ends_nothing(bench):
     show(bench, "working")
     stop(bench, "the child's", "child", Origin(agent=CHILD, ancestors=(JOB,), job=JOB))
     assert turns(bench) == [("done", "s", "one"), (None, "s", None)]
+
+
+@pytest.mark.parametrize(("shown", "outcome"), [("waiting", None), ("failed", "failed")])
+def test_the_screen_still_begins_a_turn_that_it_never_saw_at_work(bench, shown, outcome):
+    stop(bench, "one")
+    show(bench, shown, shown)
+    assert (bench.outcomes(), bench.wire.agent_lifecycle) == (["done", outcome], shown)
+
+
+@pytest.mark.parametrize("said", ["working", "blocked"])
+def test_so_does_osc_7501(bench, said):
+    stop(bench, "one")
+    bench.osc("state=working")
+    bench.osc(f"state={said}")
+    bench.advance_to(bench.now + 1)
+    assert bench.outcomes() == ["done", None]
+    bench.osc("state=working")
+    stop(bench, "two")
+    assert bench.outcomes() == ["done", None]  # It takes no prompt until it says so.
+    bench.osc("state=done")
+    assert turns(bench) == [("done", "s", "one"), ("done", "s", "two")]

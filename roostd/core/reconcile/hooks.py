@@ -183,6 +183,10 @@ def _idle_reminder(status: Status, agent: Agent, word: HookWord, hook: Hook) -> 
 
 def _stop(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str | None:
     _ensure_turn(status, agent, hook)
+    if hook.is_lone_stop and agent.terminal.state == "working":
+        # A prompt typed before its `done` would be queued, and nothing would tell of that turn.
+        word.turn = "prompted"
+        return "the terminal will end its turn"
     word.turn, agent.terminal.grace_until = "held", None
     # No hook tells of a subagent's dialog that was refused, so only the newest is believed.
     if agent.state is State.WAITING and any(

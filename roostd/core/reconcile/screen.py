@@ -25,7 +25,7 @@ def screen_showed(
         word.busy_turn = agent.open_turn
     word.saw_dialog = shown == "waiting" or (word.saw_dialog and agent.state is State.WAITING)
     if seen and shown in ("failed", "limited", "interrupted") and not agent.open_turn:
-        if agent.is_told or shown == "interrupted":
+        if _is_announced(agent, told, Moment.FAILURE) or shown == "interrupted":
             word.ending = seen  # A stronger signal has ended its turn.
     has_failed = agent.terminal.failing or (agent.state is State.FAILED and agent.is_told)
     if seen and shown == "limited" and has_failed:
@@ -42,6 +42,12 @@ def screen_showed(
     move(status, agent, seen, told)
     word.busy_turn = agent.open_turn
     return None
+
+
+def _is_announced(agent: Agent, told: set[Moment], moment: Moment) -> bool:
+    """Whether a stronger signal would have begun the turn that came to this moment."""
+    by_hook = Moment.PROMPT in told or moment in told
+    return bool(by_hook or agent.terminal.state or agent.decided_by == "report")
 
 
 ScreenMove = Callable[[Status, Agent, Sighting | None, set[Moment]], None]
@@ -66,19 +72,25 @@ def _screen_move(
     if not agent.open_turn:
         if waits:
             return _screen_dialog_closed if word.saw_dialog else None
-        unannounced = seen.state in ("failed", "limited") and not agent.is_told
-        return _screen_ends if unannounced else None
+        has_failed = seen.state in ("failed", "limited")
+        return (
+            _screen_ends if has_failed and not _is_announced(agent, told, Moment.FAILURE) else None
+        )
     if terminal or agent.held:
         return _screen_dialog_closed if waits and agent.decided_by == "screen" else None
+    if seen.state != "ready":
+        return _screen_ends  # Also of a dialog that was answered before any look found it.
     # An agent may be slow to draw that it has begun.
-    has_begun = not agent.hooks or word.busy_turn == agent.open_turn or seen.state != "ready"
+    has_begun = not agent.hooks or word.busy_turn == agent.open_turn
     return _screen_ends if has_begun and (word.saw_dialog or not waits or not told) else None
 
 
 def _screen_asks(status: Status, agent: Agent, seen: Sighting | None, told: set[Moment]) -> None:
     assert seen
     agent.resting = agent.state
-    if not (agent.open_turn or agent.is_told or seen.kind == "start-up"):
+    if not (
+        agent.open_turn or _is_announced(agent, told, Moment.DIALOG) or seen.kind == "start-up"
+    ):
         status.begin_turn(agent)
     move_with_alert(status, agent, State.WAITING, seen.text)
 

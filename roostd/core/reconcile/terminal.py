@@ -33,7 +33,7 @@ def terminal_said(
         case "blocked":
             _blocked(status, agent, message or "Needs your input")
         case "done" if not agent.held and _has_turn_to_end(status, agent, previous):
-            if agent.hooks and agent.state in BUSY:
+            if _awaits_stop(status, agent) and agent.state in BUSY:
                 word.grace_until = _wake_in(status, STOP_GRACE_SECONDS)
             else:
                 finish(status, agent)
@@ -72,8 +72,17 @@ def wake(status: Status) -> None:
         finish(status, agent)
         status.note(f"{missed} followed `{word.state}`")
     elif word.stirred_at and word.stirred_at + FALSE_START_SECONDS <= status.now:
-        if not agent.hooks:
+        if not _hook_begins_turns(status, agent):
             status.begin_turn(agent)
+
+
+def _hook_begins_turns(status: Status, agent: Agent) -> bool:
+    return bool(agent.hooks) and status.workspace.traits_of(agent.source).has_prompt_hook
+
+
+def _awaits_stop(status: Status, agent: Agent) -> bool:
+    """With no hook for prompts, only a Stop marks the turn as the hooks' own."""
+    return _hook_begins_turns(status, agent) or bool(agent.hooks and not agent.hooks.turn)
 
 
 def _hooks_trail(status: Status, agent: Agent) -> bool:
@@ -113,7 +122,7 @@ def _working(status: Status, agent: Agent, previous: ProgramState | None) -> Non
 
 
 def _blocked(status: Status, agent: Agent, message: str) -> None:
-    if agent.terminal.stirred_at and not agent.hooks:
+    if agent.terminal.stirred_at and not _hook_begins_turns(status, agent):
         status.begin_turn(agent)
     agent.terminal.dialogs += 1
     if agent.state is not State.WAITING:

@@ -29,7 +29,10 @@ MAX_HELD_ANSWERS = 64
 
 @dataclass(frozen=True)
 class Occasion:
-    """A hook from a tab's or a seat's owner. A Stop comes before it is applied; the rest, after."""
+    """A hook from a tab's or a seat's owner.
+
+    A Stop comes before it is applied, unless it is what names the session. The rest come after.
+    """
 
     hook: Hook
     payload: Json

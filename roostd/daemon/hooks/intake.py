@@ -153,7 +153,8 @@ class Intake:
     ) -> None:
         status = self._reactor.status(tab)
         owner, is_stop = status.agent, hook.moment is Moment.STOP
-        if is_stop and owner and is_current(owner, hook, origin):
+        is_owners_stop = is_stop and owner and is_current(owner, hook, origin)
+        if owner and is_owners_stop:
             # A feature may send it back to work.
             if self._desk.consult(entry, brand, hook, fields, origin, owner).keep_going:
                 hook = replace(hook, moment=Moment.CONTINUE)
@@ -163,7 +164,7 @@ class Intake:
             self._departed.append(agent)
         if hook.moment is Moment.STOP:
             self._transcripts.fetch_reply(brand, agent, fields)
-        elif not is_stop:
+        if not is_stop or (hook.is_lone_stop and not is_owners_stop):
             self._desk.consult(entry, brand, hook, fields, origin, agent)
 
     def _is_twin(self, entry: Spooled) -> bool:

@@ -46,7 +46,8 @@ class Recorder(Adviser):
         hook, origin, tab_id = occasion.hook, occasion.origin, occasion.tab.wire.id
         old = self._by_tab.get(tab_id) or Resume()
         is_known = hook.session_id in (old.session_id, *old.line.split())
-        is_unseen = hook.moment is Moment.PROMPT and not (is_known and old.has_content)
+        was_prompted = hook.moment is Moment.PROMPT or hook.is_lone_stop
+        is_unseen = was_prompted and not (is_known and old.has_content)
         if not (origin.command or is_unseen) or tab_id not in self._running:
             return SILENCE
         recipe, resume = self._recipe_of(occasion, old), occasion.brand.resume
@@ -56,7 +57,7 @@ class Recorder(Adviser):
             self._by_tab.drop(tab_id)
             return SILENCE
         was_resumed = old.has_content and is_known
-        has_content = was_resumed or hook.moment is Moment.PROMPT or os.path.isfile(hook.transcript)
+        has_content = was_resumed or was_prompted or os.path.isfile(hook.transcript)
         self._by_tab.put(tab_id, Resume(recipe, origin.agent, hook.session_id, has_content))
         return SILENCE
 
