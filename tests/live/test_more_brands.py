@@ -68,6 +68,7 @@ def test_a_turn_a_dialog_an_interrupt_an_error_and_a_kill(machine, name, signal)
     machine.type(tab, driver.interrupt)
     is_told = driver.shows_interrupt or signal == "hooks"
     assert ended(machine, tab) == ("interrupted" if is_told else "done")
+    machine.wait_text(tab, driver.after_interrupt)
 
     prompt(machine, tab, "MOCK_ERROR")
     assert ended(machine, tab) == "failed"

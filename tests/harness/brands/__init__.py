@@ -21,6 +21,8 @@ class Driver:
     # The text of a second dialog, in which Enter completes a refusal.
     asks_why: str = ""
     interrupt: str = "\x1b"
+    # What it shows once it takes text again, if its hook tells of an interrupt before that.
+    after_interrupt: str = ""
     arguments: str = ""
     # Whether `roostctl agent set` wires it. It is then also tried without.
     has_hooks: bool = False

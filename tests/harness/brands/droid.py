@@ -22,4 +22,10 @@ def set_up(machine, url, project):
     return {"FACTORY_AIRGAP_ENABLED": "1", "FACTORY_DROID_AUTO_UPDATE_ENABLED": "false"}
 
 
-DRIVER = Driver(set_up, ready="? for help", dialog="Yes, allow", has_hooks=True)
+DRIVER = Driver(
+    set_up,
+    ready="? for help",
+    dialog="Yes, allow",
+    after_interrupt="Request cancelled by user",
+    has_hooks=True,
+)
