@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from roost_protocol.shapes import (
     HostStatus,
+    InboxItem,
     Lifecycle,
     Ownership,
     Presence,
@@ -210,6 +211,13 @@ class RowAlerted(EventData):
     """It follows the `row.changed` that has the notification."""
 
     row_id: str
+
+
+@event("inbox.changed")
+class InboxChanged(EventData):
+    """An item has come or changed. With `closed`, it has left the inbox."""
+
+    item: InboxItem
 
 
 @event("host.changed", transient=True)

@@ -16,6 +16,7 @@ from roost_protocol.text import one_line
 # A daemon keeps this much of an alert's title and body. The event has them whole.
 ALERT_CHARS = 300
 URGENCY = {"failed": 0, "waiting": 1}
+KIND_ORDER = ("dialog", "failed", "died", "limited", "resume", "done")
 # The fields of a tab that each event sets. Like a listing, an event may leave out an unset one.
 TAB_FIELDS = {
     "tab.state_changed": ("state",),
@@ -58,6 +59,9 @@ class Mirror:
         self.tabs: dict[str, Json] = {}
         # The same for agents in tmux panes or outside. Each also has `tab_ref`, which may be "".
         self.rows: dict[str, Json] = {}
+        # The open items of each host's inbox, by their ids there.
+        self.items = {LOCAL: _by_id(listing)}
+        self.items |= {entry["host"]["label"]: _by_id(entry) for entry in listing.get("hosts", [])}
         # A host was listed afresh, which no event describes: take a new snapshot.
         self.outdated = False
         self._index()
@@ -72,6 +76,11 @@ class Mirror:
         elif machine and name in ("row.changed", "row.removed"):
             _change_rows(machine.rows, data)
             self._index_rows()
+        elif machine and name == "inbox.changed":
+            items, item = self.items.setdefault(machine.label, {}), data["item"]
+            items[item["id"]] = item
+            if "closed" in item:
+                del items[item["id"]]
         elif machine and _rearrange(machine.projects, name, data):
             self._index()
         elif tab := self.tabs.get(ref_of(event)):
@@ -94,11 +103,21 @@ class Mirror:
             key=lambda tab: (URGENCY.get(tab["agent_lifecycle"], 2), tab.get("lifecycle_since", 0)),
         )
 
+    def open_items(self) -> list[Json]:
+        """The inbox of all hosts, in order. Ids and refs name their host."""
+        found = (
+            on_host(item, label) | {"stale": bool(machine.trouble)}
+            for label, machine in self.machines.items()
+            for item in self.items.get(label, {}).values()
+        )
+        return sorted(found, key=inbox_order)
+
     def _change_host(self, host: Json, *, removed: bool) -> None:
         known = self.machines.get(host["label"])
         projects, rows = (known.projects, known.rows) if known else ([], [])
         if removed:
             self.machines.pop(host["label"], None)
+            self.items.pop(host["label"], None)
         elif host["state"] == "connected":
             self.outdated = True  # Its old tabs stay stale until the snapshot replaces them.
         else:
@@ -129,6 +148,22 @@ class Mirror:
                 row.update(ref=ref, host=host, stale=bool(trouble))
                 row.update(tab_ref=tab["ref"] if tab else "", project=tab["project"] if tab else "")
                 self.rows[ref] = row
+
+
+def on_host(item: Json, host: str) -> Json:
+    """An inbox item, with the names by which another machine knows its parts."""
+    named = (field for field in ("id", "ref", "agent") if field in item)
+    return item | {field: str(Ref(host, item[field])) for field in named}
+
+
+def inbox_order(item: Json) -> tuple[bool, int, float]:
+    """What can be acted on now comes first, then by kind, then the longest wait."""
+    kind = KIND_ORDER.index(item["kind"]) if item["kind"] in KIND_ORDER else len(KIND_ORDER)
+    return item.get("stale", False), kind, item["at"]
+
+
+def _by_id(listing: Json) -> dict[str, Json]:
+    return {item["id"]: item for item in listing.get("inbox", [])}
 
 
 def ref_of(event: Json) -> str:

@@ -14,6 +14,8 @@ Attention = Literal["set", "clear", "preserve"]
 Severity = Literal["info", "warn", "error"]
 Outcome = Literal["done", "failed", "interrupted", "died"]
 EndCause = Literal["exited", "died", "left", "closed"]
+DialogKind = Literal["permission", "question", "plan", "start-up"]
+ItemKind = Literal["dialog", "failed", "died", "limited", "resume", "done"]
 # Why an owner is inactive.
 Presence = Literal["idle", "suspended", "gone"]
 HostState = Literal["disconnected", "connecting", "connected", "stopped", "needs-restart"]
@@ -157,9 +159,56 @@ class Launch(Shape):
     variables: dict[str, str] = {}
 
 
+class Option(Shape):
+    number: int
+    label: str
+    takes_text: bool = False
+
+
 class Dialog(Shape):
+    """A question that an agent has open. The same question asked again has a new id."""
+
     id: str
     text: str
+    kind: DialogKind = always("permission")
+    # As the screen shows them. If they cannot be read, `unreadable` says why.
+    options: list[Option] = field(default_factory=list)
+    unreadable: str | None = None
+    # What it is about, whole, as the hook gave it. `edit` is a diff, and `detail` any other text.
+    tool: str | None = None
+    command: str | None = None
+    paths: list[str] = []
+    edit: str | None = None
+    detail: str | None = None
+
+
+class InboxItem(Shape):
+    """Something that needs the user. It stays until it is seen or settled."""
+
+    # Unique on its host. Lists of all hosts give `id`, `ref` and `agent` as HOST:ID.
+    id: str
+    # The tab, or the agent if it has a row of its own or its tab has closed.
+    ref: str
+    kind: ItemKind
+    text: str
+    at: float
+    # The name of its session or tab, and of its project.
+    title: str = ""
+    project: str = ""
+    source: str = ""
+    agent: str | None = None
+    turn: int | None = None
+    dialog_id: str | None = None
+    limit: UsageLimit | None = None
+    resume_offer: ResumeOffer | None = None
+    # Only in the history.
+    closed: Literal["seen", "settled"] | None = None
+    closed_at: float | None = None
+    # Only from `inbox.list` and `inbox.get`.
+    dialog: Dialog | None = None
+    reply: str | None = None
+    # Its host is not connected.
+    stale: bool = False
 
 
 class Ending(Shape):

@@ -19,10 +19,11 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
+from roost_protocol.shapes import DialogKind
 from roostd.brands import tables
 from roostd.brands.input_box import View
 from roostd.brands.tables import PATTERN_SECONDS
-from roostd.core.agent import DialogKind, Seen, Sighting
+from roostd.core.agent import Seen, Sighting
 
 MAX_RULES = 128
 MAX_PATTERN_CHARS = 512

@@ -9,13 +9,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from roost_protocol.shapes import EndCause, Launch, UsageLimit
+from roost_protocol.shapes import DialogKind, EndCause, Launch, UsageLimit
 from roostd.core import limits
 from roostd.core.model import Process
 
 ProgramState = Literal["idle", "working", "blocked", "done", "error", "clear"]
 Seen = Literal["working", "waiting", "ready", "failed", "limited", "interrupted"]
-DialogKind = Literal["permission", "question", "plan", "start-up"]
 # Sources that stand for the user's own hand. They may always claim, and never hold a tab.
 BY_HAND = ("manual", "legacy")
 

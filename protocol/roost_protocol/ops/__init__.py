@@ -12,6 +12,7 @@ GROUPS = (
     "spawning",
     "turns",
     "screens",
+    "inbox",
     "hosts",
     "names",
     "reminders",

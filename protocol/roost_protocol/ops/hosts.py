@@ -3,7 +3,7 @@
 from typing import Literal
 
 from roost_protocol.ops.table import Id, Name, Params, Title, op
-from roost_protocol.shapes import Host, HostState, HostStatus, Project, Row, Shape
+from roost_protocol.shapes import Host, HostState, HostStatus, InboxItem, Project, Row, Shape
 
 
 class HostResult(Shape):
@@ -108,12 +108,14 @@ class FleetHost(Shape):
     stale: bool
     projects: list[Project]
     rows: list[Row] = []
+    inbox: list[InboxItem] = []
 
 
 class FleetListing(Shape):
     projects: list[Project]
     hosts: list[FleetHost]
     rows: list[Row] = []
+    inbox: list[InboxItem] = []
 
 
 @op("fleet.list", FleetListing, read_only=True)

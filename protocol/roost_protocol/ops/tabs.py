@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from roost_protocol import limits
 from roost_protocol.ops.table import Body, Count, Id, Params, PathText, Title, op
-from roost_protocol.shapes import Project, Row, Shape, Tab, always
+from roost_protocol.shapes import InboxItem, Project, Row, Shape, Tab, always
 
 Columns = Annotated[int, Meta(ge=0, le=limits.MAX_COLUMNS)]
 Rows = Annotated[int, Meta(ge=0, le=limits.MAX_ROWS)]
@@ -41,6 +41,7 @@ class Listing(Shape):
     projects: list[Project]
     revision: int = always(0)
     rows: list[Row] = []
+    inbox: list[InboxItem] = []
 
 
 @op("tab.list", Listing, read_only=True)

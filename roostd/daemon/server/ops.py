@@ -15,7 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 DONE = Empty()
 UNREADABLE = (DecodeError, UnicodeDecodeError, RecursionError)
 # The params that hold a ref.
-REF_FIELDS = ("tab_id", "project_id", "cwd_from_tab", "tab_ids")
+REF_FIELDS = ("tab_id", "project_id", "cwd_from_tab", "tab_ids", "item_id")
 
 
 def handler(method: F) -> F:
