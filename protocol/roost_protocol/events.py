@@ -19,6 +19,7 @@ from roost_protocol.shapes import (
     State,
     Tab,
     Turn,
+    Unfinished,
     UsageLimit,
 )
 
@@ -175,6 +176,7 @@ class AgentReportChanged(EventData):
     waiting_for: str | None = None
     presence: Presence | None = None
     limit: UsageLimit | None = None
+    ending: Unfinished | None = None
 
 
 @event("notification.fired", transient=True)
@@ -218,6 +220,14 @@ class InboxChanged(EventData):
     """An item has come or changed. With `closed`, it has left the inbox."""
 
     item: InboxItem
+
+
+@event("inbox.alerted", transient=True)
+class InboxAlerted(EventData):
+    """The alert of an item that has no tab or row left to raise it."""
+
+    item: InboxItem
+    title: str
 
 
 @event("host.changed", transient=True)

@@ -26,7 +26,7 @@ TAB_FIELDS = {
     "tab.resume_offer_changed": ("resume_offer",),
     "agent_report.changed": (
         *("state", "shell_state", "agent_lifecycle", "lifecycle_since"),
-        *("hook_active", "ownership", "waiting_for", "presence", "limit"),
+        *("hook_active", "ownership", "waiting_for", "presence", "limit", "ending"),
     ),
 }
 

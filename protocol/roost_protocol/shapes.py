@@ -14,6 +14,7 @@ Attention = Literal["set", "clear", "preserve"]
 Severity = Literal["info", "warn", "error"]
 Outcome = Literal["done", "failed", "interrupted", "died"]
 EndCause = Literal["exited", "died", "left", "closed"]
+Unfinished = Literal["interrupted", "died"]
 DialogKind = Literal["permission", "question", "plan", "start-up"]
 ItemKind = Literal["dialog", "failed", "died", "limited", "resume", "done"]
 # Why an owner is inactive.
@@ -110,6 +111,8 @@ class Tab(Shape):
     overlaps: str | None = None
     resume_offer: ResumeOffer | None = None
     limit: UsageLimit | None = None
+    # Tells `finished` by an interrupt from done, and `gone` by a death from an exit.
+    ending: Unfinished | None = None
 
 
 class Row(Tab, kw_only=True):
@@ -172,7 +175,7 @@ class Dialog(Shape):
     text: str
     kind: DialogKind = always("permission")
     # As the screen shows them. If they cannot be read, `unreadable` says why.
-    options: list[Option] = field(default_factory=list)
+    options: list[Option] = field(default_factory=list[Option])  # Written even when empty.
     unreadable: str | None = None
     # What it is about, whole, as the hook gave it. `edit` is a diff, and `detail` any other text.
     tool: str | None = None

@@ -28,6 +28,13 @@ def one_line(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def undecorated(title: str) -> str:
+    """Agents animate a symbol at the front of their titles."""
+    symbol, space, rest = title.partition(" ")
+    is_symbol = space and len(symbol) == 1 and not symbol.isalnum() and not symbol.isascii()
+    return rest if is_symbol else title
+
+
 def fold(name: str) -> str:
     """The form in which names are compared: without case or accents."""
     letters = unicodedata.normalize("NFKD", name.casefold())

@@ -21,11 +21,13 @@ from roost_protocol.limits import SESSION_PROTOCOL
 from roost_protocol.mirror import Mirror
 from roost_protocol.ops.session import SessionIdentity, Subscribed
 from roost_protocol.ops.tabs import Listing
+from roost_protocol.ref import LOCAL
 from roost_protocol.shapes import (
     Host,
     HostConnection,
     HostState,
     HostStatus,
+    InboxItem,
     Project,
     Retry,
     Row,
@@ -41,7 +43,14 @@ from roost_remote.failures import Cause, LinkFailure
 from roost_remote.heartbeat import watch_for_a_hang
 from roost_remote.route import Route, open_route
 from roost_remote.transport import Login
-from roost_remote.untrusted import admit_event, admit_projects, admit_rows, read, read_batch
+from roost_remote.untrusted import (
+    admit_event,
+    admit_items,
+    admit_projects,
+    admit_rows,
+    read,
+    read_batch,
+)
 
 log = logging.getLogger(__name__)
 
@@ -92,6 +101,9 @@ class Link:
 
     def rows(self) -> list[Row]:
         return convert(list(self.mirror.rows.values()), list[Row])
+
+    def items(self) -> list[InboxItem]:
+        return convert(list(self.mirror.items[LOCAL].values()), list[InboxItem])
 
     def tab(self, tab_id: str) -> Tab | None:
         if row := self.mirror.rows.get(tab_id):
@@ -241,6 +253,7 @@ class Link:
             listing = await self.call("tab.list", Listing)
             admit_projects(Mirror(), listing.projects)
             admit_rows(Mirror(), listing.rows)
+            admit_items(Mirror(), listing.inbox)
             self.mirror = Mirror(to_builtins(listing))
             self.status.connect = HostConnection(identity.session_id, False, False)
             self.status.payload_kind, self.host.last_connected = "vt", timestamp()

@@ -9,7 +9,8 @@ from msgspec import ValidationError, convert
 from roost_protocol import events
 from roost_protocol.limits import MAX_METADATA_KEYS, MAX_NAME_CHARS, MAX_PATH_CHARS
 from roost_protocol.mirror import Mirror
-from roost_protocol.shapes import Project, Row
+from roost_protocol.ref import LOCAL
+from roost_protocol.shapes import InboxItem, Project, Row
 from roost_protocol.text import one_line
 from roost_remote.conversation import decode
 from roost_remote.failures import Cause, LinkFailure
@@ -26,6 +27,8 @@ NOT_FROM_HOSTS = (
     events.TabEffect.NAME,
 )
 _ID = re.compile(r"-?[0-9]{1,19}")
+_REF = re.compile(r"@?[0-9]{1,19}")
+_ITEM_ID = re.compile(r"[\w.-]{1,64}")
 _ROW_ID = re.compile(r"@[0-9]{1,19}")
 
 
@@ -77,6 +80,14 @@ def admit_rows(mirror: Mirror, rows: list[Row]) -> None:
     _admit([row.id for row in rows if row.id not in mirror.rows], mirror.rows, _ROW_ID)
 
 
+def admit_items(mirror: Mirror, items: list[InboxItem]) -> None:
+    """An id or a ref with a colon in it would name another host."""
+    held = mirror.items[LOCAL]
+    _admit([item.id for item in items if item.id not in held], held, _ITEM_ID)
+    for ref in (ref for item in items for ref in (item.ref, item.agent) if ref is not None):
+        _admit([ref], (), _REF)
+
+
 def admit_event(mirror: Mirror, data: events.EventData) -> None:
     if isinstance(data, events.ProjectCreated):
         admit_projects(mirror, [data.project])
@@ -84,6 +95,8 @@ def admit_event(mirror: Mirror, data: events.EventData) -> None:
         _admit([data.tab.id], mirror.tabs)
     elif isinstance(data, events.RowChanged):
         admit_rows(mirror, [data.row])
+    elif isinstance(data, events.InboxChanged | events.InboxAlerted):
+        admit_items(mirror, [data.item])
 
 
 def _admit(new: list[str], held: Collection[str], form: re.Pattern[str] = _ID) -> None:

@@ -28,9 +28,20 @@ def ls(run: Invocation) -> None:
         for tab in tabs:
             lines += [_row(tab), *(_agent_row(row, "└ ") for row in mirror.rows_in(tab["ref"]))]
         lines += [_agent_row(row, "") for row in mirror.rows_in("")]
+        lines += [_death_row(it) for it in mirror.open_items() if _has_no_place(it, mirror)]
         run.show(None, table(header, lines))
     for host in (entry["host"] for entry in fleet["hosts"] if "reason" in entry["host"]):
         run.warn(f"{host['label']} is {host['state']}: {host['reason']}")
+
+
+def _has_no_place(item: Json, mirror: Mirror) -> bool:
+    return bool(item["kind"] == "died" and item["ref"] not in mirror.tabs)
+
+
+def _death_row(item: Json) -> tuple[str, ...]:
+    state, since = "died !" + " (stale)" * item["stale"], ago(time.time() - item["at"])
+    names = (item.get(field, "") for field in ("source", "project", "title", "text"))
+    return (item["ref"], state, since, *names)
 
 
 def _agent_row(row: Json, lead: str) -> tuple[str, ...]:
@@ -39,7 +50,8 @@ def _agent_row(row: Json, lead: str) -> tuple[str, ...]:
 
 
 def _row(tab: Json) -> tuple[str, ...]:
-    state, since = tab.get("presence") or tab["agent_lifecycle"], tab.get("lifecycle_since")
+    state = tab.get("ending") or tab.get("presence") or tab["agent_lifecycle"]
+    since = tab.get("lifecycle_since")
     if state == "inactive" and not tab["hook_active"]:
         state, since = "running" if tab["state"] == "running" else "-", None
     needs = tab.get("waiting_for") or _offer(tab)

@@ -45,6 +45,7 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
     "roost": {
         "ui": ("ui", "open the full-screen client"),
         "ls": ("listing", "list the tabs and what their agents are doing"),
+        "inbox": ("inbox", "list what needs you: dialogs, failures and replies"),
         "why": ("status", "show the signals behind a tab's state"),
         "spawn": ("spawning", "start an agent in a new tab"),
         "send": ("driving", "give an agent a prompt"),

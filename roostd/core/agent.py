@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from roost_protocol.shapes import DialogKind, EndCause, Launch, UsageLimit
+from roost_protocol.shapes import DialogKind, EndCause, Launch, Unfinished, UsageLimit
 from roostd.core import limits
 from roostd.core.model import Process
 
@@ -173,6 +173,9 @@ class Agent(Struct, omit_defaults=True):
     end: tuple[EndCause, float] | None = None
     # Of the command line that ran it. A shell may report this before or after we see the exit.
     exit_status: int | None = None
+    # Its last turn was interrupted; and it has died, which the user has yet to dismiss.
+    interrupted: bool = False
+    died: bool = False
     # What the user had named its tab, when that closed.
     tab_name: str = ""
     # Its tmux pane's id.
@@ -195,6 +198,12 @@ class Agent(Struct, omit_defaults=True):
     @property
     def shown_limit(self) -> UsageLimit | None:
         return self.limit if self.state is State.LIMITED else None
+
+    @property
+    def ending(self) -> Unfinished | None:
+        if self.died and self.state is State.ENDED:
+            return "died"
+        return "interrupted" if self.interrupted and self.state is State.FINISHED else None
 
     @property
     def is_told(self) -> bool:

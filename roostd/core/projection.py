@@ -31,10 +31,15 @@ def project(wire: Tab, agent: Agent | None, shell_state: ShellState, now: int) -
         presence = PRESENCE_OF.get(agent.state)
         if presence == "suspended" and not agent.watched:
             presence = None  # With no process to ask, we know only that the shell is back.
-    limit = agent.shown_limit if agent else None
+    limit, ending = (agent.shown_limit, agent.ending) if agent else (None, None)
     if lifecycle != wire.agent_lifecycle:
         wire.lifecycle_since = wire.last_active = now
-    elif limit == wire.limit and (shell_state, owner, reason, presence) == (
+    elif (limit, ending) == (wire.limit, wire.ending) and (
+        shell_state,
+        owner,
+        reason,
+        presence,
+    ) == (
         wire.shell_state,
         wire.ownership,
         wire.waiting_for,
@@ -44,13 +49,13 @@ def project(wire: Tab, agent: Agent | None, shell_state: ShellState, now: int) -
     state, hook_active = wire.state, wire.hook_active
     wire.agent_lifecycle, wire.shell_state = lifecycle, shell_state
     wire.ownership, wire.waiting_for, wire.presence = owner, reason, presence
-    wire.limit = limit
+    wire.limit, wire.ending = limit, ending
     derive(wire)
     moved: list[EventData] = [] if wire.state == state else [StateChanged(wire.id, wire.state)]
     if wire.hook_active != hook_active:
         moved.append(HookActiveChanged(wire.id, wire.hook_active))
     shown = (wire.state, wire.hook_active, owner, wire.lifecycle_since, reason, presence)
-    return [*moved, AgentReportChanged(wire.id, shell_state, lifecycle, *shown, limit)]
+    return [*moved, AgentReportChanged(wire.id, shell_state, lifecycle, *shown, limit, ending)]
 
 
 def most_urgent(agents: list[Agent]) -> Agent:

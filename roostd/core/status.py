@@ -126,6 +126,7 @@ class Status(Struct, gc=False):
         turn = Turn(tab.wire.id, tab.turn_count, agent.source, session.id, started_at)
         turn.agent = agent.ref
         agent.open_turn = session.last_turn = turn.number
+        agent.interrupted = False
         if not terminal.stirred_at:  # Else the terminal has been counting this turn's dialogs.
             terminal.dialogs = 0
         terminal.stirred_at = terminal.grace_until = None
@@ -147,10 +148,13 @@ class Status(Struct, gc=False):
             turn.outcome, turn.ended_at = outcome, self.now
             turn.reason = summary(reason) if reason else None
             self._publish_turn(agent, turn)
+        if turn and outcome == "interrupted" and agent.state is State.FINISHED:
+            agent.interrupted = True
+            self.show()
 
     def reopen_turn(self, agent: Agent, turn: Turn) -> None:
         turn.outcome = turn.ended_at = turn.reason = turn.limit = None
-        agent.open_turn = turn.number
+        agent.open_turn, agent.interrupted = turn.number, False
         self._publish_turn(agent, turn)
 
     def abandon_turn(self, agent: Agent) -> Outcome | None:

@@ -12,7 +12,7 @@ from roost_protocol import events
 from roost_protocol.errors import RoostError
 from roost_protocol.limits import MAX_TITLE_CHARS
 from roost_protocol.ref import Ref
-from roost_protocol.shapes import Notification, Project, Tab
+from roost_protocol.shapes import InboxItem, Notification, Project, Tab
 from roost_protocol.text import one_line
 from roostd.core import limits
 from roostd.core.agent import BY_HAND, Agent
@@ -47,6 +47,8 @@ class Workspace:
         # The seats that have changed since their rows were published.
         self.stirred: dict[str, TabState] = {}
         self.evidence: dict[str, deque[Evidence]] = {}
+        # The open items, by id. The inbox feature keeps them.
+        self.inbox: dict[str, InboxItem] = {}
         self.traits: dict[str, Traits] = {}
         # Of a program that has no manifest.
         self.plain_traits = Traits("")

@@ -16,5 +16,6 @@ NAMES = (
     "reminders",
     "peers",
     "tmux",
+    "inbox",
 )
 FEATURES = [import_module(f"{__name__}.{name}").install for name in NAMES]

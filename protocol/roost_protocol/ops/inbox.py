@@ -6,6 +6,8 @@ from roost_protocol.shapes import InboxItem, Shape
 
 class Inbox(Shape):
     items: list[InboxItem]
+    # Of hosts whose items are missing or stale.
+    warnings: list[str] = []
 
 
 @op("inbox.list", Inbox, read_only=True)

@@ -3,7 +3,7 @@
 from msgspec import Struct, to_builtins
 
 from roost_protocol.mirror import Mirror
-from roost_protocol.shapes import Project, Row
+from roost_protocol.shapes import InboxItem, Project, Row
 from roost_remote.link import Link
 from roostd.daemon.reactor import FIRST, Reactor
 from roostd.system.loop import Debounce
@@ -15,6 +15,7 @@ GATHER_SECONDS = 2.0
 class HostRows(Struct):
     projects: list[Project]
     rows: list[Row] = []
+    inbox: list[InboxItem] = []
 
 
 class LastHeard:
@@ -42,5 +43,6 @@ class LastHeard:
         with self._reactor.apply(arrived=FIRST):
             while self._changed:
                 link = self._changed.pop()
-                if (rows := HostRows(link.projects(), link.rows())) != self._rows.get(link.host.id):
+                rows = HostRows(link.projects(), link.rows(), link.items())
+                if rows != self._rows.get(link.host.id):
                     self._rows.put(link.host.id, rows)

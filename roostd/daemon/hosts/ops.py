@@ -79,8 +79,11 @@ class HostOps:
         return ops.FleetListing(
             list(self._reactor.workspace.projects.values()),
             [
-                ops.FleetHost(link.status, not link.connected, link.projects(), link.rows())
+                ops.FleetHost(
+                    link.status, not link.connected, link.projects(), link.rows(), link.items()
+                )
                 for link in links
             ],
             seats.rows(self._reactor.workspace),
+            list(self._reactor.workspace.inbox.values()),
         )

@@ -9,6 +9,7 @@ import psutil
 
 from roost_protocol import RoostError, events
 from roost_protocol.limits import MAX_TITLE_CHARS
+from roost_protocol.ref import Ref
 from roostd.brands import BRANDS, Brand
 from roostd.brands.input_box import View
 from roostd.brands.programs import brand_run_by
@@ -48,6 +49,9 @@ class Terminals:
     on_reopening: list[Callable[[TabState], None]] = field(default_factory=list)
     # The user wants to see this seat's agent.
     on_jump: list[Callable[[TabState], None]] = field(default_factory=list)
+    # The tabs, here or on a host, that each client is showing to its user, and one that now is.
+    views: dict[object, set[Ref]] = field(default_factory=dict)
+    on_viewed: list[Callable[[Ref], None]] = field(default_factory=list)
 
     def look_again(self) -> None:
         """As if each tab had written."""

@@ -37,7 +37,8 @@ class TabOps:
     @handler
     def list_tabs(self, params: ops.TabList) -> ops.Listing:
         projects, rows = list(self._workspace.projects.values()), seats.rows(self._workspace)
-        return ops.Listing(projects, self._reactor.bus.revision, rows)
+        inbox = list(self._workspace.inbox.values())
+        return ops.Listing(projects, self._reactor.bus.revision, rows, inbox)
 
     @handler
     def write(self, params: ops.TabWrite) -> Empty:

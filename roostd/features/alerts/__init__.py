@@ -13,7 +13,7 @@ from roost_remote.link import Link
 from roostd.core.seats import row_of
 from roostd.core.workspace import is_seat
 from roostd.daemon.feature import DONE, Caller, Context, handler
-from roostd.features.alerts.notifier import Notifier
+from roostd.features.alerts.notifier import Notifier, Subject
 from roostd.system.allowance import Allowance
 
 ALERT_BURST = 4
@@ -28,14 +28,14 @@ class Alerts:
     def __init__(self, context: Context) -> None:
         self._reactor, self._links = context.reactor, context.links
         self._notifier = Notifier(context.reactor.loop)
-        # The tabs that each client is showing to its user.
-        self._views: dict[Caller, set[Ref]] = {}
+        self._views, self._on_viewed = context.terminals.views, context.terminals.on_viewed
         self._allowances: dict[Ref, Allowance] = {}
         # Those with an alert that waits for its allowance to grow.
         self._deferred: set[Ref] = set()
         listen = context.reactor.listen
         listen(events.NotificationFired, self._on_fired)
         listen(events.TabClosed, lambda it, host: self._allowances.pop(Ref(host, it.tab_id), None))
+        listen(events.InboxAlerted, self._on_item)
         listen(events.RowAlerted, lambda it, host: self._alert(Ref(host, it.row_id)))
         listen(events.RowRemoved, lambda it, host: self._allowances.pop(Ref(host, it.row_id), None))
 
@@ -45,11 +45,18 @@ class Alerts:
         caller.cleanups["view"] = lambda: self._views.pop(caller)
         for ref in self._views[caller]:
             self._mark_seen(ref)
+            for listener in self._on_viewed:
+                listener(ref)
         return DONE
 
     def _on_fired(self, fired: events.NotificationFired, host: str) -> None:
         if not is_seat(fired.tab_id):  # Its row alerts, as a host's does.
             self._alert(Ref(host, fired.tab_id))
+
+    def _on_item(self, alerted: events.InboxAlerted, host: str) -> None:
+        item = alerted.item
+        subject = Subject(None, item.title, item.source, "failed")
+        self._notifier.deliver(Ref(host, item.ref), subject, alerted.title, item.text)
 
     def _alert(self, ref: Ref) -> None:
         """Deliver the tab's pending notification, if the user has not seen it by then."""
@@ -64,7 +71,8 @@ class Alerts:
                 self._deferred.add(ref)
                 self._reactor.loop.call_later(wait, partial(self._try_again, ref))
             else:
-                self._notifier.deliver(ref, tab, tab.notification)
+                pending = tab.notification
+                self._notifier.deliver(ref, Subject.of(tab), pending.title, pending.body)
 
     def _try_again(self, ref: Ref) -> None:
         with self._reactor.apply():

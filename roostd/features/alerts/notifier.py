@@ -5,12 +5,13 @@ import logging
 import shutil
 import subprocess
 import sys
+from typing import NamedTuple
 
 import trio
 from msgspec import json
 
 from roost_protocol.ref import Ref
-from roost_protocol.shapes import Notification, Row, Tab
+from roost_protocol.shapes import Lifecycle, Row, Tab
 from roostd import settings
 from roostd.core.workspace import summary
 from roostd.system.loop import Loop
@@ -26,25 +27,39 @@ APPLESCRIPT = (
 )
 
 
+class Subject(NamedTuple):
+    """Whom an alert is about."""
+
+    tab_id: str | None
+    name: str
+    source: str | None
+    lifecycle: Lifecycle
+
+    @classmethod
+    def of(cls, tab: Tab) -> "Subject":
+        tab_id = tab.tab if isinstance(tab, Row) else tab.id
+        source = tab.ownership.source if tab.ownership else None
+        return cls(tab_id, tab.session_name or tab.title, source, tab.agent_lifecycle)
+
+
 class Notifier:
     def __init__(self, loop: Loop) -> None:
         self._loop = loop
         self._running = trio.CapacityLimiter(MAX_RUNNING_COMMANDS)
 
-    def deliver(self, ref: Ref, tab: Tab, pending: Notification) -> None:
-        chosen, name = settings.load(), tab.session_name or tab.title
-        title, body = pending.title, pending.body
+    def deliver(self, ref: Ref, subject: Subject, title: str, body: str) -> None:
+        chosen, name = settings.load(), subject.name
         if chosen.flag("desktop-alerts"):
-            urgent = tab.agent_lifecycle in ("waiting", "failed")
+            urgent = subject.lifecycle in ("waiting", "failed")
             self._run(_banner_command(summary(f"{title} · {name} ({ref})"), body, urgent), b"")
         if command := chosen.text("notify-command"):
             alert = {
                 "ref": str(ref),
                 "host": ref.host,
-                "tab_id": tab.tab if isinstance(tab, Row) else tab.id,
+                "tab_id": subject.tab_id,
                 "tab_title": name,
-                "agent": tab.ownership.source if tab.ownership else None,
-                "lifecycle": tab.agent_lifecycle,
+                "agent": subject.source,
+                "lifecycle": subject.lifecycle,
                 "title": title,
                 "body": body,
             }

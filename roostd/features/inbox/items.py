@@ -1,0 +1,53 @@
+"""The open items and the recent history, as stored and as told to clients."""
+
+import time
+from typing import Literal
+
+from msgspec import structs
+
+from roost_protocol.events import InboxChanged
+from roost_protocol.shapes import InboxItem
+from roostd.core.workspace import summary
+from roostd.daemon.feature import Reactor
+
+MAX_OPEN_ITEMS = 500
+MAX_HISTORY_ITEMS = 200
+
+
+class Items:
+    def __init__(self, reactor: Reactor) -> None:
+        self._changes = reactor.workspace.changes
+        self.all = reactor.table("inbox", InboxItem)
+        self.open = reactor.workspace.inbox
+        self.open.update({key: it for key, it in self.all.items() if not it.closed})
+
+    def at(self, ref: str) -> list[InboxItem]:
+        return [item for item in self.open.values() if item.ref == ref]
+
+    def history(self) -> list[InboxItem]:
+        """The newest first."""
+        closed = (item for item in self.all.values() if item.closed)
+        return sorted(closed, key=lambda item: -(item.closed_at or 0))
+
+    def put(self, item: InboxItem, *, tell_anyway: bool = False) -> None:
+        """Add it, or bring it up to date. What the user has seen does not come back."""
+        known = self.all.get(item.id)
+        if known and known.closed == "seen":
+            return
+        at = known.at if known and not known.closed else item.at
+        item = structs.replace(item, at=at, text=summary(item.text))
+        if item != known or tell_anyway:
+            self.open[item.id] = self.all.put(item.id, item)
+            self._changes.emit(InboxChanged(item))
+        if len(self.open) > MAX_OPEN_ITEMS:
+            self.close(
+                min(self.open.values(), key=lambda it: (it.kind != "done", it.at)), "settled"
+            )
+
+    def close(self, item: InboxItem, how: Literal["seen", "settled"]) -> None:
+        if (item_now := self.open.pop(item.id, None)) is None:
+            return
+        closed = structs.replace(item_now, closed=how, closed_at=time.time())
+        self._changes.emit(InboxChanged(self.all.put(item.id, closed)))
+        if len(self.all) - len(self.open) > MAX_HISTORY_ITEMS:
+            self.all.drop(self.history()[-1].id)

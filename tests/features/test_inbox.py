@@ -1,0 +1,121 @@
+import os
+import signal
+
+import pytest
+
+from tests.features.test_alerts import record_pushes
+from tests.harness import scripted
+from tests.harness.machine import wait_for
+
+
+def items(machine, **params):
+    return machine.call("inbox.list", all_hosts=True, **params)["items"]
+
+
+def wait_items(machine, *expected):
+    """Each is a ref and a kind."""
+    wait_for(
+        lambda: [(it["ref"], it["kind"]) for it in items(machine)] == list(expected),
+        lambda: items(machine),
+    )
+    return items(machine)
+
+
+def turn(machine, tab, event="Stop", **fields):
+    machine.hook(tab, "UserPromptSubmit", session_id=tab)
+    machine.hook(tab, event, session_id=tab, **fields)
+
+
+def test_items_come_in_order_and_stay_across_restarts(daemon):
+    done, limited, failed, asks = (daemon.open("cat", title=f"t{n}") for n in range(4))
+    turn(daemon, done, last_assistant_message="All green.\n\x1b[2JTwo files changed.")
+    limit = "You've hit your limit · resets 3pm"
+    turn(daemon, limited, "StopFailure", error="rate_limit", last_assistant_message=limit)
+    turn(daemon, failed, "StopFailure", error="server_error")
+    turn(daemon, asks, "PermissionRequest", tool_name="Bash")
+    order = [(asks, "dialog"), (failed, "failed"), (limited, "limited"), (done, "done")]
+    before = wait_items(daemon, *order)
+    assert before[-1]["reply"] == "All green.\nTwo files changed."
+    assert before[0]["dialog"]["id"] == before[0]["dialog_id"]
+    assert "    All green.\n    Two files changed." in daemon.run("roost", "inbox").stdout
+
+    daemon.run("roostctl", "session", "restart")
+    after = wait_items(daemon, *order)
+    assert [(it["id"], it["at"]) for it in after] == [(it["id"], it["at"]) for it in before]
+    daemon.stop()
+    daemon.start()
+    wait_for(lambda: "dialog" not in [it["kind"] for it in items(daemon)])
+    assert {before[1]["id"], before[3]["id"]} <= {it["id"] for it in items(daemon)}
+
+
+def test_work_that_goes_on_settles_an_item_and_the_history_keeps_it(daemon):
+    tab = daemon.open("cat")
+    turn(daemon, tab, last_assistant_message="first")
+    wait_items(daemon, (tab, "done"))
+    turn(daemon, tab, "PermissionRequest", tool_name="Bash")
+    wait_items(daemon, (tab, "dialog"))
+    daemon.hook(tab, "Interrupt", session_id=tab)
+    daemon.wait_tab(tab, agent_lifecycle="finished", ending="interrupted")
+    assert "interrupted" in daemon.run("roost", "ls").stdout
+    wait_items(daemon)
+    history = daemon.json("roost", "inbox", "--all")["items"]
+    assert [(it["kind"], it["closed"]) for it in history] == [
+        ("dialog", "settled"),
+        ("done", "settled"),
+    ]
+    turn(daemon, tab)
+    daemon.wait_tab(tab, agent_lifecycle="finished", ending=None)
+
+
+def test_a_look_takes_a_reply_but_leaves_a_dialog(daemon):
+    done, asks = daemon.open("cat"), daemon.open("cat", title="api")
+    turn(daemon, done)
+    daemon.hook(done, "SessionEnd", session_id=done)  # As `claude -p` does.
+    turn(daemon, asks, "PermissionRequest", tool_name="Bash")
+    daemon.wait_tab(done, hook_active=False)
+    wait_items(daemon, (asks, "dialog"), (done, "done"))
+    daemon.client().call("client.view", tab_ids=[done, asks])
+    wait_items(daemon, (asks, "dialog"))
+    daemon.run("roost", "inbox", "seen", "api")
+    assert (items(daemon), daemon.tab(asks)["agent_lifecycle"]) == ([], "waiting")
+    again = daemon.run("roost", "inbox", "seen", "api", check=False)
+    assert again.returncode == 1 and "has nothing of 'api'" in again.stderr
+
+
+def test_a_result_with_no_turn_is_listed(daemon):
+    tab = daemon.open("cat")
+    daemon.run("roost", "state", "error", "3 tests failed", **daemon.tab_env(tab))
+    assert wait_items(daemon, (tab, "failed"))[0]["text"] == "3 tests failed"
+    daemon.run("roost", "state", "done", "green", **daemon.tab_env(tab))
+    wait_items(daemon, (tab, "done"))
+    daemon.call("tab.close", tab_id=tab)
+    wait_items(daemon)
+
+
+@pytest.mark.parametrize("shell", [("bash",), ()], ids=["in a shell", "as the tab's program"])
+def test_a_death_alerts_once_and_can_be_dismissed(daemon, shell):
+    pushed = record_pushes(daemon)
+    tab = scripted.start(daemon, *shell)
+    agent = daemon.call("agent.get", tab_id=tab)["agent"]["ref"]
+    os.kill(scripted.pid_of(daemon, tab), signal.SIGKILL)
+    (item,) = wait_items(daemon, (tab if shell else agent, "died"))
+    assert (item["agent"], item["text"]) == (agent, "Died (SIGKILL)")
+    assert "died !" in daemon.run("roost", "ls").stdout
+    daemon.run("roostctl", "session", "restart")
+    daemon.call("notification.create", tab_id="1", title="last")
+    wait_for(lambda: len(pushed()) >= 2)
+    assert sorted(it["body"] for it in pushed()) == ["", "Died (SIGKILL)"]
+    daemon.run("roost", "inbox", "seen", agent)
+    assert items(daemon) == [] and "died" not in daemon.run("roost", "ls").stdout
+
+
+def test_a_spawn_that_fails_at_once_is_a_death_and_leaving_is_none(daemon):
+    closed, cancelled = scripted.start(daemon), scripted.start(daemon, "bash")
+    daemon.call("tab.close", tab_id=closed)
+    daemon.call("agent.spawn", argv=["true"])
+    spawned = daemon.call("agent.spawn", argv=["sleep", "999"])["tab"]["id"]
+    daemon.type(spawned, "\x03")
+    wait_for(lambda: set(daemon.tabs()) == {"1", cancelled})
+    daemon.call("agent.spawn", argv=["sh", "-c", "echo no such model; exit 3"], name="broken")
+    (item,) = wait_for(lambda: items(daemon))
+    assert (item["title"], item["text"]) == ("broken", "Died (exit status 3)")
