@@ -12,7 +12,9 @@ def test_a_hosts_items_are_listed_seen_and_kept_while_it_is_away(fleet):
     host.call("agent.spawn", argv=["false"])
     wait_for(lambda: "died" in [it["kind"] for it in items(host)])
     dead = f"box:{items(host)[1]['ref']}"
-    listed = wait_items(client, (f"box:{second}", "failed"), (dead, "died"), (f"box:{first}", "done"))
+    listed = wait_items(
+        client, (f"box:{second}", "failed"), (dead, "died"), (f"box:{first}", "done")
+    )
     assert listed[2]["reply"] == "one\ntwo"
     assert client.call("inbox.get", item_id=listed[2]["id"])["item"]["reply"] == "one\ntwo"
     wait_for(lambda: dead in [push["ref"] for push in pushed()])
