@@ -52,6 +52,7 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
         "wait-done": ("driving", "wait for agents' turns to end"),
         "read": ("driving", "print an agent's reply"),
         "next-blocked": ("driving", "name the tab that most needs you"),
+        "resume": ("history", "reopen the session of an agent that has ended"),
         "names": ("names", "give each agent session a name from a roster"),
         "reminders": ("reminders", "see and reset the counts behind review reminders"),
         "peers": ("peers", "show which agents are working on the same files"),

@@ -80,6 +80,7 @@ def start(
     context = Context(
         *(reactor, terminals, fleet.links, ops.add, desk.advisers.append, desk.update_fast_path),
         *(starters.append, transcripts.reply_to, spawner.use_checkouts),
+        open_tab=tabs.open_when_ready,
     )
     with reactor.apply():
         for install in features:

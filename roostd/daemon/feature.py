@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
+from roost_protocol.ops.tabs import TabOpen
 from roost_remote.link import Link
 from roostd.daemon.hooks.desk import Adviser as Adviser
 from roostd.daemon.hooks.desk import Occasion as Occasion
@@ -40,3 +41,5 @@ class Context:
     # A turn's reply, once a transcript that is still being written has given it.
     reply_to: Callable[[str, int], Awaitable[str | None]]
     use_checkouts: Callable[[Checkouts], None]
+    # Open a tab. A project's name, if given, is found or made.
+    open_tab: Callable[[TabOpen, str | None], Awaitable[LiveTab]]

@@ -26,6 +26,12 @@ _DEFINITION = re.compile(r"\b(?:alias|function)\s+([\w.-]{1,64})|([\w.-]{1,64})\
 _LASTING = re.compile(r"(?:^|[;&])\s*(exec(?=\s)|(?:ulimit|umask)(?=(?:\s+-\w+)*\s+[^-\s;&|<>]))")
 # It names the socket, or runs text that we do not see in the shell itself.
 _MAY_SET_SSH_AGENT = re.compile(r"SSH_AUTH_SOCK|(?:^|[;&|\n])\s*(?:\.|source|eval)(?:\s|$)")
+# A later command may get other variables, limits or aliases because of it.
+_MAY_CHANGE_SHELL = re.compile(
+    r"(?:^|[;&|\n({])\s*(?:\w+\+?=|\.\s)|\(\)"
+    r"|\b(?:export|unset|set|source|eval|exec|declare|typeset|alias|function|ulimit|umask)\b"
+)
+_USUAL_ALIASES = {"ls", "ll", "la", "l", "grep"}
 _SETS_PATH = re.compile(r"\bPATH=|\bset\s+(-\w+\s+)*PATH\b")
 
 
@@ -48,9 +54,20 @@ class CommandLines:
         self.defined: set[str] = set()
         self.lasting: set[str] = set()
         self.path_was_set = self.may_have_set_ssh_agent = False
+        # Since an agent was last launched.
+        self.may_have_changed_shell = False
         self._keys = bytearray()
+        self._has_prompted = False
         self._entered: deque[str] = deque(maxlen=MAX_LINES_AHEAD)
         self._awaits_report = self._has_reported = False
+
+    @property
+    def is_blank(self) -> bool:
+        """The shell has prompted since the last Enter, and nothing is typed there."""
+        return self._has_prompted and not self._keys
+
+    def take_prompt(self) -> None:
+        self._has_prompted = True
 
     def take_keys(self, data: bytes) -> None:
         """Call it only while the shell has the terminal."""
@@ -92,7 +109,7 @@ class CommandLines:
         return self._keys.decode(errors="replace").isprintable()
 
     def _enter(self, text: str) -> None:
-        self._awaits_report = True
+        self._awaits_report, self._has_prompted = True, False
         if text.strip():
             self._entered.append(text)
             if not self._has_reported:
@@ -102,6 +119,12 @@ class CommandLines:
         if self.current and self.current.text != (line and line.text):
             self.lasting.update(_LASTING.findall(self.current.text))
         self.current = line
+        if (
+            not line
+            or {*(line.shadowed or ())} - _USUAL_ALIASES
+            or _MAY_CHANGE_SHELL.search(line.text)
+        ):
+            self.may_have_changed_shell = True
         if line:
             self.path_was_set |= sets_path(line.text)
             self.may_have_set_ssh_agent |= bool(_MAY_SET_SSH_AGENT.search(line.text))

@@ -13,6 +13,7 @@ GROUPS = (
     "turns",
     "screens",
     "inbox",
+    "history",
     "hosts",
     "names",
     "reminders",

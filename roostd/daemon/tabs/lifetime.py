@@ -122,6 +122,11 @@ class Tabs:
         live.opened_path = (os.environ if base_env is None else base_env).get("PATH", os.defpath)
         return tab
 
+    async def open_when_ready(self, request: TabOpen, project_name: str | None) -> LiveTab:
+        await self.keeping.wait_ready()
+        with self._reactor.apply():
+            return self.running[self.open(request, project_name=project_name).wire.id]
+
     def close(self, tab: TabState) -> None:
         self._hang_up(self.terminals.live(tab.wire.id))
         self._workspace.close_tab(tab)

@@ -223,6 +223,8 @@ class LiveTab:
         match sequence:
             case osc.Mark(mark):
                 process_signals.take_mark(status, mark, self.pump.foreground())
+                if mark[:1] in ("A", "D"):
+                    self.command_lines.take_prompt()
                 if (line := osc.command_in(mark)) is not None and self._runs_fish():
                     self.command_lines.take_unsigned(line)
             case osc.Command(key) if key and key == self._key_of_shell():

@@ -22,6 +22,7 @@ from roostd.daemon.feature import (
     may_return,
 )
 from roostd.features.resume.launch import Sighting, recipe_for
+from roostd.features.resume.past import PastLaunches
 from roostd.features.resume.plan import latest
 from roostd.features.resume.records import Recipe, Resume
 from roostd.features.resume.sighting import sight, sight_job
@@ -31,9 +32,9 @@ MAX_REMEMBERED_LAUNCHES = 256
 
 
 class Recorder(Adviser):
-    def __init__(self, context: Context, by_tab: Table[Resume]) -> None:
+    def __init__(self, context: Context, by_tab: Table[Resume], past: PastLaunches) -> None:
         self._reactor, self._running = context.reactor, context.terminals.running
-        self._by_tab = by_tab
+        self._by_tab, self._past = by_tab, past
         # Ctrl-Z takes a tab's record away, and `fg` brings the same launch back. The key says
         # whether a hook showed it, since a hook knows more.
         self._recipes: dict[tuple[Process | None, bool], Recipe | None] = {}
@@ -58,7 +59,8 @@ class Recorder(Adviser):
             return SILENCE
         was_resumed = old.has_content and is_known
         has_content = was_resumed or was_prompted or os.path.isfile(hook.transcript)
-        self._by_tab.put(tab_id, Resume(recipe, origin.agent, hook.session_id, has_content))
+        record = Resume(recipe, origin.agent, hook.session_id, has_content)
+        self._past.keep(occasion.agent, self._by_tab.put(tab_id, record))
         return SILENCE
 
     def _recipe_of(self, occasion: Occasion, old: Resume) -> Recipe | None:
@@ -91,12 +93,13 @@ class Recorder(Adviser):
                 self._learn(live, brand, seen, job, by_hook=False)
             if recipe := self._recipes.get((job, False)):
                 agent.launch = recipe.as_launch(latest(brand, recipe)[0])
-                self._by_tab.put(live.id, Resume(recipe, job))
+                self._past.keep(agent, self._by_tab.put(live.id, Resume(recipe, job)))
 
     def _learn(
         self, live: LiveTab, brand: Brand, seen: Sighting, process: Process | None, *, by_hook: bool
     ) -> Recipe | None:
         recipe = recipe_for(brand, seen, secrets.token_hex(SALT_BYTES))
+        live.command_lines.may_have_changed_shell = False  # The recipe has all that came before.
         if process:
             self._recipes[process, by_hook] = recipe
             if len(self._recipes) > MAX_REMEMBERED_LAUNCHES:

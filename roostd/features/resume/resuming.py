@@ -7,7 +7,7 @@ from itertools import count
 
 import trio
 
-from roost_protocol.events import HookActiveChanged
+from roost_protocol.events import AgentReportChanged
 from roost_protocol.ref import LOCAL
 from roost_protocol.shapes import ResumeOffer
 from roost_protocol.text import plain
@@ -17,8 +17,10 @@ from roostd.core.agent import BY_HAND
 from roostd.core.model import TabState
 from roostd.daemon.feature import Context, LiveTab, Table, may_return
 from roostd.features.resume import new_shell, offers
+from roostd.features.resume.past import PastLaunches
 from roostd.features.resume.plan import plan, plan_for_old_record
 from roostd.features.resume.records import Recipe, Resume
+from roostd.features.resume.syntax import quote
 from roostd.terminal import processes
 
 STAGGER_SECONDS = 1.0
@@ -26,15 +28,17 @@ STAGGER_SECONDS = 1.0
 SHELL_START_SECONDS = 3.0
 AGENT_START_SECONDS = 10.0
 POLL_SECONDS = 0.05
+IN_USE = "a free prompt: the tab was in use"
+KILL_LINE = "\x15"
 
 
 class Resumer:
-    def __init__(self, context: Context, by_tab: Table[Resume]) -> None:
+    def __init__(self, context: Context, by_tab: Table[Resume], past: PastLaunches) -> None:
         self._reactor, self._running = context.reactor, context.terminals.running
-        self._by_tab = by_tab
+        self._by_tab, self._past = by_tab, past
         self._reopened: set[str] = set()
         context.terminals.on_reopening.append(self._on_reopening)
-        context.reactor.listen(HookActiveChanged, self._on_agent)
+        context.reactor.listen(AgentReportChanged, self._on_agent)
         context.on_started(self._start)
 
     def _on_reopening(self, tab: TabState) -> None:
@@ -63,54 +67,74 @@ class Resumer:
             self._reactor.loop.spawn(partial(self._show_offer, live))
 
     async def _resume(self, live: LiveTab, resume: Resume, delay: float) -> None:
+        await trio.sleep(delay)
+        await self.resume_in(live, resume, partial(is_untouched, live))
+
+    async def resume_in(
+        self, live: LiveTab, resume: Resume, is_free: Callable[[], bool]
+    ) -> ResumeOffer | None:
+        """Type the command, or return the offer that was made. Set `live.resuming` first."""
         try:
-            await trio.sleep(delay)
-            await _wait_prompt(live)
+            await wait_prompt(live)
             if not _can_resume(resume):
-                return
+                return None
             offer = await _plan_in(live, resume)
-            if live.closed or live.agent:
-                return
-            if live.typed_at is not None or not live.shell_has_terminal():
-                offer.missing.append("a free prompt: the tab was in use")
-            if offer.missing:
-                with self._reactor.apply():
+            with self._reactor.apply(live.id):
+                if live.closed:
+                    return None
+                if not is_free():
+                    offer.missing.append(IN_USE)
+                if self._reactor.workspace.agents.live_in(live.id):
+                    return offer  # The tab and its record are another agent's by now.
+                if offer.missing:
                     self._by_tab.drop(live.id)
                     offers.set_offer(self._reactor, live.tab, offer)
+            if offer.missing:
                 offers.show(live, offer)
-                return
-            live.enter(offer.command)
-            await _wait(AGENT_START_SECONDS, lambda: live.closed or not live.a_shell_reads())
+                return offer
+            # Keys that the last agent never read have gone to the shell.
+            live.enter(offer.command if live.typed_at is None else KILL_LINE + offer.command)
+            await wait_until(AGENT_START_SECONDS, lambda: live.closed or not live.a_shell_reads())
             if resume.recipe and not live.closed:
-                self._expect_agent(live, resume.recipe)
+                self._expect_agent(live, resume, resume.recipe)
+            return None
         finally:
             live.resuming = False
 
-    def _expect_agent(self, live: LiveTab, recipe: Recipe) -> None:
+    def _expect_agent(self, live: LiveTab, resume: Resume, recipe: Recipe) -> None:
         """Some agents say nothing until their next prompt, and would be listed as gone."""
+        agents = self._reactor.workspace.agents
         with self._reactor.apply(live.id):
             job = None if live.a_shell_reads() else processes.identify(live.pump.foreground())
-            if job and not self._reactor.workspace.agents.live_in(live.id):
+            if job and not agents.live_in(live.id):
                 agent = self._reactor.status(live.tab).new_agent(recipe.source)
                 agent.job = job
                 agent.launch = recipe.as_launch(BRANDS[recipe.source].resume.command[0])
                 self._reactor.watch(job)
+            for agent in agents.live_in(live.id):
+                if agent.source == recipe.source and not agent.session.id:
+                    self._past.keep(agent, resume)
 
     async def _show_offer(self, live: LiveTab) -> None:
         if live.tab.wire.resume_offer:
-            await _wait_prompt(live)  # An rc file may clear the screen.
+            await wait_prompt(live)  # An rc file may clear the screen.
         if (offer := live.tab.wire.resume_offer) and not live.closed:
             offers.show(live, offer)
 
-    def _on_agent(self, event: HookActiveChanged, host: str) -> None:
+    def _on_agent(self, event: AgentReportChanged, host: str) -> None:
         live = self._running.get(event.tab_id) if host == LOCAL else None
-        if live and live.tab.wire.resume_offer and live.agent and live.agent.source not in BY_HAND:
+        agent = live.agent if live and live.tab.wire.resume_offer else None
+        if live and agent and not agent.end and agent.source not in BY_HAND:
             self._reactor.loop.call_later(0, partial(self._withdraw, live))
 
     def _withdraw(self, live: LiveTab) -> None:
         if not live.closed:
             with self._reactor.apply():
                 offers.set_offer(self._reactor, live.tab, None)
+
+
+def is_untouched(live: LiveTab) -> bool:
+    return live.typed_at is None and live.shell_has_terminal()
 
 
 def _can_resume(resume: Resume) -> bool:
@@ -135,7 +159,9 @@ def _plan_unasked(resume: Resume) -> ResumeOffer:
 
 async def _plan_in(live: LiveTab, resume: Resume) -> ResumeOffer:
     offer, recipe, child = _plan_unasked(resume), resume.recipe, live.tab.child
-    if recipe is None or child is None:
+    if offer.missing and os.path.isdir(resume.directory) and resume.directory != live.tab.wire.cwd:
+        offer.command = f"cd {plain(quote(resume.directory))} && {offer.command}"
+    if recipe is None or child is None or offer.missing:
         return offer
     brand = BRANDS[recipe.source]
     ask = partial(new_shell.ask, child.pid, brand.resume.command[0], recipe.cwd)
@@ -149,11 +175,11 @@ async def _plan_in(live: LiveTab, resume: Resume) -> ResumeOffer:
     return offer
 
 
-async def _wait_prompt(live: LiveTab) -> None:
-    await _wait(SHELL_START_SECONDS, lambda: live.tab.wire.shell_state == "at_prompt")
+async def wait_prompt(live: LiveTab) -> None:
+    await wait_until(SHELL_START_SECONDS, lambda: live.tab.wire.shell_state == "at_prompt")
 
 
-async def _wait(seconds: float, condition: Callable[[], bool]) -> None:
+async def wait_until(seconds: float, condition: Callable[[], bool]) -> None:
     with trio.move_on_after(seconds):
         while not condition():
             await trio.sleep(POLL_SECONDS)
