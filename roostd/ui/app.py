@@ -4,6 +4,7 @@ import asyncio
 import os
 import selectors
 import signal
+import sys
 import time
 from functools import partial
 
@@ -16,6 +17,7 @@ from roostd.ui.alerts import OuterAlerts
 from roostd.ui.commands import Commands
 from roostd.ui.controls import Controls
 from roostd.ui.daemon_link import DaemonLink
+from roostd.ui.inbox.screen import Inbox
 from roostd.ui.keyboard import Keyboard
 from roostd.ui.onboarding import Onboarding
 from roostd.ui.outer import Outer
@@ -48,6 +50,7 @@ class App:
         self._view = View(stage, toasts, prefix)
         self._onboarding = Onboarding(stage, toasts)
         commands = Commands(stage, toasts, self._keyboard, prefix)
+        self._desk = commands.desk
         self._controls = Controls(stage, toasts, self._view, commands)
         # What is typed before the first listing waits for it.
         self._release_keys = partial(self._keyboard.release, self._keyboard.hold())
@@ -70,11 +73,14 @@ class App:
             self._outer.leave()
             self._outer.dismiss_guard()
             self._loop.close()
+        for prompt in self._desk.unsent_prompts():
+            print(f"roost: this prompt was not delivered:\n{prompt}", file=sys.stderr)
         if self._crash:
             raise self._crash
 
     def on_connected(self) -> None:
         self._share_colors()
+        self._refresh_inbox()
         self._link.call("identify", lambda identity: self._warn(identity.get("persist_error")))
         if not self._greeted:
             self._greeted = True
@@ -100,12 +106,24 @@ class App:
                 self._alerts.forget(str(Ref(event["host"], data["row_id"])))
             case "tab.closed":
                 self._alerts.forget(ref)
+            case "inbox.alerted":
+                item, key = data["item"], str(Ref(event["host"], data["item"]["ref"]))
+                alert = {"title": data["title"], "body": item["text"]}
+                self._alert(key, item.get("title") or key, alert, shown_in="")
+                self._alerts.forget(key)
+            case "inbox.changed":
+                self._refresh_inbox(str(Ref(event["host"], data["item"]["id"])))
             case "tab.shown":
                 self._link.when_listed(data["ref"], stage.show)
             case "host.changed" if data["host"]["state"] == "connected":
                 self._onboarding.tell(data["host"].get("agent_hooks", {}), f" on {event['host']}")
+                self._refresh_inbox()
             case "workspace.durability_changed":
                 self._warn(data["error"])
+
+    def _refresh_inbox(self, item_id: str = "") -> None:
+        if isinstance(self._stage.dialog, Inbox):
+            self._stage.dialog.refresh(item_id)
 
     def _alert(self, ref: str, name: str, alert: Json, *, shown_in: str) -> None:
         if not (shown_in in self._stage.panes and self._stage.window_focused):
@@ -170,6 +188,7 @@ class App:
         self._view.draw()
         # Drawing gets at most half of the time, so that a flood leaves the rest for keys.
         self._next_frame = began + max(FRAME_SECONDS, 2 * (time.monotonic() - began))
-        tabs = self._link.fleet.places()
-        if latest := max((tab.get("lifecycle_since", 0) for tab in tabs), default=0):
+        fleet = self._link.fleet
+        times = [tab.get("lifecycle_since", 0) for tab in fleet.places()]
+        if latest := max(times + [item["at"] for item in fleet.inbox()], default=0):
             self._request_draw(1 if time.time() - latest < 60 else 15)

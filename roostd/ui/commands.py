@@ -1,17 +1,17 @@
 """Everything that the user can do, by its key after the prefix or from the palette."""
 
 import os
-import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
 from roost_protocol.client import Json
 from roost_protocol.ref import LOCAL, Ref
-from roost_protocol.times import ago
 from roostd.system.user import current_or_home
 from roostd.ui import keys, layout, model
 from roostd.ui.dialogs import Choice, Confirm, Page, Picker, Prompt
+from roostd.ui.inbox.desk import Desk
+from roostd.ui.inbox.screen import Inbox
 from roostd.ui.keyboard import Keyboard
 from roostd.ui.onboarding import Onboarding
 from roostd.ui.stage import Stage
@@ -29,6 +29,7 @@ class Commands:
     def __init__(self, stage: Stage, toasts: Toasts, keyboard: Keyboard, prefix: str) -> None:
         self.stage, self.toasts, self.link, self.prefix = stage, toasts, stage.link, prefix
         self._keyboard, self._arrangement = keyboard, stage.arrangement
+        self.desk = Desk(stage, toasts)
 
     def run_key(self, key: str) -> None:
         refs = list(self.link.fleet.tabs)
@@ -44,11 +45,21 @@ class Commands:
         if ref := model.step(refs, self._arrangement.focus, by):
             self.stage.show(ref)
 
+    def go_to(self, ref: str) -> None:
+        """An agent whose tab has closed is only in the inbox."""
+        if self.link.fleet.has_place(ref):
+            self.stage.show(ref)
+        else:
+            self.stage.jumped_to = ref
+            self.inbox(ref)
+
     def jump_to_need(self) -> None:
-        if needy := self.link.fleet.needy():
-            focus, row = self._arrangement.focus, self.link.fleet.rows.get(self.stage.jumped_to)
-            start = row["ref"] if row and row["tab_ref"] in ("", focus) else focus
-            self.stage.show(model.step((tab["ref"] for tab in needy), start, 1))
+        fleet, focus, last = self.link.fleet, self._arrangement.focus, self.stage.jumped_to
+        if calling := fleet.calling():
+            # A jump to an agent with no tab of its own does not move the focus to it.
+            shown_in = fleet.rows.get(last, {}).get("tab_ref", "")
+            start = last if last and last not in fleet.tabs and shown_in in ("", focus) else focus
+            self.go_to(model.step(calling, start, 1))
         else:
             self.toasts.say("Nobody needs you.", "finished")
 
@@ -143,13 +154,8 @@ class Commands:
             order.insert(max(at + by, 0), order.pop(at))
             self.link.call("tab.reorder", project_id=project, tab_ids=order)
 
-    def inbox(self) -> None:
-        choices = []
-        for tab in self.link.fleet.inbox():
-            alert, choice = tab["notification"], _tab_choice(tab, self.stage.show)
-            age = ago(time.time() - alert["at"])
-            choices.append(choice._replace(note=age, detail=alert["body"] or alert["title"]))
-        self.stage.dialog = Picker("Inbox", choices, "No unseen alerts.")
+    def inbox(self, start_ref: str = "") -> None:
+        self.stage.dialog = Inbox(self.desk, start_ref)
 
     def palette(self) -> None:
         fleet, needy = self.link.fleet, self.link.fleet.needy()
@@ -184,9 +190,10 @@ class Commands:
         rows.append((keys.label(self.prefix), "Send the prefix itself"))
         lines = [[("bold accent", f"{key:>7}  "), ("", label)] for key, label in rows]
         legend = []
-        for state in ("failed", "waiting", "limited", "working", "finished"):
+        for state in ("failed", "waiting", "limited", "working", "finished", "interrupted", "died"):
             legend += [(state, f"{model.MARKS[state]} "), ("dim", f"{state}  ")]
-        self.stage.dialog = Page(f"Keys: {keys.label(self.prefix)}, then", [*lines, [], legend])
+        legends = [legend[at : at + 6] for at in range(0, len(legend), 6)]
+        self.stage.dialog = Page(f"Keys: {keys.label(self.prefix)}, then", [*lines, [], *legends])
 
     def _new_tab_choices(self, place: Place | None = None) -> list[Choice]:
         here = Ref.parse(self._arrangement.focus).host
@@ -220,7 +227,7 @@ class Command(NamedTuple):
 COMMANDS = (
     Command(("a",), "Jump to the next agent that needs you", Commands.jump_to_need),
     Command((" ", ":"), "Find a tab, host or command", Commands.palette),
-    Command(("i",), "Inbox of alerts", Commands.inbox),
+    Command(("i",), "Inbox", Commands.inbox),
     Command(("w",), "Choose from the list", Commands.open_list),
     Command(("c",), "New tab here", Commands.open_tab),
     Command(("C",), "New tab on a host", Commands.choose_host),

@@ -1,9 +1,11 @@
 """Decide who gets each key, click and paste: a dialog, a command, the list, or a tab."""
 
+import codecs
+
 from roostd.terminal.screen import BRACKETED_PASTE
 from roostd.ui import keys, layout, model
 from roostd.ui.commands import Commands
-from roostd.ui.dialogs import Prompt
+from roostd.ui.dialogs import FullScreen
 from roostd.ui.keys import Focus, Input, Key, Mouse, Paste
 from roostd.ui.pane import Pane
 from roostd.ui.scrollback import Scrollback
@@ -23,6 +25,8 @@ class Controls:
         # Keys whose press was ours, so that no tab gets only their release.
         self._taken: set[str] = set()
         self._pasting_into: Pane | None = None
+        # A piece of a paste may end within a character.
+        self._paste_decoder = codecs.getincrementaldecoder("utf-8")("replace")
         # Where the button went down. That pane gets the whole drag.
         self._grab: tuple[Pane, Mouse] | None = None
 
@@ -40,6 +44,7 @@ class Controls:
                 stage.window_focused = gained
         if stage.dialog and stage.dialog.closed:
             stage.dialog = None
+            stage.arrange()
 
     def _key(self, key: Key) -> None:
         stage = self._stage
@@ -62,7 +67,9 @@ class Controls:
         stage = self._stage
         if dialog := stage.dialog:
             if key.name in ("esc", "ctrl c"):
-                stage.dialog = None
+                dialog.cancel()
+            elif key.name == self._commands.prefix and stage.covered:
+                dialog.closed = stage.armed = True
             else:
                 dialog.press(key.name)
         elif stage.armed:
@@ -83,7 +90,7 @@ class Controls:
         if key in LIST_STEPS:
             stage.listing = model.step(stage.link.fleet.listed(), stage.listing, LIST_STEPS[key])
         elif key in ("enter", "right", "l"):
-            stage.show(stage.listing)
+            self._commands.go_to(stage.listing)
         elif key in ("esc", "q", "w"):
             stage.listing = ""
         elif key in ("a", "c", "C", "d", "i", " ", "?"):
@@ -118,16 +125,17 @@ class Controls:
             bracketed = BRACKETED_PASTE in pane.modes().dec
             start, end = keys.PASTE_START * paste.first, keys.PASTE_END * paste.last
             pane.type(start + paste.data + end if bracketed else paste.data)
-        elif isinstance(stage.dialog, Prompt):
-            for letter in filter(str.isprintable, paste.data[:1024].decode(errors="replace")):
-                stage.dialog.press(letter)
+        elif stage.dialog:
+            stage.dialog.paste(self._paste_decoder.decode(paste.data, paste.last))
         if paste.last:
             self._pasting_into = None
         stage.request_draw()
 
     def _mouse(self, mouse: Mouse) -> None:
         stage, view = self._stage, self._view
-        if dialog := stage.dialog:
+        if isinstance(stage.dialog, FullScreen):
+            stage.dialog.point(mouse)
+        elif dialog := stage.dialog:
             box = view.dialog_rect
             if mouse.wheel:
                 dialog.press("up" if mouse.wheel < 0 else "down")
@@ -141,7 +149,7 @@ class Controls:
         elif stage.sidebar_rect().holds(mouse.x, mouse.y):
             view.sidebar.top += mouse.wheel * WHEEL_ROWS
             if mouse.clicked and (ref := view.sidebar.ref_at(mouse.y)):
-                stage.show(ref)
+                self._commands.go_to(ref)
         elif mouse.y == stage.outer.rows - 1 and mouse.clicked:
             on_the_counts = mouse.x > stage.outer.cols * 2 // 3
             self._commands.run_key("a" if on_the_counts else "w" if stage.narrow else " ")

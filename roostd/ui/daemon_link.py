@@ -18,6 +18,7 @@ NEW_TAB_SECONDS = 5.0
 URGENT_SECONDS = 6.0
 # Tells a listing's reply from the others on its connection, even when it is an error.
 LISTING_ID = "2"
+NO_ANSWER = "the daemon went away before it answered"
 
 
 class Listener(Protocol):
@@ -54,17 +55,33 @@ class DaemonLink:
         /,
         **params: Any,
     ) -> None:
+        """A refusal is shown in the status bar."""
+
+        def refused(why: str) -> None:
+            if why != NO_ANSWER:  # The bar says already that the daemon is away.
+                self._listener.say(why, "failed")
+            failed()
+
+        self.ask(op, then or (lambda _: None), refused, **params)
+
+    def ask(
+        self,
+        op: str,
+        then: Callable[[Json], object],
+        refused: Callable[[str], None],
+        /,
+        **params: Any,
+    ) -> None:
         """Each call has its own connection, so that one to a slow host holds up no other."""
 
         def answered(reply: Json) -> None:
             stream.close()
-            if not reply.get("ok"):
-                self._listener.say(reply["error"]["message"], "failed")
-                failed()
-            elif then:
+            if reply.get("ok"):
                 then(reply["result"])
+            else:
+                refused(reply["error"]["message"])
 
-        stream = Stream(self.loop, self.path, answered, failed)
+        stream = Stream(self.loop, self.path, answered, lambda: refused(NO_ANSWER))
         stream.request(op, **params)
 
     def when_listed(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import urwid
 
 from roost_protocol.limits import MAX_NAME_CHARS
+from roostd.ui.keys import Mouse
 from roostd.ui.model import fuzzy_score
 from roostd.ui.theme import Markup, row, text
 
@@ -34,6 +35,15 @@ class Dialog:
     def press(self, key: str) -> None:
         self.closed = True
 
+    def cancel(self) -> None:
+        self.closed = True
+
+    def paste(self, text: str) -> None:
+        """A piece of a paste, which is never taken as keys."""
+
+    def on_fleet(self) -> None:
+        """The tabs or the inbox have changed."""
+
     def click(self, line: int) -> None:
         """`line` counts up from the last one of the body, which is -1."""
 
@@ -51,6 +61,13 @@ class Dialog:
             brcorner="╯",
         )
         return urwid.AttrMap(box, {None: "accent"}).render((width,), focus=True)
+
+
+class FullScreen(Dialog):
+    """It takes the place of the panes, whose tabs then do not count as seen."""
+
+    def point(self, mouse: Mouse) -> None:
+        raise NotImplementedError
 
 
 class Prompt(Dialog):
@@ -71,6 +88,10 @@ class Prompt(Dialog):
             self.edit.set_edit_text("")
         elif key and (len(key) > 1 or len(self.edit.edit_text) < MAX_NAME_CHARS):
             self.edit.keypress((self.width,), key)
+
+    def paste(self, text: str) -> None:
+        for letter in filter(str.isprintable, text[:MAX_NAME_CHARS]):
+            self.press(letter)
 
 
 class Choice(NamedTuple):

@@ -11,9 +11,12 @@ from roost_protocol.times import reset_of
 
 # A shape as well as a colour, so that it reads without colour.
 MARKS = {"failed": "✗", "waiting": "◆", "working": "◐", "finished": "✓", "inactive": "○"}
-MARKS["limited"] = "◷"
+MARKS |= {"limited": "◷", "interrupted": "⊘", "died": "†"}
+# The state whose mark each kind of item has.
+ITEM_STATES = {"dialog": "waiting", "done": "finished", "found": "finished", "resume": "inactive"}
 # A limit passes by itself, so it is less urgent than a dialog.
 URGENCY = {**RANK, "limited": RANK["waiting"] - 0.5}
+URGENCY |= {"interrupted": RANK["finished"] + 0.5, "died": RANK["failed"] - 0.5}
 SHELL_MARKS = {True: "▸", False: "·"}
 
 
@@ -23,13 +26,40 @@ class Fleet(Mirror):
         return machine.trouble if machine else ""
 
     def listed(self) -> list[str]:
-        """The refs of the tabs, each with its rows, then of the rows that no tab shows."""
+        """The refs of the tabs, each with its rows, then of the agents that no tab shows."""
         groups = ([tab, *self.rows_in(ref)] for ref, tab in self.tabs.items())
-        return [it["ref"] for group in (*groups, self.rows_in("")) for it in group]
+        return [it["ref"] for group in (*groups, self.rows_in(""), self.tabless()) for it in group]
 
     def inbox(self) -> list[Json]:
-        pending = [tab for tab in self.places() if "notification" in tab]
-        return sorted(pending, key=lambda tab: -tab["notification"]["at"])
+        """The daemon's items, then the alerts that are about none of them, as from a script."""
+        items = [{"title": item["ref"]} | item for item in self.open_items()]
+        covered = {item["ref"] for item in items}
+        alerts = (it for it in self.places() if "notification" in it and it["ref"] not in covered)
+        return items + sorted(map(_alert_item, alerts), key=lambda item: item["at"])
+
+    def has_place(self, ref: str) -> bool:
+        return ref in self.tabs or ref in self.rows
+
+    def tabless(self) -> list[Json]:
+        """The items of agents whose tabs have closed."""
+        return [item for item in self.open_items() if not self.has_place(item["ref"])]
+
+    def calling(self) -> list[str]:
+        """The refs that need the user: in the inbox's order, then those seen but still stuck."""
+        items = (item for item in self.inbox() if not item["stale"])
+        return list(dict.fromkeys(it["ref"] for it in (*items, *self.needy())))
+
+
+def _alert_item(tab: Json) -> Json:
+    alert = tab["notification"]
+    return {key: tab[key] for key in ("ref", "stale", "project")} | {
+        "id": f"alert {tab['ref']} {alert['generation']}",
+        "kind": "alert",
+        "generation": alert["generation"],
+        "title": name_of(tab),
+        "text": ": ".join(filter(None, (alert["title"], alert["body"]))),
+        "at": alert["at"],
+    }
 
 
 def step(refs: Iterable[str], start: str, by: int) -> str:
@@ -39,19 +69,28 @@ def step(refs: Iterable[str], start: str, by: int) -> str:
 
 
 def state_of(tab: Json) -> str:
-    return "limited" if "limit" in tab else str(tab["agent_lifecycle"])
+    return "limited" if "limit" in tab else str(tab.get("ending") or tab["agent_lifecycle"])
 
 
 def mark_of(tab: Json) -> tuple[str, str]:
     """The tab's colour and shape."""
-    if tab["hook_active"]:
+    if _shows_agent(tab):
         return state_of(tab), MARKS[state_of(tab)]
     return "inactive", SHELL_MARKS[tab["state"] == "running"]
 
 
+def mark_of_item(item: Json) -> tuple[str, str]:
+    state = ITEM_STATES.get(item["kind"], item["kind"])
+    return (state, MARKS[state]) if state in MARKS else ("accent", "●")
+
+
+def _shows_agent(tab: Json) -> bool:
+    return bool(tab["hook_active"] or "ending" in tab)
+
+
 def rollup(tabs: Iterable[Json]) -> tuple[str, str]:
     """The most urgent state, with how many tabs are in it."""
-    states = [state_of(tab) for tab in tabs if tab["hook_active"]]
+    states = [state_of(tab) for tab in tabs if _shows_agent(tab)]
     worst = max(states, key=URGENCY.__getitem__, default="inactive")
     return worst, "" if worst == "inactive" else f"{MARKS[worst]} {states.count(worst)}"
 
@@ -66,8 +105,8 @@ def name_of(tab: Json) -> str:
 
 def doing(tab: Json) -> str:
     if not tab["hook_active"]:
-        return ""
-    state = tab.get("waiting_for") or tab.get("presence") or tab["agent_lifecycle"]
+        return str(tab.get("ending", ""))
+    state = tab.get("waiting_for") or tab.get("ending") or tab.get("presence") or state_of(tab)
     if limit := tab.get("limit"):
         state = reset_of(limit, time.time()) or "usage limit"
     return f"{tab['ownership']['source']} · {state}"

@@ -5,6 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from roost_protocol.client import Json
+from roost_protocol.limits import MAX_NAME_CHARS
+from roost_protocol.text import one_line
 from roost_protocol.times import ago
 from roostd.ui import model
 from roostd.ui.model import Fleet
@@ -75,7 +77,19 @@ def _lines(fleet: Fleet, selected: str, visible: list[str], *, every_detail: boo
             lines += [Line()] * every_detail
             lines.append(_heading("Outside any tab", "bold", outside, stale))
             lines += _row_lines(outside, selected, every_detail, "")
+    if tabless := fleet.tabless():
+        lines += [Line()] * (every_detail and bool(lines))
+        lines.append(Line((("bold", " Closed tabs"),)))
+        lines += [_item_line(item, item["ref"] == selected) for item in tabless]
     return lines
+
+
+def _item_line(item: Json, selected: bool) -> Line:
+    state, mark = model.mark_of_item(item)
+    name = one_line(item.get("title") or item["ref"], MAX_NAME_CHARS)
+    left = (("accent", "▎" if selected else " "), (state, f" {mark} "), ("bold", name))
+    right = (("dim", f" {ago(time.time() - item['at'])}"), (state, " ● "))
+    return Line(left, right, "selected" * selected, item["ref"])
 
 
 def _heading(name: str, style: str, tabs: list[Json], stale: bool) -> Line:

@@ -12,7 +12,7 @@ from roost_protocol.ref import Ref
 from roostd.system import state_files
 from roostd.terminal.screen import Screen
 from roostd.ui.daemon_link import DaemonLink
-from roostd.ui.dialogs import Dialog
+from roostd.ui.dialogs import Dialog, FullScreen
 from roostd.ui.layout import Arrangement, Rect
 from roostd.ui.outer import Outer
 from roostd.ui.pane import Attachment, Pane
@@ -57,6 +57,10 @@ class Stage:
     def narrow(self) -> bool:
         return self.outer.cols < NARROW_COLUMNS
 
+    @property
+    def covered(self) -> bool:
+        return isinstance(self.dialog, FullScreen) and not self.dialog.closed
+
     def is_roomy(self) -> bool:
         return self.outer.cols >= ROOMY_COLUMNS
 
@@ -71,6 +75,8 @@ class Stage:
 
     def places(self) -> dict[str, Rect]:
         """Each visible pane, with its heading's row."""
+        if self.covered:
+            return {}
         if self.narrow and self.arrangement.focus:
             return {} if self.listing else {self.arrangement.focus: self.main_rect()}
         return self.arrangement.place(self.main_rect())
@@ -119,7 +125,9 @@ class Stage:
         if fleet.tabs and not arrangement.root:
             self.show(next(ref for ref in nearest if ref in fleet.tabs))
         self._order = list(fleet.tabs)
-        self.listing = self.listing if self.listing in (fleet.tabs | fleet.rows) else ""
+        self.listing = self.listing if self.listing in fleet.listed() else ""
+        if self.dialog:
+            self.dialog.on_fleet()
         self.arrange()
 
     def arrange(self, *, redraw: bool = True) -> None:

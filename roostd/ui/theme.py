@@ -13,6 +13,8 @@ urwid.set_encoding("utf-8")
 # Of the 256 that every terminal has: on a dark background, and on a light one.
 FOREGROUNDS = {
     "failed": (203, 160),
+    "died": (203, 160),
+    "interrupted": (180, 94),
     "waiting": (214, 130),
     "limited": (176, 127),
     "working": (75, 26),

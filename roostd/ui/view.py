@@ -16,9 +16,9 @@ from roostd.ui.toasts import Toasts
 
 MIN_COLUMNS, MIN_ROWS = 20, 6
 WORDY_COLUMNS = 110
-HINTS = (("a", "needs you"), ("c", "new tab"), ("space", "palette"), ("?", "help"))
-NARROW_HINTS = (("w", "list"),)
-ARMED_HINTS = (*HINTS[:3], ("|", "split"), ("x", "close"), ("d", "detach"), HINTS[3])
+HINTS = (("a", "needs you"), ("i", "inbox"), ("c", "new tab"), ("space", "palette"), ("?", "help"))
+NARROW_HINTS = (("w", "list"), ("i", "inbox"))
+ARMED_HINTS = (*HINTS[:4], ("|", "split"), ("x", "close"), ("d", "detach"), HINTS[4])
 LIST_HINTS = (("enter", "open"), ("esc", "back"))
 WELCOME_HINTS = (("c", "open a tab"), ("space", "find anything"), ("d", "leave; tabs run on"))
 SCROLL_HINTS = (("/", "search"), ("v", "select"), ("y", "copy"), ("q", "leave"))
@@ -37,7 +37,7 @@ class View:
         outer.mirror(pane.modes() if pane else InputModes())
         shape = pane.cursor_shape if pane and not (stage.dialog or stage.scrollback) else 0
         outer.draw(frame, cursor, shape, covered=bool(stage.dialog))
-        needy = len(stage.link.fleet.needy())
+        needy = len(stage.link.fleet.calling())
         title = f"roost · {model.name_of(stage.tab)}" if stage.tab else "roost"
         outer.set_title(f"({needy}) {title}" if needy else title)
 
@@ -47,6 +47,14 @@ class View:
         if stage.outer.cols < MIN_COLUMNS or stage.outer.rows < MIN_ROWS:
             frame[0].append((0, "too small"[: stage.outer.cols]))
             return frame, None
+        cursor = None if stage.covered else self._draw_tabs(frame)
+        self._put(frame, Rect(0, stage.outer.rows - 1, stage.outer.cols, 1), [self._status_line()])
+        if stage.dialog:
+            cursor = self._draw_dialog(frame)
+        return frame, None if stage.listing and not stage.dialog else cursor
+
+    def _draw_tabs(self, frame: Frame) -> tuple[int, int] | None:
+        stage = self._stage
         side, cursor = stage.sidebar_rect(), None
         if side.width:
             selected = stage.listing or stage.arrangement.focus
@@ -56,10 +64,7 @@ class View:
             cursor = self._draw_pane(frame, stage.panes[ref], rect) or cursor
         if not stage.panes and side.width < stage.outer.cols:
             self._draw_welcome(frame, stage.main_rect())
-        self._put(frame, Rect(0, stage.outer.rows - 1, stage.outer.cols, 1), [self._status_line()])
-        if stage.dialog:
-            cursor = self._draw_dialog(frame)
-        return frame, None if stage.listing and not stage.dialog else cursor
+        return cursor
 
     def _put(self, frame: Frame, rect: Rect, lines: list[Line]) -> None:
         for y, line in enumerate(lines[: rect.height], rect.y):
@@ -127,6 +132,8 @@ class View:
             return Line((("waiting", f" {stage.link.trouble}"),), (), "bar")
         elif toasts := self._toasts.queue:
             return Line(((toasts[0].tone, f" {toasts[0].message}"),), (), "bar")
+        elif stage.covered:
+            lead, hints = ("", ""), ()
         elif stage.listing or stage.scrollback:
             lead, hints = ("", " "), LIST_HINTS if stage.listing else SCROLL_HINTS
         parts = [lead]
@@ -140,14 +147,19 @@ class View:
         for state in ("failed", "waiting", "limited", "working"):
             if count := sum(model.state_of(tab) == state for tab in agents):
                 yield state, f" {model.MARKS[state]} {count}{f' {state}' * wordy} "
-        if unread := len(fleet.inbox()):
-            yield "accent", f" ● {unread}{' unseen' * wordy} "
+        items = fleet.inbox()
+        if deaths := sum(item["kind"] == "died" for item in items):
+            yield "died", f" {model.MARKS['died']} {deaths}{' died' * wordy} "
+        if items:
+            yield "accent", f" ● {len(items)}{' in the inbox' * wordy} "
 
     def _draw_dialog(self, frame: Frame) -> tuple[int, int] | None:
         stage = self._stage
         assert stage.dialog is not None
         width, room = min(stage.dialog.width, stage.outer.cols), stage.outer.rows - 1
         top = room // 6 if room > 26 else 0
+        if stage.covered:
+            width, top = stage.outer.cols, 0
         canvas = stage.dialog.render(width, room - top)
         lines = self.theme.lines(canvas)[-(room - top) :]
         self.dialog_rect = rect = Rect((stage.outer.cols - width) // 2, top, width, len(lines))

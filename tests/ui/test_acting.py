@@ -44,7 +44,7 @@ def test_alerts_reach_the_terminal_and_the_inbox_until_viewed(daemon, ui):
         )
     )
     ui.command("i")
-    ui.wait_text("Inbox", "builds  It broke")
+    ui.wait_text("Inbox", "builds  It broke", "go there")
     ui.type("\r")
     ui.wait_focus(tab)
     daemon.wait_tab(tab, has_notification=False)
