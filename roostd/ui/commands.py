@@ -155,6 +155,7 @@ class Commands:
             self.link.call("tab.reorder", project_id=project, tab_ids=order)
 
     def inbox(self, start_ref: str = "") -> None:
+        self.desk.drop_orphaned_drafts()
         self.stage.dialog = Inbox(self.desk, start_ref)
 
     def palette(self) -> None:

@@ -97,3 +97,19 @@ def test_a_scripts_alert_is_in_the_inbox(daemon, ui):
     ui.wait_text("CI: green", "s seen")
     ui.type("s")
     daemon.wait_tab(tab, has_notification=False)
+
+
+def test_a_death_is_resumed(daemon, ui):
+    tab = daemon.shell(activate=False)
+    scripted.install(daemon, "claude")
+    daemon.type(tab, "claude\r")
+    daemon.wait_text(tab, " ready")
+    daemon.wait_tab(tab, hook_active=True)
+    scripted.prompt(daemon, tab, "hold")
+    os.kill(scripted.pid_of(daemon, tab), signal.SIGKILL)
+    ui.wait_text("† 1 died")
+    ui.command("i")
+    ui.wait_text("r resume")
+    ui.type("r")
+    daemon.wait_text(tab, "--resume")
+    ui.wait_gone("† 1 died")

@@ -32,6 +32,10 @@ class Desk:
             found[key] = found.get(key, item) | {"unsent": item["unsent"]}
         return [item for key, item in found.items() if key not in self._sending]
 
+    def drop_orphaned_drafts(self) -> None:
+        kept = {item["id"] for item in self.items()}
+        self.drafts = {key: text for key, text in self.drafts.items() if key in kept}
+
     def unsent_prompts(self) -> list[str]:
         return [*self._sending.values(), *(it["unsent"]["text"] for it in self._refused.values())]
 
@@ -82,6 +86,7 @@ class Desk:
             came_back()
 
         self._sending[key] = text
+        self._refused.pop(key, None)
         self.toasts.say(f"Sending to {item['title']}…", seconds=2)
         self._link.ask("tab.prompt", begun, refused, tab_id=agent_of(item), text=text)
 

@@ -45,7 +45,7 @@ class Drawing:
         self.targets = []
         live = sum(not entry.gone for entry in selection.entries)
         heading = [("bold accent", f" {self._title}"), ("dim", f"  {live}" * bool(live))]
-        footer, rows = _hint_rows(hints, width), [row(heading, [("dim", "esc closes ")], "bar")]
+        footer, rows = _hint_rows(hints, width), [row(heading, [("dim", " esc closes ")], "bar")]
         room, entry = max(height - 1 - len(footer), 2), selection.current
         if entry is None:
             rows += _filled([urwid.Divider(), text([("dim", f" {self._empty}")])], room)
