@@ -19,6 +19,8 @@ ROOSTS_KEYS = (
     *("command", "provider", "copy-on-select", "clipboard-write", "link-modifier"),
     *("word-break-chars", "show-sidebar-agents", "local-backend"),
 )
+# Their values are never shown.
+SECRET_KEYS = ("push-url", "push-token")
 # What `ui/keys.py` can take as a prefix. The other Ctrl keys are Tab, Enter and the like.
 _PREFIX = (
     r"(?:ctrl|control|c)[-+ ](?:space|[a-gj-ln-z\\\]^_])|\^[a-gj-ln-z]"
@@ -47,6 +49,10 @@ TABLE = {
     "resume-agents": Setting(True, "[Resume agents](survival.md) after a reboot or a stop."),
     "desktop-alerts": Setting(True, "Show a banner for each [alert](status.md#alerts)."),
     "notify-command": Setting("", "Run this for each alert, with JSON on its input."),
+    "push-url": Setting("", "An ntfy topic that gets a [push](push.md) for each inbox item."),
+    "push-token": Setting("", "An access token for that topic."),
+    "push-after-seconds": Setting(120, "A push is held for this long after your last key."),
+    "push-details": Setting(False, "A push may quote commands, replies and programs' titles."),
     "terminal-alerts": Setting(
         "auto",
         "The [UI](ui.md#alerts) passes alerts to your terminal: `on`, `off`, `9` or `777`. Read "
@@ -99,7 +105,7 @@ class Settings(NamedTuple):
         faults = ((line, why) for line in lines if (why := _fault(line, last[line.key], known)))
         for line, why in islice(faults, MAX_PROBLEMS):
             place = f"line {line.number}: " if len(self.file.text.splitlines()) > 1 else ""
-            yield f"{place}`{one_line(line.text, MAX_QUOTED_CHARS)}` is ignored: {why}"
+            yield f"{place}`{_quoted(line, known)}` is ignored: {why}"
         if next(faults, None):
             yield f"more lines are ignored, after these {MAX_PROBLEMS}"
 
@@ -114,6 +120,14 @@ def _known_keys() -> dict[str, Setting]:
     with suppress(OSError):
         brands += [path.stem.lower() for path in config.agents_dir().glob("*.toml")]
     return {key.replace("BRAND", brand): TABLE[key] for key in TABLE for brand in brands}
+
+
+def _quoted(line: config.Line, known: dict[str, Setting]) -> str:
+    """A line that may hold a secret, under a mistyped key too, is cut after its first word."""
+    word = re.split(r"[^\w-]", line.text)[0]
+    if _nearest(word, known) in SECRET_KEYS or re.search(r"(?i)token|tk_|://", line.text):
+        return one_line(word.partition("tk_")[0], MAX_QUOTED_CHARS) + " …"
+    return one_line(line.text, MAX_QUOTED_CHARS)
 
 
 def _fault(line: config.Line, last: config.Line, known: dict[str, Setting]) -> str | None:

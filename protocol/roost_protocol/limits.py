@@ -15,3 +15,5 @@ MAX_COLUMNS = 1000
 MAX_ROWS = 500
 # With this key in its metadata, an ending that nobody has seen stays past the shell's next prompt.
 OUTLASTS_PROMPT = "roostd.outlasts_prompt"
+# A client need not send `client.typed` more often than this.
+KEY_NOTICE_SECONDS = 0.25

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from roost_protocol import RoostError, attach
 from roost_protocol import client as wire
-from roost_protocol.limits import MAX_COLUMNS, MAX_ROWS
+from roost_protocol.limits import KEY_NOTICE_SECONDS, MAX_COLUMNS, MAX_ROWS
 from roost_protocol.ref import Ref
 from roost_protocol.timed_input import STALE_SECONDS, Sender, clock
 from roostd.cli.driving import host_of, persist
@@ -74,6 +74,11 @@ def _relay(run: Invocation, ref: str, detach: re.Pattern[bytes]) -> str:
         with suppress(RoostError):
             viewer.call("client.view", tab_ids=[viewed] * looking)
 
+    def note_key() -> None:
+        if is_remote:  # The daemon here only carries these keys, and must hold its pushes too.
+            with suppress(RoostError):
+                viewer.call("client.typed")
+
     viewed = str(Ref(run.host, ref)) if run.host else ref
     with run.connect() as client, run.connect_here() as viewer:
         is_remote = bool(run.host) or not Ref.parse(ref).is_local
@@ -85,7 +90,7 @@ def _relay(run: Invocation, ref: str, detach: re.Pattern[bytes]) -> str:
         look(True)
         link, unread = wire.hand_over(client)
         link.sendall(opening)
-        return Relay(link, unread, size, detach, look, sender).run()
+        return Relay(link, unread, size, detach, look, note_key, sender).run()
 
 
 class Relay:
@@ -96,6 +101,7 @@ class Relay:
         size: tuple[int, int],
         detach: re.Pattern[bytes],
         look: Callable[[bool], None],
+        note_key: Callable[[], None],
         sender: Sender,
     ) -> None:
         self._sender = sender
@@ -106,6 +112,7 @@ class Relay:
         self._view = Passthrough(*size)
         self._detach = detach
         self._look = look
+        self._note_key, self._next_notice = note_key, 0.0
         self._typed = False
         self._frames = attach.FrameSplitter()
 
@@ -190,6 +197,9 @@ class Relay:
             self._typed = True
             self._take_size()
         self._link.sendall(self._sender.type(keys if self._view.wants_focus else typed, clock()))
+        if typed and clock() > self._next_notice:
+            self._next_notice = clock() + KEY_NOTICE_SECONDS
+            self._note_key()
         return "detached" if leaving or not data else None
 
     def _show(self, data: bytes | None) -> str | None:

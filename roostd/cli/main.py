@@ -54,6 +54,7 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
         "next-blocked": ("driving", "name the tab that most needs you"),
         "resume": ("history", "reopen the session of an agent that has ended"),
         "names": ("names", "give each agent session a name from a roster"),
+        "push": ("push", "send a test push to your phone"),
         "reminders": ("reminders", "see and reset the counts behind review reminders"),
         "peers": ("peers", "show which agents are working on the same files"),
         "mcp": ("peers", "serve the coordination tools to an agent, or register them"),

@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import trio
 
@@ -35,6 +35,7 @@ def seen(name: str, detail: str) -> Check:
 class Doctor:
     def __init__(self, tabs: Tabs, intake: Intake, fleet: Fleet) -> None:
         self._tabs, self._intake, self._fleet = tabs, intake, fleet
+        self.more_checks: list[Callable[[], Iterable[Check]]] = []
 
     @handler
     async def check(self, params: DoctorCheck) -> Checks:
@@ -45,6 +46,7 @@ class Doctor:
             *_agents(workspace, self._intake),
             *_dropped_reports([tab.wire for tab in tabs]),
             _shell_integration([tab.wire for tab in tabs if tab.runs_shell]),
+            *(check for checks in self.more_checks for check in checks()),
         ]
         for tab_id in (tab.wire.id for tab in tabs):
             if far := await behind_ssh(self._tabs.terminals.running.get(tab_id), self._fleet):

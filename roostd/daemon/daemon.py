@@ -69,8 +69,9 @@ def start(
     forward, log_path = partial(routing.forward, fleet), str(state_dir / "roostd.log")
     listener = Listener(Services(reactor, ops, forward, attach, log_path), socket_path)
     shutdown = Shutdown(reactor, tabs, fleet, listener)
+    doctor = Doctor(tabs, intake, fleet)
     for part in (
-        *(session, shutdown, Doctor(tabs, intake, fleet)),
+        *(session, shutdown, doctor),
         *(ProjectOps(reactor.workspace, tabs), TabOps(tabs, fleet), spawner),
         *(AgentOps(terminals, fleet), desk, wiring, HostOps(reactor, fleet)),
     ):
@@ -81,6 +82,7 @@ def start(
         *(reactor, terminals, fleet.links, ops.add, desk.advisers.append, desk.update_fast_path),
         *(starters.append, transcripts.reply_to, spawner.use_checkouts),
         open_tab=tabs.open_when_ready,
+        add_checks=doctor.more_checks.append,
     )
     with reactor.apply():
         for install in features:

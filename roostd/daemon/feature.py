@@ -1,9 +1,10 @@
 """All that a feature may use of the daemon. It imports nothing else from `roostd.daemon`."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from roost_protocol.ops.tabs import TabOpen
+from roost_protocol.shapes import Check
 from roost_remote.link import Link
 from roostd.daemon.hooks.desk import Adviser as Adviser
 from roostd.daemon.hooks.desk import Occasion as Occasion
@@ -43,3 +44,5 @@ class Context:
     use_checkouts: Callable[[Checkouts], None]
     # Open a tab. A project's name, if given, is found or made.
     open_tab: Callable[[TabOpen, str | None], Awaitable[LiveTab]]
+    # Add lines to doctor's report. They are asked for each time, and must not wait.
+    add_checks: Callable[[Callable[[], Iterable[Check]]], None]

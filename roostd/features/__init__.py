@@ -16,6 +16,7 @@ NAMES = (
     "reminders",
     "peers",
     "tmux",
+    "push",
     "inbox",
 )
 FEATURES = [import_module(f"{__name__}.{name}").install for name in NAMES]

@@ -175,6 +175,8 @@ class App:
         while event := self._keyboard.next_input():
             if isinstance(event, keys.Answer) and self._outer.take_answer(event.raw):
                 self._share_colors()
+            if isinstance(event, keys.Key | keys.Paste):
+                self._link.note_key()
             self._controls.take(event)
         self._stage.arrange(redraw=False)
 

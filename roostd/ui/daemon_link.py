@@ -6,6 +6,7 @@ from time import monotonic, time
 from typing import Any, Protocol
 
 from roost_protocol.client import Json
+from roost_protocol.limits import KEY_NOTICE_SECONDS
 from roost_protocol.ref import LOCAL
 from roostd.ui.model import Fleet
 from roostd.ui.reactor import Stream, Timer
@@ -41,6 +42,7 @@ class DaemonLink:
         self._changed = Timer(loop, self._on_change)
         self._awaited: dict[str, Callable[[str], None]] = {}
         self._viewing: list[str] = []
+        self._key_told_at = 0.0
         self._control: Stream | None = None
         self._just_connected, self._listed_at = False, 0.0
         # While a snapshot is on its way: the events that it may be too old to hold.
@@ -105,6 +107,12 @@ class DaemonLink:
         if refs != self._viewing and self._control:
             self._viewing = refs
             self._control.request("client.view", tab_ids=refs)
+
+    def note_key(self) -> None:
+        """The daemon holds pushes while the user is here, and sees only the keys for its tabs."""
+        if self._control and monotonic() - self._key_told_at > KEY_NOTICE_SECONDS:
+            self._key_told_at = monotonic()
+            self._control.request("client.typed")
 
     def _subscribe(self) -> None:
         Stream(self.loop, self.path, self._on_line, self._on_lost).request(

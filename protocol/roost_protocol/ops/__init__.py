@@ -16,6 +16,7 @@ GROUPS = (
     "history",
     "hosts",
     "names",
+    "push",
     "reminders",
     "peers",
 )

@@ -126,7 +126,7 @@ class Viewer:
         if kind == attach.INPUT:
             self._live.type(payload)
             if not TERMINAL_REPORTS.fullmatch(payload):
-                self._live.tab.typed_in = True
+                self._live.note_key()
         elif kind == attach.RESIZE and len(payload) == attach.SIZE_BODY.size:
             cols, rows, _, _ = attach.SIZE_BODY.unpack(payload)
             if cols and rows:

@@ -43,6 +43,8 @@ class Terminals:
     running: dict[str, "LiveTab"] = field(default_factory=dict)
     # Before keys from a client go in.
     on_typed: list[Callable[["LiveTab", bytes], None]] = field(default_factory=list)
+    # A person, not a script, has pressed a key in some tab.
+    on_key: list[Callable[[], None]] = field(default_factory=list)
     # A moment after output or keys.
     on_settled: list[Callable[["LiveTab"], None]] = field(default_factory=list)
     # Before a tab whose program did not survive gets a new shell.
@@ -130,6 +132,12 @@ class LiveTab:
         self.typed_at, self.tab.had_input = time.monotonic(), True
         self.tab.wire.last_active = int(time.time())
         self._settle.request()
+
+    def note_key(self) -> None:
+        """What was just typed came from a person."""
+        self.tab.typed_in = True
+        for listener in self._terminals.on_key:
+            listener()
 
     def enter(self, command: str) -> None:
         """Run a command of our own at its shell."""
