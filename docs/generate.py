@@ -43,6 +43,10 @@ All clients' buffers|limits.MAX_BUFFERED_CLIENT_BYTES|the heaviest is disconnect
 Commits that a stream can resume over|limits.MAX_REPLAY_COMMITS|`replay-expired`
 A reply|limits.MAX_REPLY_CHARS|it is cut
 Turns kept for a tab|limits.MAX_TURNS_PER_TAB|the oldest go
+Turns kept in all|retention.MAX_TURNS|the oldest go
+Replies kept in all|retention.MAX_STORED_REPLY_BYTES|the oldest go
+Words in a search|query.MAX_TERMS|`invalid-param`
+Seconds that a search takes|database.MAX_READ_SECONDS|`timeout`
 Closed tabs whose turns are kept|limits.MAX_CLOSED_TABS_WITH_TURNS|the oldest go
 Agents remembered|limits.MAX_AGENTS|the oldest that has ended goes
 Earlier sessions of an agent|limits.MAX_PAST_SESSIONS|the oldest go

@@ -47,6 +47,7 @@ TABLE = {
     "tab-wiring": Setting(True, "New tabs [wire some agents](agents.md#wiring-through-the-tab)."),
     "BRAND-server": Setting(False, "In new tabs, an agent that can [listens](agents.md) locally."),
     "resume-agents": Setting(True, "[Resume agents](survival.md) after a reboot or a stop."),
+    "keep-replies-days": Setting(0, "Drop [replies](search.md) after this long; 0 is never."),
     "desktop-alerts": Setting(True, "Show a banner for each [alert](status.md#alerts)."),
     "notify-command": Setting("", "Run this for each alert, with JSON on its input."),
     "push-url": Setting("", "An ntfy topic that gets a [push](push.md) for each inbox item."),

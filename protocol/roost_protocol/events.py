@@ -230,6 +230,13 @@ class InboxAlerted(EventData):
     title: str
 
 
+@event("replies.forgotten", transient=True)
+class Forgotten(EventData):
+    """The user has erased what these agents said. Drop any copy."""
+
+    agents: list[str]
+
+
 @event("host.changed", transient=True)
 class HostChanged(EventData):
     """Only in a stream of all hosts: a link changed, and its tabs may have been listed afresh."""

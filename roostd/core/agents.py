@@ -66,10 +66,19 @@ class Agents:
         """Forget the oldest that has ended, unless a tab still shows it."""
         ended = (a for a in self.by_id.values() if a.id not in self.live and a.id not in shown)
         if oldest := next(ended, None):
-            del self.by_id[oldest.id]
-            for session_id in (*oldest.past_sessions, oldest.session.id):
-                self._forget_session(oldest, session_id)
-            self._changes.unsaved |= {("agent", oldest.id): None, ("screen", oldest.id): None}
+            self.forget(oldest)
+
+    def forget(self, agent: Agent) -> None:
+        """Only one that has ended."""
+        del self.by_id[agent.id]
+        for session_id in (*agent.past_sessions, agent.session.id):
+            self._forget_session(agent, session_id)
+        self._changes.unsaved["agent", agent.id] = None
+        self.forget_screen(agent)
+
+    def forget_screen(self, agent: Agent) -> None:
+        self.screens.pop(agent.id, None)
+        self._changes.unsaved["screen", agent.id] = None
 
     def _forget_session(self, agent: Agent, session_id: str) -> None:
         if self.that_had(agent.source, session_id) is agent:

@@ -23,6 +23,9 @@ class Turns:
     def of(self, tab_id: str) -> list[Turn]:
         return list(self._by_tab.get(tab_id, {}).values())
 
+    def all(self) -> list[Turn]:
+        return [turn for kept in self._by_tab.values() for turn in kept.values()]
+
     def find(self, tab_id: str, number: int) -> Turn | None:
         return self._by_tab.get(tab_id, {}).get(number)
 
@@ -51,6 +54,15 @@ class Turns:
     def publish(self, turn: Turn) -> None:
         self.save(turn)
         self._changes.emit(TurnChanged(structs.replace(turn)))
+
+    def forget(self, turn: Turn, *, keep_outline: bool) -> None:
+        """Its outline is its number, times and outcome."""
+        self._delete(turn)
+        if keep_outline:
+            turn.reason = turn.reply_cut = None
+            self.save(turn)
+        else:
+            del self._by_tab[turn.tab_id][turn.number]
 
     def retire(self, tab_id: str) -> None:
         """Note that a tab has closed, and forget the turns of the one that closed longest ago."""

@@ -24,6 +24,7 @@ from roostd.daemon.tabs.live_tab import Terminals
 from roostd.terminal import tmux
 
 HOST_SECONDS = 2
+MAX_STORY_TURNS = 50
 LIFECYCLE_OF: dict[str, Lifecycle] = {
     "running": "working",
     "needs_input": "waiting",
@@ -124,7 +125,7 @@ class AgentOps:
                 ops.Signal(at, signal, said, after, note)
                 for at, signal, said, note, after in workspace.evidence[wire.id]
             ],
-            workspace.turns.of(wire.id),
+            workspace.turns.of(wire.id)[-MAX_STORY_TURNS:],
             wire.lifecycle_since,
         )
         if agent:

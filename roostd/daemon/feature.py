@@ -12,6 +12,7 @@ from roostd.daemon.reactor import Reactor as Reactor
 from roostd.daemon.server.connection import Connection
 from roostd.daemon.server.ops import DONE as DONE
 from roostd.daemon.server.ops import handler as handler
+from roostd.daemon.store.replies import StoredReplies as StoredReplies
 from roostd.daemon.store.table import Table as Table
 from roostd.daemon.tabs.hung_up import ENDING_STATUSES as ENDING_STATUSES
 from roostd.daemon.tabs.hung_up import SHUTDOWN_SECONDS as SHUTDOWN_SECONDS

@@ -12,6 +12,7 @@ NAMES = (
     "driving",
     "worktrees",
     "resume",
+    "search",
     "names",
     "reminders",
     "peers",

@@ -109,8 +109,9 @@ class CommandLines:
         return self._keys.decode(errors="replace").isprintable()
 
     def _enter(self, text: str) -> None:
-        self._awaits_report, self._has_prompted = True, False
+        self._awaits_report = True
         if text.strip():
+            self._has_prompted = False
             self._entered.append(text)
             if not self._has_reported:
                 self._run(CommandLine(text) if text.isprintable() else None)

@@ -6,16 +6,23 @@ format is never written to. The daemon then runs from memory and says so.
 
 import os
 import sqlite3
-from collections.abc import Mapping
+import threading
+import time
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import DecodeError, json
 
+from roostd.daemon.store import reply_index
 from roostd.daemon.store.formats import MIGRATIONS, PUT
 from roostd.system import state_files
 
+T = TypeVar("T")
+
+MAX_READ_SECONDS = 5.0
+STEPS_BETWEEN_LOOKS = 10_000
 RESTART = "then run `roostctl session restart`"
 # What reading a damaged file, or a damaged record in it, may raise.
 DAMAGE = (sqlite3.Error, DecodeError, ValueError, LookupError, TypeError, AttributeError)
@@ -26,6 +33,8 @@ class Store:
         self.path = path
         # Why the file has been set aside for this whole run.
         self.refusal: str | None = None
+        # Held by a thread that writes to the file.
+        self.upkeep = threading.Lock()
         self._writer: sqlite3.Connection | None = None
         self._reader = sqlite3.connect(":memory:")
         try:
@@ -46,9 +55,14 @@ class Store:
 
     def text(self, kind: str, key: str) -> str | None:
         """One of the records that are too large to keep in memory."""
-        query = "SELECT value FROM records WHERE kind=? AND key=?"
-        found = self._reader.execute(query, (kind, key)).fetchone()
-        return json.decode(found[0], type=str) if found else None
+        return text_in(self._reader, kind, key)
+
+    def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """For a thread. SQLite interrupts a query that takes too long."""
+        deadline = time.monotonic() + MAX_READ_SECONDS
+        with closing(self._connect("ro")) as database:
+            database.set_progress_handler(lambda: time.monotonic() > deadline, STEPS_BETWEEN_LOOKS)
+            return work(database)
 
     def write(self, changes: Mapping[tuple[str, str], object | None]) -> str | None:
         """Save all the changes or none, and return what went wrong."""
@@ -59,6 +73,8 @@ class Store:
                         database.execute("DELETE FROM records WHERE kind=? AND key=?", (kind, key))
                     else:
                         database.execute(PUT, (kind, key, json.encode(record).decode()))
+                    if kind == "reply":
+                        reply_index.put(database, key, None if record is None else str(record))
         except (sqlite3.Error, OSError) as error:
             return f"cannot save to {self.path} ({error}); free some space or fix its permissions"
         return None
@@ -66,8 +82,18 @@ class Store:
     def checkpoint(self) -> None:
         """Fold the log into the file. This waits for the disk, so it belongs in a thread."""
         if not self.refusal:
-            with closing(self._connect("rw")) as database:
+            with self.upkeep, closing(self._connect("rw")) as database:
                 database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def scrub(self) -> None:
+        """Write the file afresh, without what was deleted. For a thread, while nothing is saved."""
+        with self.upkeep, closing(self._connect("rw")) as database:
+            database.execute(f"PRAGMA busy_timeout={2000 * MAX_READ_SECONDS:.0f}")
+            with database:
+                reply_index.rebuild(database)
+            database.execute("VACUUM")
+            if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise sqlite3.OperationalError("its log is being read")
 
     def mend(self) -> None:
         """If the file has been deleted, write it again from the connection that still has it."""
@@ -146,6 +172,12 @@ class Store:
         self._reader.close()
         self._reader = self._writer = database
         return database
+
+
+def text_in(database: sqlite3.Connection, kind: str, key: str) -> str | None:
+    query = "SELECT value FROM records WHERE kind=? AND key=?"
+    found = database.execute(query, (kind, key)).fetchone()
+    return json.decode(found[0], type=str) if found else None
 
 
 def _migrate(database: sqlite3.Connection) -> None:

@@ -5,6 +5,8 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from roostd.daemon.store import reply_index
+
 Json = dict[str, Any]
 
 PUT = (
@@ -91,4 +93,16 @@ def _agent_from(old: Json, wire: Json | None) -> Json:
     return agent
 
 
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create, _to_agents]
+def _index_replies(database: sqlite3.Connection) -> None:
+    # VACUUM may renumber the records, so the index has ids of its own.
+    database.execute(
+        "CREATE TABLE reply_rows (id INTEGER PRIMARY KEY, key TEXT UNIQUE, bytes INTEGER)"
+    )
+    # It is given words that are already folded and parted, so its tokenizer has little to do.
+    database.execute("CREATE VIRTUAL TABLE reply_words USING fts5(words, parts, tokenize=ascii)")
+    replies = database.execute("SELECT key, value FROM records WHERE kind='reply' ORDER BY rowid")
+    for key, value in replies:
+        reply_index.put(database, key, json.loads(value))
+
+
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create, _to_agents, _index_replies]

@@ -6,7 +6,8 @@ for changes that nobody is waiting on, saves are gathered up.
 
 import logging
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import trio
 
@@ -32,6 +33,7 @@ class Saver:
     ) -> None:
         self.store = store
         self._fault: str | None = None
+        self._is_paused = False
         self._later = Debounce(loop, GATHER_SECONDS, self.save)
         self._retry = Debounce(loop, RETRY_SECONDS, self.save)
         self._checkpoint = Debounce(loop, CHECKPOINT_SECONDS, lambda: loop.spawn(self._fold_log))
@@ -49,8 +51,18 @@ class Saver:
         else:
             self.save()
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Let a thread write to the file. Changes gather meanwhile."""
+        self._is_paused = True
+        try:
+            yield
+        finally:
+            self._is_paused = False
+            self.save()
+
     def save(self) -> None:
-        if not (unsaved := self._changes.unsaved):
+        if self._is_paused or not (unsaved := self._changes.unsaved):
             return
         error = self.store.write(unsaved)
         if error is None:
@@ -68,7 +80,9 @@ class Saver:
 
     def close(self) -> None:
         """Save for the last time. What happens afterwards, such as hang-ups, is not kept."""
-        self.save()
+        with self.store.upkeep:
+            self._is_paused = False
+            self.save()
         self._checkpoint.cancel()
         self.store.close()
 

@@ -5,10 +5,12 @@ from typing import Literal
 
 from msgspec import structs
 
-from roost_protocol.events import InboxChanged
+from roost_protocol.events import Forgotten, InboxChanged
+from roost_protocol.ref import LOCAL
 from roost_protocol.shapes import InboxItem
 from roostd.core.workspace import summary
 from roostd.daemon.feature import Reactor
+from roostd.features.inbox.rules import STANDING
 
 MAX_OPEN_ITEMS = 500
 MAX_HISTORY_ITEMS = 200
@@ -20,6 +22,7 @@ class Items:
         self.all = reactor.table("inbox", InboxItem)
         self.open = reactor.workspace.inbox
         self.open.update({key: it for key, it in self.all.items() if not it.closed})
+        reactor.listen(Forgotten, self._on_forgotten)
 
     def at(self, ref: str) -> list[InboxItem]:
         return [item for item in self.open.values() if item.ref == ref]
@@ -51,3 +54,14 @@ class Items:
         self._changes.emit(InboxChanged(self.all.put(item.id, closed)))
         if len(self.all) - len(self.open) > MAX_HISTORY_ITEMS:
             self.all.drop(self.history()[-1].id)
+
+    def _on_forgotten(self, forgotten: Forgotten, host: str) -> None:
+        """What still stands, such as an open dialog, stays."""
+        agents = set(forgotten.agents if host == LOCAL else ())
+        for item in [it for it in self.all.values() if it.agent in agents]:
+            if item.kind in STANDING and item.closed != "settled":
+                continue
+            self.all.drop(item.id)
+            if self.open.pop(item.id, None):
+                blank = structs.replace(item, text="", closed="settled", closed_at=time.time())
+                self._changes.emit(InboxChanged(blank))

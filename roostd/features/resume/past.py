@@ -2,6 +2,7 @@
 
 from msgspec import Struct, structs
 
+from roost_protocol.events import Forgotten
 from roostd.core.agent import Agent
 from roostd.daemon.feature import Reactor
 from roostd.features.resume.records import Recipe, Resume
@@ -23,6 +24,7 @@ class PastLaunches:
 
     def __init__(self, reactor: Reactor) -> None:
         self._workspace, self._table = reactor.workspace, reactor.table("past_launch", PastLaunch)
+        reactor.listen(Forgotten, lambda forgotten, host: self.prune())
         self.prune()
 
     def of(self, agent: Agent) -> PastLaunch:
