@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from roostd.brands import tables
 from roostd.brands.input_box import InputBox
+from roostd.brands.menu import MenuRules
 from roostd.brands.resume import Resume
 from roostd.brands.screen import MAX_RULES, Rule
 from roostd.brands.tables import Json as Json
@@ -88,6 +89,7 @@ class Brand(tables.Table, frozen=True, dict=True):
     titles: tables.Titles = tables.Titles()
     usage_limit: tables.UsageLimit = tables.UsageLimit()
     input_box: InputBox | None = None
+    menu: MenuRules = MenuRules()
     screen: Annotated[tuple[Rule, ...], Meta(max_length=MAX_RULES)] = ()
 
     @property

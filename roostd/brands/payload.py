@@ -12,8 +12,9 @@ import msgspec
 from roost_protocol import limits
 from roost_protocol.text import one_line, plain
 from roostd.brands.base import Brand, Json, fill, snake, squash, text
+from roostd.brands.matters import read_matter
 from roostd.brands.tables import MOMENTS, Payload, Template
-from roostd.core.agent import Call
+from roostd.core.agent import Call, Matter
 from roostd.core.hook import CLAIMING, Hook, Moment
 from roostd.core.identifiers import has_controls
 from roostd.core.turns import CUT_MARK
@@ -114,12 +115,22 @@ def _read(agent: Brand, argument: str, payload: Json) -> Hook | None:
             _key(fill(shape.call_tool, payload)),
             subject and sha256(subject.encode()).hexdigest()[:16],
         ),
+        matter=_matter(shape, MOMENTS[moment], payload),
         prompt=fill(shape.prompt, payload),
         reply=_reply(event.reply, payload) if event.reply and moment == event.moment else None,
         transcript=fill(shape.transcript, payload),
         cwd=fill(shape.cwd, payload),
         command=tuple(map(str, command)) if isinstance(command, list) else (),
     )
+
+
+def _matter(shape: Payload, moment: Moment, payload: Json) -> Matter:
+    if moment is not (Moment.TOOL_START if shape.about.from_tool_start else Moment.DIALOG):
+        return Matter()
+    tool = fill(shape.call_tool, payload)
+    if (head := text(payload, _HEAD)) and isinstance(mended := _decode_head(head), dict):
+        payload = mended  # Its two ends, joined, would look like a whole command.
+    return read_matter(shape.about, tool, payload)
 
 
 def _reply(template: Template, payload: Json) -> str:

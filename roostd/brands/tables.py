@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from roost_protocol.shapes import DialogKind
 from roostd.core.advice import Advice, Hearing
 from roostd.core.hook import Moment
 
@@ -26,6 +27,46 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
 def _check_moments(*names: str) -> None:
     if unknown := set(names) - {"", *MOMENTS}:
         raise ValueError(f"there is no moment {min(unknown)!r}")
+
+
+def check_patterns(*patterns: str) -> None:
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+
+
+def search(pattern: str, text: str) -> Any:
+    """The match of a manifest's pattern, or None."""
+    import regex  # Not `re`, which cannot give up.
+
+    try:
+        return regex.search(pattern, text, regex.MULTILINE, timeout=PATTERN_SECONDS)
+    except TimeoutError:
+        return None
+
+
+class About(Table, frozen=True):
+    """What a dialog is about. `{input}` is the tool's arguments, wherever the payload has them."""
+
+    tool: Template = ""
+    command: Template = ("{input.command}", "{input.cmd}")
+    path: Template = ("{input.file_path}", "{input.notebook_path}", "{input.path}")
+    # An edit is a diff, or the text before and after.
+    diff: Template = ("{input.patch}", "{input.diff}")
+    old: Template = ("{input.old_string}", "{input.old_str}")
+    new: Template = tuple(
+        f"{{input.{it}}}" for it in ("new_string", "new_str", "content", "file_text", "new_source")
+    )
+    detail: Template = tuple(
+        f"{{input.{it}}}" for it in ("plan", "question", "url", "query", "pattern", "description")
+    )
+    # Its value, or else the tool's name, picks from `kinds`.
+    kind_by: Template = "{notification_type}"
+    kinds: dict[str, DialogKind] = {}
+    # The dialog's own hook names no tool, so the one that is running is meant.
+    from_tool_start: bool = False
 
 
 class Event(Table, frozen=True):
@@ -57,6 +98,7 @@ class Payload(Table, frozen=True):
     call_subject: Template = tuple(
         f"{{tool_input.{field}}}" for field in ("command", "file_path", "url", "pattern")
     )
+    about: About = About()
     subagent_field: str = ""
     command_field: str = ""
     metadata: Words = ()
@@ -185,11 +227,7 @@ class UsageLimit(Table, frozen=True):
     words: Template = ""
 
     def __post_init__(self) -> None:
-        for pattern in (*self.says, *self.unless):
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+        check_patterns(*self.says, *self.unless)
 
     def marks(self, words: str, detail: str = "") -> bool:
         import regex  # Not `re`, which cannot give up.

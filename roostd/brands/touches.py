@@ -27,7 +27,7 @@ def edited_paths(payload: Json) -> list[str]:
     tool = squash(text(payload, "tool_name") or text(payload, "toolName"))
     if not tool:
         return []
-    arguments = _arguments(payload)
+    arguments = arguments_of(payload)
     if tool in EDITING_TOOLS:
         only_looks = text(arguments, "command") == "view"
         found = [] if only_looks else [text(arguments, field) for field in PATH_FIELDS]
@@ -54,7 +54,7 @@ def went_wrong(payload: Json) -> bool:
     )
 
 
-def _arguments(payload: Json) -> object:
+def arguments_of(payload: Json) -> object:
     for field in ("tool_input", "toolInput", "toolArgs"):
         given = payload.get(field)
         if isinstance(given, str):  # Copilot sends JSON in a string, or a bare patch.

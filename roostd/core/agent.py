@@ -5,11 +5,12 @@ a migration.
 """
 
 from enum import StrEnum, auto
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
 
-from roost_protocol.shapes import DialogKind, EndCause, Launch, Unfinished, UsageLimit
+from roost_protocol.shapes import DialogKind, EndCause, Launch, Option, Unfinished, UsageLimit
 from roostd.core import limits
 from roostd.core.model import Process
 
@@ -71,7 +72,29 @@ class Call(Struct, frozen=True, array_like=True):
         return all(ours == theirs or not (ours and theirs) for ours, theirs in parts)
 
 
-class Dialog(Struct, omit_defaults=True):
+class Matter(Struct, frozen=True, omit_defaults=True):
+    """What a dialog is about. It can be large, so it is a record of its own."""
+
+    kind: DialogKind = "permission"
+    tool: str = ""
+    command: str = ""
+    paths: tuple[str, ...] = ()
+    edit: str = ""
+    detail: str = ""
+
+    @property
+    def subject(self) -> str:
+        return self.command or ", ".join(self.paths) or self.detail.partition("\n")[0]
+
+
+class Drawn(Struct, frozen=True, array_like=True):
+    """A menu as a screen of this size showed it."""
+
+    digest: str
+    size: tuple[int, int]
+
+
+class Dialog(Struct, omit_defaults=True, dict=True):
     id: int
     text: str
     # Empty for the agent itself, else a subagent.
@@ -80,9 +103,20 @@ class Dialog(Struct, omit_defaults=True):
     calls: list[Call] = []
     # Its hook named no tool, so any new one shows that it was answered.
     vague: bool = True
+    # What the screen has shown of it, or why that gives no options.
+    options: list[Option] = []
+    unreadable: str = ""
+    drawn: Drawn | None = None
+    # It has left the screen, or had a key that may answer it. What is there now is another.
+    was_left: bool = False
+
+    @cached_property
+    def matter(self) -> Matter:
+        """Not a field, so that it is not saved with its agent. `Agents.keep_matter` sets it."""
+        return Matter()
 
 
-class HookWord(Struct, omit_defaults=True):
+class HookWord(Struct, omit_defaults=True, dict=True):
     """What the session's hooks have said."""
 
     # Of the newest turn: that it had a prompt, or that a Stop left it open for work that goes on.
@@ -92,6 +126,11 @@ class HookWord(Struct, omit_defaults=True):
     turn_keys: dict[str, int] = {}
     # The tools that have started and not ended, each with its asker.
     running: list[tuple[str, Call]] = []
+
+    @cached_property
+    def matters(self) -> dict[Call, Matter]:
+        """Of those tools, for a brand whose dialogs do not say. These are never stored."""
+        return {}
 
     def name_turn(self, key: str, number: int) -> None:
         if key:
@@ -213,6 +252,10 @@ class Agent(Struct, omit_defaults=True):
     @property
     def held(self) -> bool:
         return self.hooks is not None and self.hooks.turn == "held"
+
+    def name_of(self, dialog: Dialog) -> str:
+        """Its id on the wire."""
+        return f"{self.id}.{dialog.id}"
 
     def is_in(self, source: str, session_id: str) -> bool:
         """Whether that session is its own, and not over."""

@@ -2,7 +2,7 @@
 
 from roost_protocol.errors import RoostError
 from roostd.core import limits
-from roostd.core.agent import BY_HAND, Agent, Session, State
+from roostd.core.agent import BY_HAND, Agent, Dialog, Matter, Session, State
 from roostd.core.changes import Changes
 from roostd.core.model import TabState
 
@@ -53,6 +53,18 @@ class Agents:
 
     def save(self, agent: Agent) -> None:
         self._changes.unsaved["agent", agent.id] = agent
+
+    def keep_matter(self, agent: Agent, dialog: Dialog, matter: Matter) -> None:
+        if matter != dialog.matter:
+            dialog.matter = self._changes.unsaved["matter", agent.name_of(dialog)] = matter
+
+    def keep_dialogs(self, agent: Agent, dialogs: list[Dialog]) -> None:
+        """Close the others, and forget what they were about."""
+        kept = {dialog.id for dialog in dialogs}
+        for dialog in agent.dialogs:
+            if dialog.id not in kept and dialog.matter != Matter():
+                self._changes.unsaved["matter", agent.name_of(dialog)] = None
+        agent.dialogs = dialogs
 
     def keep_screen(self, agent: Agent, screen: str, tab: TabState) -> None:
         """A screen may show prompts, so only that of a program that failed to start is stored."""

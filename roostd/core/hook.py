@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from roostd.core.agent import Call
+from roostd.core.agent import Call, Matter
 from roostd.core.model import Process
 
 
@@ -64,6 +64,8 @@ class Hook:
     usage_limit: str = ""
     subagent: str | None = None
     call: Call = field(default_factory=Call)
+    # What a dialog is about, or a tool that one may follow.
+    matter: Matter = field(default_factory=Matter)
     # For the features only. It is never stored or logged.
     prompt: str = ""
     reply: str | None = None

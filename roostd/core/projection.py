@@ -3,7 +3,8 @@
 from roost_protocol import shapes
 from roost_protocol.events import AgentReportChanged, EventData, HookActiveChanged, StateChanged
 from roost_protocol.shapes import Lifecycle, Ownership, ShellState, Tab
-from roostd.core.agent import Agent, State
+from roostd.core.agent import Agent, Dialog, State
+from roostd.core.workspace import is_seat
 
 LIFECYCLE_OF: dict[State, Lifecycle] = dict.fromkeys(State, "inactive")
 LIFECYCLE_OF |= {State.WORKING: "working", State.WAITING: "waiting"}
@@ -91,7 +92,26 @@ def describe(agent: Agent, tab_id: str | None) -> shapes.Agent:
         reason=agent.reason,
         pid=agent.process.pid if agent.process else None,
         launch=agent.launch,
-        dialogs=[shapes.Dialog(f"{agent.id}.{it.id}", it.text) for it in agent.dialogs],
+        dialogs=[_describe_dialog(agent, it) for it in agent.dialogs],
         ended=agent.end and shapes.Ending(*agent.end, agent.exit_status),
         limit=agent.shown_limit,
+    )
+
+
+def _describe_dialog(agent: Agent, dialog: Dialog) -> shapes.Dialog:
+    unread = (
+        "it runs in tmux or outside any tab" if is_seat(agent.tab_id) else "it is not drawn yet"
+    )
+    matter = dialog.matter
+    return shapes.Dialog(
+        id=agent.name_of(dialog),
+        text=dialog.text,
+        kind=matter.kind,
+        options=dialog.options,
+        unreadable=None if dialog.options else dialog.unreadable or unread,
+        tool=matter.tool or None,
+        command=matter.command or None,
+        paths=list(matter.paths),
+        edit=matter.edit or None,
+        detail=matter.detail or None,
     )

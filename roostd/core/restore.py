@@ -5,7 +5,7 @@ from typing import Any
 
 from roost_protocol.shapes import Project, Turn
 from roostd.core import projection, seats
-from roostd.core.agent import Agent
+from roostd.core.agent import Agent, Matter
 from roostd.core.model import Selection, TabState
 from roostd.core.workspace import Workspace
 
@@ -22,8 +22,12 @@ def restore(load: Callable[[str, type], dict[str, Any]]) -> Workspace:
             tab.wire.is_active = tab.wire.id == workspace.selection.tab_id
             tab.wire.dropped_reports, tab.wire.password_input = None, False
             workspace.place_tab(tab)
+    matters = dict(load("matter", Matter))
     for agent in load("agent", Agent).values():
         workspace.agents.add(agent)
+        for dialog in agent.dialogs:
+            dialog.matter = matters.pop(agent.name_of(dialog), Matter())
+    workspace.changes.unsaved |= {("matter", name): None for name in matters}
     for tab in workspace.tabs.values():
         if tab.agent_id and tab.agent_id not in workspace.agents.by_id:  # Its record is damaged.
             blank(tab)

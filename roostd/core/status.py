@@ -52,7 +52,7 @@ class Status(Struct, gc=False):
         """Put the owner in this state. `seen` takes back an alert that is pending."""
         self._set(agent, state or agent.state)
         if (alert or reason) and agent.state in (State.WAITING, State.FAILED, State.LIMITED):
-            agent.reason = summary(alert.body if alert else reason)
+            agent.reason = summary(alert.body if alert and not reason else reason)
         if agent.state is State.WAITING and not agent.dialogs:
             self.open_dialog(agent, agent.reason or "")
         self.show(alert, seen=seen, shell=shell)
@@ -75,7 +75,12 @@ class Status(Struct, gc=False):
     def open_dialog(self, agent: Agent, text: str) -> None:
         agent.dialog_count += 1
         agent.dialogs.append(Dialog(agent.dialog_count, summary(text)))
-        del agent.dialogs[: -limits.MAX_OPEN_DIALOGS]
+        self.workspace.agents.keep_dialogs(agent, agent.dialogs[-limits.MAX_OPEN_DIALOGS :])
+
+    def show_dialog(self, agent: Agent) -> None:
+        """Another dialog is now its first. That is news even if its text is the same."""
+        agent.reason, self.wire.waiting_for = agent.dialogs[0].text, None
+        self.show()
 
     def new_agent(self, source: str) -> Agent:
         workspace = self.workspace
@@ -192,7 +197,7 @@ class Status(Struct, gc=False):
             agent.end = agent.exit_status = agent.process = agent.job = None
         agent.state, agent.decided_by, agent.reason = state, self.signal, None
         if state not in (State.WAITING, State.SUSPENDED):
-            agent.dialogs = []
+            agents.keep_dialogs(agent, [])
 
     def _detach(self, agent: Agent) -> None:
         if agent.state is not State.ENDED and agent.process:

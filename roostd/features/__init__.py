@@ -9,6 +9,7 @@ from importlib import import_module
 NAMES = (
     "alerts",
     "screens",
+    "dialogs",
     "driving",
     "worktrees",
     "resume",

@@ -39,7 +39,7 @@ def test_the_tab_names_the_dialog_that_is_left(bench):
     for call in (BUILD, READ):
         bench.claude("PermissionRequest", **call)
     bench.claude("PostToolUse", **BUILD)
-    assert bench.wire.waiting_for == "Needs permission to use Read"
+    assert bench.wire.waiting_for == "Needs permission to use Read: /x"
 
 
 def test_a_dialog_that_names_no_tool_outlasts_all_but_the_last_that_ran():

@@ -12,6 +12,7 @@ GROUPS = (
     "spawning",
     "turns",
     "screens",
+    "dialogs",
     "inbox",
     "history",
     "hosts",

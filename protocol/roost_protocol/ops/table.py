@@ -41,6 +41,8 @@ class Op(NamedTuple):
     abandonable: bool
     # Given an agent's ref, it is about that agent and not its tab, which may have closed.
     about_agents: bool
+    # It is refused to a process that runs under an agent.
+    users_only: bool = False
 
 
 P = TypeVar("P", bound=type[Params])
@@ -55,10 +57,13 @@ def op(
     test_only: bool = False,
     abandonable: bool = False,
     about_agents: bool = False,
+    users_only: bool = False,
 ) -> Callable[[P], P]:
     def register(params: P) -> P:
         params.NAME = name
-        OPS[name] = Op(params, result, read_only, test_only, abandonable or read_only, about_agents)
+        OPS[name] = Op(
+            params, result, read_only, test_only, abandonable or read_only, about_agents, users_only
+        )
         return params
 
     return register

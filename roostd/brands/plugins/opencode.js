@@ -6,6 +6,7 @@ const FORWARDED = new Set([
   "question.asked", "question.replied", "question.rejected",
 ]);
 const EDITING_TOOLS = new Set(["write", "edit", "multiedit", "patch", "apply_patch"]);
+const ABOUT = ["command", "filepath", "diff", "url"];
 const MAX_SUBAGENTS = 1000;
 // OpenCode may load this both from its config and from the tab's environment.
 const loaded = (globalThis[Symbol.for("roostd.opencode")] ??= new Set());
@@ -105,8 +106,12 @@ export const Roostd = async (input) => {
         if (status?.type === "retry") retrying.add(sessionID);
         if (status?.type === "retry" || retrying.delete(sessionID)) send(type, properties);
       }
-      // A dialog's metadata can hold a whole diff.
-      if (FORWARDED.has(type)) send(type, { ...properties, metadata: undefined });
+      if (!FORWARDED.has(type)) return;
+      // Only what says what a dialog is about: the rest can hold whole files.
+      const about = ABOUT.map((key) => [key, properties.metadata?.[key]]);
+      const texts = about.filter(([, value]) => typeof value === "string");
+      const metadata = Object.fromEntries(texts.map(([key, value]) => [key, bounded(value)]));
+      send(type, { ...properties, metadata });
     },
     async dispose() {
       loaded.delete(input.directory);

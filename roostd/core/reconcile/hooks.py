@@ -7,7 +7,7 @@ what is still undone.
 from collections.abc import Callable
 
 from roostd.core import dialogs, usage_limit
-from roostd.core.agent import BUSY, Agent, HookWord, State
+from roostd.core.agent import BUSY, Agent, Dialog, HookWord, State
 from roostd.core.hook import Hook, Moment
 from roostd.core.reconcile.endings import (
     TURN_COMPLETE,
@@ -27,7 +27,7 @@ def session_changed(status: Status, agent: Agent, hook: Hook) -> None:
     if turn:
         agent.session.last_turn, turn.session_id = turn.number, hook.session_id
         status.workspace.turns.save(turn)
-    agent.dialogs = []
+    status.workspace.agents.keep_dialogs(agent, [])
     _show(status, agent, hook, None if busy else State.IDLE)
 
 
@@ -87,11 +87,12 @@ def _show(
     alert: str = "",
     *,
     seen: bool = False,
+    reason: str = "",
 ) -> None:
     if agent.state is State.SUSPENDED and agent.process and state:
         agent.resting, state = state, None  # Show this when it is back.
     agent.session.hear(status.now, hook.detail, hook.metadata)
-    status.move(agent, state, Alert(hook.title, alert) if alert else None, seen=seen)
+    status.move(agent, state, Alert(hook.title, alert) if alert else None, seen=seen, reason=reason)
 
 
 def _ensure_turn(status: Status, agent: Agent, hook: Hook) -> None:
@@ -129,8 +130,8 @@ def _activity(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str |
     others = dialogs.still_open(agent.dialogs, word, hook)
     if waiting and (others or _terminal_shows_dialog(agent)):
         if others and others != agent.dialogs:
-            agent.dialogs, agent.reason = others, others[0].text
-            status.show()
+            status.workspace.agents.keep_dialogs(agent, others)
+            status.show_dialog(agent)
         return "ignored: a dialog is open"
     if hook.subagent is not None:
         if not waiting:
@@ -154,16 +155,28 @@ def _dialog(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str | N
     if hook.subagent is None:
         _ensure_turn(status, agent, hook)
     word.dialogs += 1
-    is_on_screen = agent.decided_by == "screen" and agent.dialogs and not agent.dialogs[-1].calls
+    untold = [it for it in agent.dialogs[-1:] if not it.calls]
+    is_on_screen = untold and (agent.decided_by == "screen" or untold[0].drawn)
     if word.dialogs <= agent.terminal.dialogs or is_on_screen:
         for twin in agent.dialogs[-1:]:
-            dialogs.tie(twin, word, hook)
-        _show(status, agent, hook, None)
+            if twin.calls and twin.drawn:  # The user may have read another command under its id.
+                twin.was_left = True
+            _describe(status, agent, twin, word, hook)
+        _show(status, agent, hook, None, reason=agent.dialogs[0].text if agent.dialogs else "")
         return "the terminal told us first"
     status.open_dialog(agent, hook.body)
-    dialogs.tie(agent.dialogs[-1], word, hook)
-    _show(status, agent, hook, State.WAITING, hook.body * (agent.state is not State.WAITING))
+    _describe(status, agent, agent.dialogs[-1], word, hook)
+    alert = hook.body * (agent.state is not State.WAITING)
+    _show(status, agent, hook, State.WAITING, alert, reason=agent.dialogs[0].text)
     return None
+
+
+def _describe(status: Status, agent: Agent, dialog: Dialog, word: HookWord, hook: Hook) -> None:
+    """The hook knows best what a dialog is about, whichever signal opened it."""
+    dialogs.tie(dialog, word, hook)
+    matter = dialogs.matter_of(dialog, word, hook)
+    status.workspace.agents.keep_matter(agent, dialog, matter)
+    dialog.text = dialogs.text_of(matter, hook.body)
 
 
 def _dialog_reminder(status: Status, agent: Agent, word: HookWord, hook: Hook) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from roostd.core import usage_limit
-from roostd.core.agent import BUSY, Agent, ScreenWord, Sighting, State
+from roostd.core.agent import BUSY, Agent, Matter, ScreenWord, Sighting, State
 from roostd.core.hook import Moment
 from roostd.core.reconcile.endings import (
     SCREEN_SECONDS,
@@ -93,6 +93,7 @@ def _screen_asks(status: Status, agent: Agent, seen: Sighting | None, told: set[
     ):
         status.begin_turn(agent)
     move_with_alert(status, agent, State.WAITING, seen.text)
+    status.workspace.agents.keep_matter(agent, agent.dialogs[-1], Matter(seen.kind))
 
 
 def _screen_works(status: Status, agent: Agent, seen: Sighting | None, told: set[Moment]) -> None:

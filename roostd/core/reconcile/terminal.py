@@ -9,6 +9,7 @@ from roostd.core.agent import BUSY, Agent, ProgramState, State
 from roostd.core.changes import WakeAt
 from roostd.core.reconcile.endings import SCREEN_SECONDS, UNEXPLAINED, finish, move_with_alert
 from roostd.core.status import Status
+from roostd.core.workspace import summary
 
 # Clearing a conversation can be `working` for about 40 ms.
 FALSE_START_SECONDS = 0.4
@@ -127,3 +128,6 @@ def _blocked(status: Status, agent: Agent, message: str) -> None:
     agent.terminal.dialogs += 1
     if agent.state is not State.WAITING:
         move_with_alert(status, agent, State.WAITING, message)
+    elif agent.decided_by == "screen" and agent.dialogs and not agent.dialogs[0].calls:
+        agent.dialogs[0].text = summary(message)  # As if the terminal had told us first.
+        status.show_dialog(agent)

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from roost_protocol.shapes import DialogKind
 from roostd.core import reconcile
-from roostd.core.agent import BY_HAND, Agent, ProgramState
+from roostd.core.agent import BY_HAND, Agent, Matter, ProgramState
 from roostd.core.changes import WatchProcess
 from roostd.core.model import Process
 from roostd.core.status import Status
@@ -14,6 +15,7 @@ NEEDS = {
     "question": "Has a question",
     "auth": "Needs you to sign in",
 }
+KINDS: dict[str, DialogKind] = {"question": "question", "auth": "start-up"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ def take_program_status(status: Status, record: ProgramStatus, job: Process | No
     previous, agent.terminal.state = agent.terminal.state, state
     message = record.message or NEEDS.get(record.kind, "") * (state == "blocked")
     reconcile.terminal_said(status, agent, previous, message)
+    if state == "blocked" and record.kind in KINDS:
+        for untold in (it for it in agent.dialogs if it.matter == Matter()):
+            status.workspace.agents.keep_matter(agent, untold, Matter(KINDS[record.kind]))
     status.workspace.agents.save(agent)
     status.note(f"{agent.source} {state}")
 

@@ -2,6 +2,7 @@
 
 from roost_protocol import RoostError
 from roost_protocol.ops import hosts as ops
+from roost_protocol.ops.dialogs import ClientMarkAgent
 from roost_protocol.ops.table import Empty
 from roost_remote.transport import Login
 from roostd.core import seats
@@ -70,7 +71,12 @@ class HostOps:
     @handler
     def dial(self, params: ops.HostDial, caller: Connection) -> Empty:
         link = routing.link_for(self._fleet, caller, params.id)
-        routing.tunnel(self._reactor.loop, caller, link, b"")
+        routing.tunnel(self._reactor.loop, caller, link, b"", is_agents=bool(caller.agent_above()))
+        return DONE
+
+    @handler
+    def mark_agent(self, params: ClientMarkAgent, caller: Connection) -> Empty:
+        caller.become_agents()
         return DONE
 
     @handler

@@ -9,6 +9,7 @@ import trio
 from msgspec import to_builtins
 
 from roost_protocol import RoostError
+from roost_protocol.ops.dialogs import ClientMarkAgent
 from roost_protocol.ops.table import Params
 from roost_remote.conversation import Conversation
 from roost_remote.failures import LinkFailure
@@ -44,7 +45,9 @@ async def forward(fleet: Fleet, caller: Connection, host: str, params: Params) -
         raise
 
 
-def tunnel(loop: Loop, caller: Connection, link: Link, first: bytes) -> None:
+def tunnel(
+    loop: Loop, caller: Connection, link: Link, first: bytes, *, is_agents: bool = False
+) -> None:
     """Join the connection to the host's daemon, which hears `first` before the rest."""
 
     def take_over(unread: bytes) -> None:
@@ -58,6 +61,9 @@ def tunnel(loop: Loop, caller: Connection, link: Link, first: bytes) -> None:
             with suppress(LinkFailure, *STREAM_ERRORS):
                 await near.send_all(unsent)
                 async with await link.dial() as far:
+                    if is_agents:
+                        with suppress(RoostError):  # A host too old for it answers no dialogs.
+                            await Conversation(far).call(ClientMarkAgent.NAME, object)
                     await far.send_all(opening)
                     await splice(near, far)
 

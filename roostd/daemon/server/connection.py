@@ -20,6 +20,7 @@ from roost_protocol.ref import LOCAL, Ref
 from roost_protocol.shapes import Error, Reply
 from roost_protocol.text import one_line
 from roostd.daemon.reactor import Reactor
+from roostd.daemon.server.callers import agent_above
 from roostd.daemon.server.ops import UNREADABLE, Handler, OpTable
 from roostd.system import limits
 from roostd.system.loop import Channel, Debounce
@@ -66,6 +67,8 @@ class Connection:
         self.peer_pid = peer_pid
         # It came through `client-bridge`, from another machine.
         self.remote = False
+        # The daemon at the other end of its tunnel says that it is an agent's.
+        self._is_agents = False
         self.bridge_python: str | None = None
         self.is_mutating = False
         self.cleanups: dict[str, Callable[[], object]] = {}
@@ -91,6 +94,23 @@ class Connection:
     def become_remote(self) -> None:
         self.remote = True
         self._first = True  # That was the bridge speaking. The client's first line is yet to come.
+
+    def become_agents(self) -> None:
+        self._is_agents = self._first = True
+
+    def agent_above(self) -> str | None:
+        """Words for the agent that this client runs under, if it does."""
+        if self._is_agents:
+            return "an agent"
+        return agent_above(self._reactor.workspace, self.peer_pid)
+
+    async def run(self, params: Params) -> object:
+        """Carry out another op for this client, as a step of the one that it asked for."""
+        if (handler := self._services.ops.handlers.get(params.NAME)) is None:
+            raise RoostError("unknown-op", f"no such op: {params.NAME}")
+        with self._reactor.apply(getattr(params, "tab_id", "")):
+            result = handler.run(params, *(self,) * handler.takes_caller)
+        return await result if iscoroutine(result) else result
 
     def _on_data(self, data: bytes) -> None:
         self._arrived = monotonic()
@@ -172,6 +192,9 @@ class Connection:
             handler, params = self._services.ops.read(request)
             if self._reactor.stopping and not handler.op.read_only:
                 raise RoostError("shutting-down", "the daemon is stopping")
+            if handler.op.users_only and (agent := self.agent_above()):
+                problem = f"only the user may do this, and the caller runs under {agent}"
+                raise RoostError("forbidden", f"{problem}: ask the user")
             if (host := self._localise(handler, params)) != LOCAL:
                 result = self._services.forward(self, host, params)
             else:
