@@ -44,7 +44,10 @@ def test_refuse_and_then_approve(machine, name):
     assert not ran.exists()
 
     last = ask(machine, tab)
-    assert machine.run("roost", "answer", tab, yes, "--dialog", first["id"], check=False).returncode == 3
+    assert (
+        machine.run("roost", "answer", tab, yes, "--dialog", first["id"], check=False).returncode
+        == 3
+    )
     command = ("roost", "answer", tab, yes, "--dialog", last["id"])
     rivals = [machine.popen(*command), machine.popen(*command)]
     assert sorted(it.wait() for it in rivals) == [0, 3], [it.stderr.read() for it in rivals]
