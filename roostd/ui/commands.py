@@ -12,6 +12,7 @@ from roostd.ui import keys, layout, model
 from roostd.ui.dialogs import Choice, Confirm, Page, Picker, Prompt
 from roostd.ui.inbox.desk import Desk
 from roostd.ui.inbox.screen import Inbox
+from roostd.ui.inbox.search import Found
 from roostd.ui.keyboard import Keyboard
 from roostd.ui.onboarding import Onboarding
 from roostd.ui.stage import Stage
@@ -158,6 +159,13 @@ class Commands:
         self.desk.drop_orphaned_drafts()
         self.stage.dialog = Inbox(self.desk, start_ref)
 
+    def search_replies(self) -> None:
+        def find(query: str) -> None:
+            if query.strip():
+                self.stage.dialog = Found(self.desk, query)
+
+        self.stage.dialog = Prompt("Search the agents' replies", "", find)
+
     def palette(self) -> None:
         fleet, needy = self.link.fleet, self.link.fleet.needy()
         tabs = needy + [tab for tab in (fleet.tabs | fleet.rows).values() if tab not in needy]
@@ -229,6 +237,7 @@ COMMANDS = (
     Command(("a",), "Jump to the next agent that needs you", Commands.jump_to_need),
     Command((" ", ":"), "Find a tab, host or command", Commands.palette),
     Command(("i",), "Inbox", Commands.inbox),
+    Command(("f",), "Search the agents' replies", Commands.search_replies),
     Command(("w",), "Choose from the list", Commands.open_list),
     Command(("c",), "New tab here", Commands.open_tab),
     Command(("C",), "New tab on a host", Commands.choose_host),

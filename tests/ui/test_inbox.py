@@ -113,3 +113,17 @@ def test_a_death_is_resumed(daemon, ui):
     ui.type("r")
     daemon.wait_text(tab, "--resume")
     ui.wait_gone("† 1 died")
+
+
+def test_a_search_finds_a_closed_agents_reply(daemon, ui):
+    daemon.call("tab.close", tab_id=agent_after(daemon, "the heron\nflew off"))
+    live = agent_after(daemon, "a heron stayed")
+    agent_after(daemon, "no bird")
+    ui.command("fheron\r")
+    ui.wait_text("Replies with heron  2", "│ re: a heron stayed", "g go there")
+    ui.type("\x1b[B")
+    ui.wait_text("│ flew off")
+    ui.type("\x1b[Ag")
+    ui.wait_focus(live)
+    ui.command("fostrich\r")
+    ui.wait_text("No reply has those words")

@@ -99,4 +99,5 @@ class Desk:
                 self.toasts.say(f"Resuming in tab {tab}.", "finished", 4)
             done()
 
-        self._link.ask("agent.resume", resumed, refused, tab_id=agent_of(item))
+        session = {"session_id": item["session_id"]} if item.get("earlier_session") else {}
+        self._link.ask("agent.resume", resumed, refused, tab_id=agent_of(item), **session)

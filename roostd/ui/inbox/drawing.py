@@ -25,7 +25,7 @@ Hints = list[tuple[str, str]]
 
 class Drawing:
     def __init__(self, title: str, empty: str) -> None:
-        self._title, self._empty = title, empty
+        self._title, self.empty = title, empty
         # The first line of the item that shows, and how many do.
         self.top, self.page = 0, 1
         # What a click lands on, as last drawn: an entry, or an option's number.
@@ -48,7 +48,7 @@ class Drawing:
         footer, rows = _hint_rows(hints, width), [row(heading, [("dim", " esc closes ")], "bar")]
         room, entry = max(height - 1 - len(footer), 2), selection.current
         if entry is None:
-            rows += _filled([urwid.Divider(), text([("dim", f" {self._empty}")])], room)
+            rows += _filled([urwid.Divider(), *_note(self.empty, width)], room)
         elif width >= SIDE_BY_SIDE_COLUMNS:
             left = min(width * 2 // 5, MAX_LIST_COLUMNS)
             listed = self._list(selection, Rect(0, 1, left, room))
@@ -103,6 +103,10 @@ class Drawing:
         more = f"↑ {self.top} above " * bool(self.top) + f"↓ {hidden} more: space " * bool(hidden)
         rule = text([("bold accent", more), ("line", "─" * (width - len(more)))])
         return [*_filled(rows, self.page), rule][: max(room, 0)]
+
+
+def _note(words: str, width: int) -> list[Any]:
+    return [text([("dim", f" {line}")]) for _, line in detail.prose(words, width - 2)]
 
 
 def _notice(entry: Entry) -> str:
