@@ -161,7 +161,8 @@ def _numbered(rules: MenuRules, rows: list[str], view: View, width: int) -> Iter
     runs: list[list[Choice]] = []
     edge = 0
     for number, row in enumerate(rows):
-        if not (found := _NUMBERED.fullmatch(row)):
+        found = _NUMBERED.fullmatch(row)
+        if not found or (rules.skip and tables.search(rules.skip, row)):
             continue
         choice = Choice(_label(rows, number, found.start(3), width), number, found.start(3))
         choice = choice._replace(is_pointed=bool(found[1]))
