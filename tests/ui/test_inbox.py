@@ -7,6 +7,7 @@ import pytest
 
 from tests.harness import scripted
 from tests.harness.machine import wait_for
+from tests.hosts.conftest import connect
 from tests.ui.conftest import Ui
 
 pytestmark = pytest.mark.slow
@@ -127,3 +128,20 @@ def test_a_search_finds_a_closed_agents_reply(daemon, ui):
     ui.wait_focus(live)
     ui.command("fostrich\r")
     ui.wait_text("No reply has those words")
+
+
+def test_a_hosts_reply_is_read_whole_and_prompted(new_machine):
+    client, host = new_machine(), new_machine()
+    connect(client, host)
+    ui = Ui(client)
+    ui.wait_focus("1")
+    tab = agent_after(host, "far\naway")
+    ui.command("i")
+    ui.wait_text("box:", "│ away", "p prompt")
+    ui.type("pnear\r")
+    host.wait_text(tab, "re: 'near'")
+    ui.wait_text("│ re: near", "s seen")
+    ui.type("s")
+    wait_for(lambda: not open_ids(host))
+    ui.command("faway\r")
+    ui.wait_text("Replies with away  1", "│ away")

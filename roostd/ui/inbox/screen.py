@@ -186,7 +186,7 @@ class Inbox(FullScreen):
     def _answer(self, entry: Entry, option: Json, text: str) -> None:
         if option.get("takes_text") and not self._composer:
             draft = self._desk.drafts.get(entry.item["id"], "")
-            self._picked, self._composer = option, Composer("Text", draft)
+            self._picked, self._composer = option, Composer("Text, if any", draft)
         else:
             self._put_down()
             self._desk.answer(entry.item, option, text, *self._begin(entry, "Answering…"))
@@ -195,15 +195,15 @@ class Inbox(FullScreen):
         if key != "enter":
             composer.press(key)
             self._desk.drafts[entry.item["id"]] = composer.text
-        elif not composer.text.strip():
-            return
         elif self._picked is None:
+            if not composer.text.strip():
+                return
             self._desk.prompt(entry.item, composer.text, partial(self._came_back, entry.item))
             self._selection.finish(entry)
         elif self._picked not in entry.options:
             entry.trouble = "The options have changed. Esc goes back, and keeps your text."
         elif not entry.gone and self._selection.admits(monotonic()):
-            self._answer(entry, self._picked, composer.text)
+            self._answer(entry, self._picked, composer.text.strip())
 
     def _came_back(self, item: Json) -> None:
         if isinstance(inbox := self._stage.dialog, Inbox):
