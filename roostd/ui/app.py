@@ -177,6 +177,8 @@ class App:
                 self._share_colors()
             if isinstance(event, keys.Key | keys.Paste):
                 self._link.note_key()
+            if not isinstance(event, keys.Answer):
+                self._link.note_input()
             self._controls.take(event)
         self._stage.arrange(redraw=False)
 

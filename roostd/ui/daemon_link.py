@@ -17,6 +17,8 @@ REFRESH_SECONDS = 0.08
 RETRY_SECONDS = 1.0
 NEW_TAB_SECONDS = 5.0
 URGENT_SECONDS = 6.0
+# With no input for this long, what the UI shows no longer counts as seen.
+AWAY_SECONDS = 30.0
 # Tells a listing's reply from the others on its connection, even when it is an error.
 LISTING_ID = "2"
 NO_ANSWER = "the daemon went away before it answered"
@@ -42,6 +44,9 @@ class DaemonLink:
         self._changed = Timer(loop, self._on_change)
         self._awaited: dict[str, Callable[[str], None]] = {}
         self._viewing: list[str] = []
+        self._shown: list[str] = []
+        self._input_at = monotonic()
+        self._leaving = Timer(loop, lambda: self.view(self._shown))
         self._key_told_at = 0.0
         self._control: Stream | None = None
         self._just_connected, self._listed_at = False, 0.0
@@ -104,9 +109,18 @@ class DaemonLink:
         self._listener.say(trouble, "failed", URGENT_SECONDS)
 
     def view(self, refs: list[str]) -> None:
+        """A window that was left in focus must not swallow the push for a turn that it shows."""
+        self._shown = refs
+        if (present_for := self._input_at + AWAY_SECONDS - monotonic()) > 0:
+            self._leaving.set(present_for)
+        else:
+            refs = []
         if refs != self._viewing and self._control:
             self._viewing = refs
             self._control.request("client.view", tab_ids=refs)
+
+    def note_input(self) -> None:
+        self._input_at = monotonic()
 
     def note_key(self) -> None:
         """The daemon holds pushes while the user is here, and sees only the keys for its tabs."""

@@ -7,6 +7,7 @@ from roost_protocol.client import Json
 from roost_protocol.mirror import Mirror
 from roost_protocol.ref import Ref
 from roost_protocol.shapes import RANK
+from roost_protocol.text import undecorated
 from roost_protocol.times import reset_of
 
 # A shape as well as a colour, so that it reads without colour.
@@ -98,9 +99,7 @@ def rollup(tabs: Iterable[Json]) -> tuple[str, str]:
 def name_of(tab: Json) -> str:
     """Agents animate a symbol at the front of their titles, which would fight with our mark."""
     title: str = tab.get("session_name") or tab["title"]
-    symbol, space, rest = title.partition(" ")
-    decorated = space and len(symbol) == 1 and not symbol.isalnum() and not symbol.isascii()
-    return rest if decorated and not tab["user_titled"] and "session_name" not in tab else title
+    return title if tab["user_titled"] or "session_name" in tab else undecorated(title)
 
 
 def doing(tab: Json) -> str:

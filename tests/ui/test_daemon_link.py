@@ -69,3 +69,15 @@ def test_only_a_host_that_connects_costs_a_snapshot(monkeypatch):
     hear(link, "host.changed", host={"id": "h", "label": "box", "state": "connected"})
     run_timers()
     request.assert_called_once_with("fleet.list", daemon_link.LISTING_ID)
+
+
+def test_a_window_that_is_left_alone_stops_seeing_its_tabs(monkeypatch):
+    link, request, run_timers = connected_link(monkeypatch)
+    link.view(["1"])
+    later = daemon_link.monotonic() + daemon_link.AWAY_SECONDS
+    monkeypatch.setattr(daemon_link, "monotonic", lambda: later)
+    run_timers()
+    link.view(["1"])
+    link.note_input()
+    link.view(["1"])
+    assert [call.kwargs["tab_ids"] for call in request.call_args_list] == [["1"], [], ["1"]]
