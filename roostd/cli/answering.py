@@ -1,5 +1,7 @@
 """`roost answer`."""
 
+import time
+
 from roost_protocol import RoostError
 from roost_protocol.client import Json
 from roost_protocol.ref import Ref
@@ -7,6 +9,8 @@ from roostd.cli.refs import resolve
 from roostd.cli.verbs import Failure, Invocation, option, usage_error, verb
 
 GONE_STATUS = 3
+# A hook tells of a dialog before it is drawn.
+DRAW_SECONDS, LOOK_SECONDS = 1.5, 0.1
 
 
 @verb(
@@ -50,8 +54,13 @@ def _host_of(tab: str) -> str:
 
 
 def _show(run: Invocation, tab: str) -> None:
-    agent = run.call("agent.get", tab_id=tab).get("agent") or {}
-    dialogs = [it for it in agent.get("dialogs", []) if run.args.dialog in (None, it["id"])]
+    deadline = time.monotonic() + DRAW_SECONDS
+    while True:
+        agent = run.call("agent.get", tab_id=tab).get("agent") or {}
+        dialogs = [it for it in agent.get("dialogs", []) if run.args.dialog in (None, it["id"])]
+        if not dialogs or dialogs[0].get("options") or time.monotonic() > deadline:
+            break
+        time.sleep(LOOK_SECONDS)
     if not dialogs:
         which = "no such dialog" if run.args.dialog else "no dialog"
         raise Failure("dialog-gone", f"{tab} has {which} open", GONE_STATUS)

@@ -94,7 +94,8 @@ def _dialog_lines(dialog: Json, ref: str) -> list[str]:
     command = dialog.get("command", "").splitlines()
     lines = [("  " if at else "$ ") + line for at, line in enumerate(command)]
     for part in (*dialog.get("paths", []), dialog.get("edit", ""), dialog.get("detail", "")):
-        lines += part.splitlines()
+        # Marked, so that a plan's numbered steps cannot pass for options.
+        lines += [f"| {line}" for line in part.splitlines()]
     if not dialog.get("options"):
         why = dialog.get("unreadable") or "its options could not be read"
         return [*lines, f"{why}; see `roost attach {ref}`"]

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 
@@ -119,3 +120,40 @@ def test_a_spawn_that_fails_at_once_is_a_death_and_leaving_is_none(daemon):
     daemon.call("agent.spawn", argv=["sh", "-c", "echo no such model; exit 3"], name="broken")
     (item,) = wait_for(lambda: items(daemon))
     assert (item["title"], item["text"]) == ("broken", "Died (exit status 3)")
+
+
+def test_a_settled_death_takes_its_alert_along(daemon):
+    tab = scripted.start(daemon, "bash")
+    os.kill(scripted.pid_of(daemon, tab), signal.SIGKILL)
+    wait_items(daemon, (tab, "died"))
+    assert daemon.tab(tab)["has_notification"]
+    daemon.hook(tab, "SessionStart", session_id="next")
+    wait_items(daemon)
+    assert not daemon.tab(tab)["has_notification"]
+
+
+def test_a_dialog_is_listed_with_options_that_are_drawn_after_its_hook(daemon):
+    tab, raw = daemon.open("cat"), daemon.raw_socket()
+    turn(daemon, tab, "PermissionRequest", tool_name="Bash")
+    daemon.wait_lifecycle(tab, "waiting")
+    raw.sendall(b'{"id":"1","op":"inbox.list","params":{}}\n')
+    daemon.feed(tab, "Do you want to proceed?\r\n❯ 1. Yes\r\n  2. No\r\n")
+    with raw.makefile() as answers:
+        (item,) = json.loads(answers.readline())["result"]["items"]
+    assert [it["label"] for it in item["dialog"]["options"]] == ["Yes", "No"]
+
+
+@pytest.mark.slow
+def test_a_seen_dialog_is_forgotten_once_it_has_closed(daemon):
+    tab = daemon.open("cat")
+    asked = {"command": "make wombat", "description": "1. No"}
+    turn(daemon, tab, "PermissionRequest", tool_name="Bash", tool_input=asked)
+    wait_items(daemon, (tab, "dialog"))
+    assert "    | 1. No" in daemon.run("roost", "inbox").stdout
+    daemon.run("roost", "inbox", "seen", tab)
+    daemon.run("roost", "forget", tab)
+    assert [it["closed"] for it in items(daemon, history=True)] == ["seen"]
+    daemon.hook(tab, "Interrupt", session_id=tab)
+    daemon.wait_lifecycle(tab, "finished")
+    daemon.run("roost", "forget", tab)
+    assert items(daemon, history=True) == []

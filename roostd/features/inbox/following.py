@@ -67,7 +67,7 @@ class Follower(Adviser):
                 self._follow(place_id, time.time())
             for item in [it for it in self._items.open.values() if marked and it.kind == "died"]:
                 if rules.is_settled(self._workspace, item):
-                    self._items.close(item, "settled")
+                    self._settle(item)
 
     def dialog_of(self, item: InboxItem) -> Dialog | None:
         agent = self._agent_of(item) if item.dialog_id else None
@@ -169,7 +169,7 @@ class Follower(Adviser):
             elif item.kind in rules.STANDING:
                 continue
             elif rules.is_settled(workspace, item):
-                self._items.close(item, "settled")
+                self._settle(item)
             elif place or item.ref == item.agent:
                 self._put(item)
             elif item.agent and rules.outlasts_its_tab(self._agent_of(item), now):
@@ -183,6 +183,15 @@ class Follower(Adviser):
         if place is None:
             self._names.pop(place_id, None)
             self._typed_in.pop(place_id, None)
+
+    def _settle(self, item: InboxItem) -> None:
+        """A death takes its alert along, which no agent is left to take back."""
+        self._items.close(item, "settled")
+        place = self._workspace.find_place(item.ref) if item.kind == "died" else None
+        alert = place.wire.notification if place else None
+        # The item may have gained its exit status since.
+        if place and alert and alert.body and item.text.startswith(alert.body):
+            self._workspace.clear_notification(place)
 
     def _add_result(self, place_id: str, place: TabState | None) -> None:
         agents = self._workspace.agents

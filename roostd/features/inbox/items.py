@@ -10,7 +10,7 @@ from roost_protocol.ref import LOCAL
 from roost_protocol.shapes import InboxItem
 from roostd.core.workspace import summary
 from roostd.daemon.feature import Reactor
-from roostd.features.inbox.rules import STANDING
+from roostd.features.inbox.rules import STANDING, standing
 
 MAX_OPEN_ITEMS = 500
 MAX_HISTORY_ITEMS = 200
@@ -18,7 +18,7 @@ MAX_HISTORY_ITEMS = 200
 
 class Items:
     def __init__(self, reactor: Reactor) -> None:
-        self._changes = reactor.workspace.changes
+        self._workspace, self._changes = reactor.workspace, reactor.workspace.changes
         self.all = reactor.table("inbox", InboxItem)
         self.open = reactor.workspace.inbox
         self.open.update({key: it for key, it in self.all.items() if not it.closed})
@@ -59,9 +59,15 @@ class Items:
         """What still stands, such as an open dialog, stays."""
         agents = set(forgotten.agents if host == LOCAL else ())
         for item in [it for it in self.all.values() if it.agent in agents]:
-            if item.kind in STANDING and item.closed != "settled":
+            if item.kind in STANDING and self._still_stands(item):
                 continue
             self.all.drop(item.id)
             if self.open.pop(item.id, None):
                 blank = structs.replace(item, text="", closed="settled", closed_at=time.time())
                 self._changes.emit(InboxChanged(blank))
+
+    def _still_stands(self, item: InboxItem) -> bool:
+        """One that was seen is never settled, so its own record cannot say."""
+        place = self._workspace.find_place(item.ref)
+        now = standing(self._workspace, place, item.at) if place else []
+        return not item.closed or any(it.id == item.id for it in now)

@@ -1,5 +1,6 @@
 """List the inbox of this machine and its hosts, and take items out of it."""
 
+import time
 from contextlib import suppress
 from functools import partial
 
@@ -21,7 +22,9 @@ from roostd.features.inbox.following import Follower
 from roostd.features.inbox.items import MAX_HISTORY_ITEMS, MAX_OPEN_ITEMS, Items
 from roostd.features.inbox.rules import READ_AT_A_GLANCE
 
-HOST_SECONDS = 2
+HOST_SECONDS = 3
+# A hook tells of a dialog before it is drawn. This must leave a host the time to answer.
+DRAW_SECONDS, LOOK_SECONDS = 1.5, 0.03
 MAX_LISTED_REPLY_CHARS = 4000
 
 
@@ -38,11 +41,11 @@ class InboxOps:
 
     @handler
     async def list_items(self, params: ops.InboxList) -> ops.Inbox:
-        self._follower.catch_up()
         inbox = ops.Inbox([])
         async with trio.open_nursery() as nursery:
             for link in self._links.values() if params.all_hosts else ():
                 nursery.start_soon(self._add_hosts, inbox, link, params.history)
+            await self._wait_drawn()
             for item in [*self._items.open.values(), *self._items.history() * params.history]:
                 inbox.items.append(_shortened(await self._whole(item)))
         inbox.items.sort(key=_order)
@@ -57,6 +60,19 @@ class InboxOps:
         if not (item := self._item(params.item_id)).closed:
             self._follower.dismiss(item)
         return DONE
+
+    async def _wait_drawn(self) -> None:
+        """So that a dialog which has only just opened is listed with its options."""
+
+        def is_awaited(item: InboxItem) -> bool:
+            dialog = self._follower.dialog_of(item)
+            return bool(dialog and not dialog.options) and time.time() - item.at < DRAW_SECONDS
+
+        self._follower.catch_up()
+        with trio.move_on_after(DRAW_SECONDS):
+            while any(map(is_awaited, self._items.open.values())):
+                await trio.sleep(LOOK_SECONDS)
+                self._follower.catch_up()
 
     def _item(self, item_id: str) -> InboxItem:
         if item_id not in self._items.all:
