@@ -130,6 +130,22 @@ def test_a_search_finds_a_closed_agents_reply(daemon, ui):
     ui.wait_text("No reply has those words")
 
 
+def test_a_session_is_reopened_from_its_search_result(daemon, ui):
+    tab = daemon.shell(activate=False)
+    scripted.install(daemon, "claude")
+    daemon.type(tab, "claude\r")
+    daemon.wait_text(tab, " ready")
+    daemon.wait_tab(tab, hook_active=True)
+    scripted.prompt(daemon, tab, "heron")
+    daemon.wait_lifecycle(tab, "finished")
+    daemon.call("tab.close", tab_id=tab)
+    wait_for(lambda: daemon.call("replies.search", text="heron")["results"])
+    ui.command("fheron\r")
+    ui.wait_text("r resume")
+    ui.type("r")
+    ui.wait_text("You have been through them all.")
+
+
 def test_a_hosts_reply_is_read_whole_and_prompted(new_machine):
     client, host = new_machine(), new_machine()
     connect(client, host)

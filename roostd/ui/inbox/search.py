@@ -27,7 +27,7 @@ class Found(Inbox):
             self._desk.toasts.say(warning, "waiting")
         if result.get("more"):
             self._desk.toasts.say(f"These are the newest {MAX_RESULTS}. More words find fewer.")
-        self._say("No reply has those words.")
+        self._say("You have been through them all." if self._found else "No reply has those words.")
 
     def _say(self, why_empty: str) -> None:
         self._drawing.empty = why_empty
