@@ -91,7 +91,7 @@ def test_an_agent_is_one_record_from_its_launch_to_its_death(daemon):
     os.kill(agent["pid"], signal.SIGKILL)
     wait_for(lambda: ended(daemon, "@1").get("exit_status") == 137)
     assert ended(daemon, "@1")["cause"] == "died"
-    assert "  gone " in daemon.run("roost", "ls").stdout
+    assert "  died " in daemon.run("roost", "ls").stdout
     assert "holding" in daemon.run("roost", "read", "@1").stdout
     daemon.stop()
     stored = b"".join(path.read_bytes() for path in daemon.state.glob("state.db*"))

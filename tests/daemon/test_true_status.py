@@ -32,12 +32,8 @@ def test_ctrl_z_and_kill_in_any_shell(daemon, shell):
 
     os.kill(pid, signal.SIGKILL)
     wait_for(lambda: outcomes(daemon, tab) == ["died"])
-    after = daemon.tab(tab)
-    assert (after["agent_lifecycle"], after["hook_active"], after["has_notification"]) == (
-        "inactive",
-        True,
-        False,
-    )
+    after = daemon.wait_tab(tab, has_notification=True, ending="died")
+    assert (after["agent_lifecycle"], after["hook_active"]) == ("inactive", True)
 
 
 def test_a_program_known_only_by_osc_is_cleared_in_dash(daemon):
