@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, TypeVar
 from msgspec import Struct
 
 from roost_protocol.shapes import (
+    Checkout,
     HostStatus,
     InboxItem,
     Lifecycle,
@@ -91,6 +92,18 @@ class SessionNameChanged(EventData):
 class OverlapsChanged(EventData):
     tab_id: str
     overlaps: str | None
+
+
+@event("tab.checkout_changed")
+class CheckoutChanged(EventData):
+    tab_id: str
+    checkout: Checkout | None
+
+
+@event("tab.conflicts_changed")
+class ConflictsChanged(EventData):
+    tab_id: str
+    conflicts: list[str] | None
 
 
 @event("tab.resume_offer_changed")

@@ -23,6 +23,8 @@ TAB_FIELDS = {
     "tab.cwd_changed": ("cwd",),
     "tab.session_name_changed": ("session_name",),
     "tab.overlaps_changed": ("overlaps",),
+    "tab.checkout_changed": ("checkout",),
+    "tab.conflicts_changed": ("conflicts",),
     "tab.resume_offer_changed": ("resume_offer",),
     "agent_report.changed": (
         *("state", "shell_state", "agent_lifecycle", "lifecycle_since"),

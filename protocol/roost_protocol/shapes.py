@@ -84,6 +84,19 @@ class UsageLimit(Shape):
     resets: str | None = None
 
 
+class Checkout(Shape):
+    """The git checkout that a tab is in, and how much it has changed since its base."""
+
+    root: str
+    # The main checkout's path: the same for all of a repository's worktrees.
+    repository: str
+    # "" on a detached HEAD.
+    branch: str
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+
+
 class Tab(Shape):
     id: str
     project_id: str
@@ -113,6 +126,9 @@ class Tab(Shape):
     limit: UsageLimit | None = None
     # Tells `finished` by an interrupt from done, and `gone` by a death from an exit.
     ending: Unfinished | None = None
+    checkout: Checkout | None = None
+    # The branches of the other worktrees that this one's work would conflict with.
+    conflicts: list[str] | None = None
 
 
 class Row(Tab, kw_only=True):

@@ -15,6 +15,8 @@ GROUPS = (
     "dialogs",
     "inbox",
     "history",
+    "diffs",
+    "worktrees",
     "hosts",
     "names",
     "push",

@@ -1,0 +1,1 @@
+"""The `git` program, run off the reactor: what features share about repositories."""
