@@ -7,6 +7,10 @@ from roostd.git.run import git
 
 # In a branch's section of the repository's config, so that git renames and deletes it too.
 BASE_KEY = "roostBase"
+# With --separate-git-dir, git itself cannot get from a linked worktree to the main one.
+MAIN_KEY = "roost.mainCheckout"
+HEADS, REMOTES = "refs/heads/", "refs/remotes/"
+USUAL_TRUNKS = ("main", "master", "trunk")
 
 
 class Place(NamedTuple):
@@ -18,6 +22,13 @@ class Place(NamedTuple):
     prefix: str
     # "" on a detached HEAD.
     branch: str
+
+
+class Base(NamedTuple):
+    # Such as "main" or "origin/main". "HEAD" if there is nothing else to compare with.
+    name: str
+    # Where the two parted. Before the first commit, the empty tree.
+    commit: str
 
 
 async def place_of(directory: str) -> Place | None:
@@ -34,8 +45,86 @@ async def place_of(directory: str) -> Place | None:
     return Place(root, git_dir, common_dir, os.path.normpath(prefix), branch)
 
 
+async def main_checkout(place: Place) -> str:
+    """The folder that stands for the repository: of a bare one, the repository itself."""
+    if place.git_dir == place.common_dir:
+        return place.root
+    shared = ("--file", os.path.join(place.common_dir, "config"))
+    for key in ("core.worktree", MAIN_KEY):  # A submodule has the first.
+        if named := await setting(place.root, key, *shared):
+            path = os.path.realpath(os.path.join(place.common_dir, named))
+            if os.path.isdir(path):
+                return path
+    return place.common_dir.removesuffix("/.git")
+
+
+async def base_of(place: Place) -> Base:
+    """What the checkout's changes are measured from. A trunk's are what it has not pushed."""
+    head = await commit_of(place.root, "HEAD")
+    if not head:
+        return Base("HEAD", (await git(place.root, "hash-object", "-t", "tree", "--stdin")).line)
+    trunk = await base_ref(place.root, place.branch)
+    # A local base may lag behind its upstream, on which the branch may have been rebased.
+    pushed = await upstream_of(place.root, trunk or HEADS + place.branch)
+    if refs := [ref for ref in (trunk, pushed) if ref]:
+        parted = await git(place.root, "merge-base", head, *refs, check=False)
+        if not parted.status:
+            return Base(short_name(refs[0]), parted.line)
+    return Base("HEAD", head)
+
+
+async def base_ref(root: str, branch: str) -> str:
+    """The full name of the recorded base, or if that is gone, of the trunk. "" for the trunk."""
+    recorded = await recorded_base(root, branch) if branch else ""
+    if recorded and (ref := await full_name(root, recorded)):
+        return ref
+    trunk = await trunk_of(root)
+    return "" if trunk == HEADS + branch else trunk
+
+
+async def trunk_of(root: str) -> str:
+    """The full name of the default branch, or "" if nothing says which that is."""
+    remote = (await git(root, "symbolic-ref", "-q", f"{REMOTES}origin/HEAD", check=False)).line
+    wanted = [HEADS + remote.removeprefix(f"{REMOTES}origin/"), remote] if remote else []
+    configured = await setting(root, "init.defaultBranch")
+    wanted += [HEADS + name for name in (configured, *USUAL_TRUNKS) if name]
+    known = (await git(root, "for-each-ref", "--format=%(refname)", *wanted)).line.split("\n")
+    return next((ref for ref in wanted if ref in known), "")
+
+
+async def upstream_of(root: str, ref: str) -> str:
+    if not ref.startswith(HEADS) or ref == HEADS:
+        return ""
+    return await full_name(root, ref.removeprefix(HEADS) + "@{upstream}")
+
+
+async def full_name(root: str, revision: str) -> str:
+    """A ref's full name, any other revision's commit, or "" if there is no such commit."""
+    commit = await commit_of(root, revision)
+    if not commit:
+        return ""
+    name = (await git(root, "rev-parse", "--symbolic-full-name", revision, check=False)).line
+    return name if name.startswith("refs/") else commit
+
+
+async def commit_of(root: str, revision: str) -> str:
+    if revision.startswith(("-", "^")):
+        return ""
+    return (
+        await git(root, "rev-parse", "-q", "--verify", revision + "^{commit}", check=False)
+    ).line
+
+
+def short_name(ref: str) -> str:
+    return ref.split("/", 2)[-1] if ref.startswith("refs/") else ref[:12]
+
+
+async def setting(root: str, key: str, *options: str) -> str:
+    return (await git(root, "config", *options, "--get", key, check=False)).line
+
+
 async def recorded_base(root: str, branch: str) -> str:
-    return (await git(root, "config", "--get", f"branch.{branch}.{BASE_KEY}", check=False)).line
+    return await setting(root, f"branch.{branch}.{BASE_KEY}")
 
 
 async def record_base(root: str, branch: str, base: str) -> None:
