@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from roost_protocol.client import Json
 from roost_protocol.ref import LOCAL, Ref
@@ -18,6 +18,9 @@ from roostd.ui.onboarding import Onboarding
 from roostd.ui.stage import Stage
 from roostd.ui.toasts import Toasts
 
+if TYPE_CHECKING:
+    from roostd.ui.review.screen import Reviews
+
 GROW_STEP = 0.05
 # Keys wait this long for a new tab.
 OPEN_SECONDS = 15.0
@@ -30,10 +33,10 @@ class Commands:
     def __init__(self, stage: Stage, toasts: Toasts, keyboard: Keyboard, prefix: str) -> None:
         self.stage, self.toasts, self.link, self.prefix = stage, toasts, stage.link, prefix
         self._keyboard, self._arrangement = keyboard, stage.arrangement
-        self.desk = Desk(stage, toasts)
+        self.desk = Desk(stage, toasts, self.open_review)
 
     def run_key(self, key: str) -> None:
-        refs = list(self.link.fleet.tabs)
+        refs = self.link.fleet.in_order()
         if key in ("left", "right", "up", "down"):
             if ref := layout.neighbour(self.stage.places(), self._arrangement.focus, key):
                 self.stage.show(ref)
@@ -150,14 +153,33 @@ class Commands:
 
     def move(self, by: int) -> None:
         if tab := self.stage.tab:
-            project, at = _project_of(tab), tab["position"]
-            order = [it["id"] for it in self.link.fleet.tabs.values() if _project_of(it) == project]
-            order.insert(max(at + by, 0), order.pop(at))
-            self.link.call("tab.reorder", project_id=project, tab_ids=order)
+            project = _project_of(tab)
+            tabs = [it for it in self.link.fleet.tabs.values() if _project_of(it) == project]
+            self.link.call("tab.reorder", project_id=project, tab_ids=model.moved(tabs, tab, by))
 
     def inbox(self, start_ref: str = "") -> None:
         self.desk.drop_orphaned_drafts()
         self.stage.dialog = Inbox(self.desk, start_ref)
+
+    def review(self) -> None:
+        if tab := self.stage.tab:
+            rows = self.link.fleet.rows_in(tab["ref"])
+            agent = next((row for row in rows if row.get("in_view")), tab)
+            self.open_review(agent["ref"], model.name_of(agent), None)
+
+    def open_review(self, ref: str, name: str, turn: int | None) -> None:
+        self._reviews.open(ref, name, turn)
+
+    @cached_property
+    def _reviews(self) -> "Reviews":
+        from roostd.ui.review.screen import Reviews  # Not at the start, which is slow enough.
+
+        return Reviews(self.stage, self.toasts)
+
+    def worktrees(self) -> None:
+        from roostd.ui.worktrees.screen import Worktrees
+
+        self.stage.dialog = Worktrees(self.stage, self.toasts, self.open_review)
 
     def search_replies(self) -> None:
         def find(query: str) -> None:
@@ -238,11 +260,13 @@ COMMANDS = (
     Command((" ", ":"), "Find a tab, host or command", Commands.palette),
     Command(("i",), "Inbox", Commands.inbox),
     Command(("f",), "Search the agents' replies", Commands.search_replies),
+    Command(("g",), "Review this tab's changes", Commands.review),
+    Command(("W",), "Worktrees: merge or remove", Commands.worktrees),
     Command(("w",), "Choose from the list", Commands.open_list),
     Command(("c",), "New tab here", Commands.open_tab),
     Command(("C",), "New tab on a host", Commands.choose_host),
-    Command(("n",), "Next tab", lambda ui: ui.step(ui.link.fleet.tabs)),
-    Command(("p",), "Previous tab", lambda ui: ui.step(ui.link.fleet.tabs, -1)),
+    Command(("n",), "Next tab", lambda ui: ui.step(ui.link.fleet.in_order())),
+    Command(("p",), "Previous tab", lambda ui: ui.step(ui.link.fleet.in_order(), -1)),
     Command((",", "r"), "Rename tab", Commands.rename),
     Command(("x",), "Close tab", Commands.close),
     Command(("<",), "Move tab up", lambda ui: ui.move(-1)),

@@ -79,16 +79,29 @@ class DaemonLink:
         /,
         **params: Any,
     ) -> None:
-        """Each call has its own connection, so that one to a slow host holds up no other."""
+        self.request(op, then, lambda _, why: refused(why), **params)
+
+    def request(
+        self,
+        op: str,
+        then: Callable[[Json], object],
+        refused: Callable[[str, str], None],
+        /,
+        **params: Any,
+    ) -> None:
+        """`refused` gets the error's code and message.
+
+        Each call has its own connection, so that one to a slow host holds up no other.
+        """
 
         def answered(reply: Json) -> None:
             stream.close()
             if reply.get("ok"):
                 then(reply["result"])
             else:
-                refused(reply["error"]["message"])
+                refused(reply["error"]["code"], reply["error"]["message"])
 
-        stream = Stream(self.loop, self.path, answered, lambda: refused(NO_ANSWER))
+        stream = Stream(self.loop, self.path, answered, lambda: refused("", NO_ANSWER))
         stream.request(op, **params)
 
     def when_listed(

@@ -44,6 +44,10 @@ class Dialog:
     def on_fleet(self) -> None:
         """The tabs or the inbox have changed."""
 
+    def uncover(self) -> None:
+        """It is back, after another had its place and its news."""
+        self.on_fleet()
+
     def click(self, line: int) -> None:
         """`line` counts up from the last one of the body, which is -1."""
 

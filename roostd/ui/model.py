@@ -26,9 +26,14 @@ class Fleet(Mirror):
         machine = self.machines.get(Ref.parse(ref).host)
         return machine.trouble if machine else ""
 
+    def in_order(self) -> list[str]:
+        """The refs of the tabs, as the sidebar has them."""
+        projects = (it for machine in self.machines.values() for it in machine.projects)
+        return [tab["ref"] for it in projects for group in grouped(it["tabs"]) for tab in group]
+
     def listed(self) -> list[str]:
         """The refs of the tabs, each with its rows, then of the agents that no tab shows."""
-        groups = ([tab, *self.rows_in(ref)] for ref, tab in self.tabs.items())
+        groups = ([self.tabs[ref], *self.rows_in(ref)] for ref in self.in_order())
         return [it["ref"] for group in (*groups, self.rows_in(""), self.tabless()) for it in group]
 
     def inbox(self) -> list[Json]:
@@ -61,6 +66,39 @@ def _alert_item(tab: Json) -> Json:
         "text": ": ".join(filter(None, (alert["title"], alert["body"]))),
         "at": alert["at"],
     }
+
+
+def repository_of(tab: Json) -> str:
+    return str(tab.get("checkout", {}).get("repository", ""))
+
+
+def grouped(tabs: Iterable[Json]) -> list[list[Json]]:
+    """A repository's tabs come together, where the first of them is."""
+    groups: dict[str, list[Json]] = {}
+    for tab in tabs:
+        groups.setdefault(repository_of(tab) or tab["id"], []).append(tab)
+    return list(groups.values())
+
+
+def moved(tabs: Iterable[Json], tab: Json, by: int) -> list[str]:
+    """The ids once the tab has moved. From the edge of its group, it takes the group along."""
+    groups = grouped(tabs)
+    place, group = next((at, it) for at, it in enumerate(groups) if tab in it)
+    if 0 <= (at := group.index(tab)) + by < len(group):
+        group.insert(at + by, group.pop(at))
+    else:
+        groups.insert(max(place + by, 0), groups.pop(place))
+    return [it["id"] for group in groups for it in group]
+
+
+def size_of(change: Json) -> list[tuple[str, str]]:
+    """The lines added and removed, in colour."""
+    parts = (("finished", "+", change.get("added")), ("failed", "-", change.get("removed")))
+    return [(style, f" {sign}{_brief(lines)}") for style, sign, lines in parts if lines]
+
+
+def _brief(number: int) -> str:
+    return str(number) if number < 10_000 else f"{number // 1000}k"
 
 
 def step(refs: Iterable[str], start: str, by: int) -> str:

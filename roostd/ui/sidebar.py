@@ -2,6 +2,7 @@
 
 import time
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from roost_protocol.client import Json
@@ -68,7 +69,7 @@ def _lines(fleet: Fleet, selected: str, visible: list[str], *, every_detail: boo
         for number, project in enumerate(machine.projects):
             lines += [Line()] * (every_detail and number > 0)
             lines.append(_heading(project["name"], "bold", project["tabs"], stale))
-            for tab in project["tabs"]:
+            for tab in chain.from_iterable(model.grouped(project["tabs"])):
                 detailed = every_detail or tab["state"] == "needs_input"
                 detailed = detailed and not fleet.rows_in(tab["ref"])  # They say it themselves.
                 lines += _tab_lines(tab, tab["ref"] == selected, tab["ref"] in visible, detailed)
@@ -106,6 +107,13 @@ def _row_lines(rows: list[Json], selected: str, every_detail: bool, indent: str)
     return lines
 
 
+def _size(checkout: Json, stale: bool) -> Parts:
+    """A change with no lines, as to a binary file, is told in files."""
+    files = checkout.get("files", 0)
+    size = model.size_of(checkout) or [("dim", f" {files} file{'s' * (files > 1)}" * bool(files))]
+    return tuple(("dim" if stale else style, words) for style, words in size)
+
+
 def _tab_lines(
     tab: Json, selected: bool, visible: bool, detailed: bool, indent: str = ""
 ) -> list[Line]:
@@ -125,6 +133,15 @@ def _tab_lines(
     if detailed and (doing := model.doing(tab)):
         style = state if tab["state"] == "needs_input" else "dim"
         lines.append(Line((edge, (style, f"   {doing}")), (("", " "),), base, tab["ref"]))
+    if detailed and (checkout := tab.get("checkout")):
+        branch = ("dim", f"   ⎇ {one_line(checkout['branch'], MAX_NAME_CHARS) or 'detached'}")
+        lines.append(
+            Line((edge, branch), (*_size(checkout, tab["stale"]), ("", " ")), base, tab["ref"])
+        )
+    if conflicts := tab.get("conflicts"):
+        warning = f"   ⚠ conflicts: {one_line(', '.join(conflicts), MAX_NAME_CHARS)}"
+        style = "dim" if tab["stale"] else "waiting"
+        lines.append(Line((edge, (style, warning)), (("", " "),), base, tab["ref"]))
     if overlaps := tab.get("overlaps"):
         lines.append(Line((edge, ("accent", f"   ⇄ {overlaps}")), (("", " "),), base, tab["ref"]))
     return lines

@@ -65,9 +65,13 @@ def text(markup: Markup, base: str = "", wrap: Literal["ellipsis", "space"] = "e
     return urwid.Text(parts or "", wrap=wrap)
 
 
+def width_of(markup: Markup) -> int:
+    return sum(urwid.calc_width(part, 0, len(part)) for _, part in markup)
+
+
 def row(left: Markup, right: Markup = (), base: str = "") -> Any:
     """One line: `left` is cut short to leave `right` its room."""
     columns: list[Any] = [text(left, base)]
-    if width := sum(urwid.calc_width(part, 0, len(part)) for _, part in right):
+    if width := width_of(right):
         columns.append((width, text(right, base)))
     return urwid.AttrMap(urwid.Columns(columns, min_width=4), {None: base})

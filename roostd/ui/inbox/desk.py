@@ -9,6 +9,8 @@ from roostd.ui.toasts import Toasts
 
 Done = Callable[[], None]
 Refused = Callable[[str], None]
+# Given an agent's ref and name, and a turn or None for all of its changes.
+OpenReview = Callable[[str, str, int | None], None]
 
 
 def agent_of(item: Json) -> str:
@@ -17,7 +19,8 @@ def agent_of(item: Json) -> str:
 
 
 class Desk:
-    def __init__(self, stage: Stage, toasts: Toasts) -> None:
+    def __init__(self, stage: Stage, toasts: Toasts, review: OpenReview) -> None:
+        self.review = review
         self.stage, self.toasts, self._link = stage, toasts, stage.link
         # What was typed and not yet sent, by the item that it was for.
         self.drafts: dict[str, str] = {}

@@ -30,15 +30,21 @@ def lines_of(item: Json, width: int) -> list[Styled]:
 
 def prose(text: str, width: int, style: str = "") -> list[Styled]:
     lines = plain(text).expandtabs(4).splitlines()
-    return [(style, row) for line in lines for row in _wrap(line, width, at_spaces=True)]
+    return [(style, row) for line in lines for row in wrap(line, width, at_spaces=True)]
+
+
+def spelled_out(line: str) -> str:
+    line = line.expandtabs(4)
+    if line.isprintable():
+        return line
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 def code(text: str, width: int, style: str = "") -> list[Styled]:
     """Control characters are spelled out: dropping them could hide part of what is approved."""
     rows = []
     for line in text.removesuffix("\n").split("\n") if text else []:
-        shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line.expandtabs(4))
-        first, *rest = _wrap(shown, width - 1, at_spaces=False)
+        first, *rest = wrap(spelled_out(line), width - 1, at_spaces=False)
         rows += [(style, first), *((style, CARRIED_ON + row) for row in rest)]
     return rows
 
@@ -73,7 +79,7 @@ def _tint(line: str) -> str:
     return next((style for start, style in DIFF_STYLES if line.startswith(start)), "")
 
 
-def _wrap(line: str, width: int, *, at_spaces: bool) -> list[str]:
+def wrap(line: str, width: int, *, at_spaces: bool) -> list[str]:
     rows: list[str] = []
     start = 0
     while True:

@@ -45,10 +45,11 @@ class Drawing:
         self.targets = []
         live = sum(not entry.gone for entry in selection.entries)
         heading = [("bold accent", f" {self._title}"), ("dim", f"  {live}" * bool(live))]
-        footer, rows = _hint_rows(hints, width), [row(heading, [("dim", " esc closes ")], "bar")]
+        footer = hint_rows(hints, width, 1 if width >= 80 else 2)
+        rows = [row(heading, [("dim", " esc closes ")], "bar")]
         room, entry = max(height - 1 - len(footer), 2), selection.current
         if entry is None:
-            rows += _filled([urwid.Divider(), *_note(self.empty, width)], room)
+            rows += filled([urwid.Divider(), *_note(self.empty, width)], room)
         elif width >= SIDE_BY_SIDE_COLUMNS:
             left = min(width * 2 // 5, MAX_LIST_COLUMNS)
             listed = self._list(selection, Rect(0, 1, left, room))
@@ -71,7 +72,7 @@ class Drawing:
         self._first_row = first = max(first, 0)
         shown = entries[first : first + area.height]
         self.targets += [(Rect(0, y, area.width, 1), it) for y, it in enumerate(shown, area.y)]
-        return _filled([_summary(it, it is selection.current) for it in shown], area.height)
+        return filled([_summary(it, it is selection.current) for it in shown], area.height)
 
     def _item(self, entry: Entry, picked: int | None, composer: Composer | None, area: Rect) -> Any:
         width, room = area.width - 2, area.height - 1
@@ -102,7 +103,7 @@ class Drawing:
         hidden = len(lines) - self.top - len(shown)
         more = f"↑ {self.top} above " * bool(self.top) + f"↓ {hidden} more: space " * bool(hidden)
         rule = text([("bold accent", more), ("line", "─" * (width - len(more)))])
-        return [*_filled(rows, self.page), rule][: max(room, 0)]
+        return [*filled(rows, self.page), rule][: max(room, 0)]
 
 
 def _note(words: str, width: int) -> list[Any]:
@@ -154,7 +155,7 @@ def _option_rows(entry: Entry, picked: int | None, width: int, room: int) -> lis
     return [*rows[first : first + max(room - 1, 0)], more][: max(room, 0)]
 
 
-def _hint_rows(hints: Hints, width: int) -> list[Any]:
+def hint_rows(hints: Hints, width: int, rows: int) -> list[Any]:
     """Always as many rows, so that nothing shifts when the hints change."""
     lines: list[Markup] = [[]]
     for key, what in hints:
@@ -162,8 +163,8 @@ def _hint_rows(hints: Hints, width: int) -> list[Any]:
         if sum(len(part) for _, part in [*lines[-1], *hint]) > width:
             lines.append([])
         lines[-1] = [*lines[-1], *hint]
-    return _filled([text(line) for line in lines], 1 if width >= 80 else 2)
+    return filled([text(line) for line in lines], rows)
 
 
-def _filled(rows: list[Any], height: int) -> list[Any]:
+def filled(rows: list[Any], height: int) -> list[Any]:
     return (rows + [urwid.Divider()] * height)[:height]

@@ -8,7 +8,7 @@ from typing import Any
 from roost_protocol.client import Json
 from roostd.ui.dialogs import FullScreen
 from roostd.ui.inbox.composer import MAX_DRAFT_CHARS, Composer
-from roostd.ui.inbox.desk import Desk, Done, Refused
+from roostd.ui.inbox.desk import Desk, Done, Refused, agent_of
 from roostd.ui.inbox.drawing import Drawing, Hints
 from roostd.ui.inbox.selection import Entry, Selection
 from roostd.ui.keys import Mouse
@@ -38,6 +38,10 @@ class Inbox(FullScreen):
     def on_fleet(self) -> None:
         self._selection.follow(self._items(), monotonic())
         self._show_current()
+
+    def uncover(self) -> None:
+        self.on_fleet()
+        self.refresh()
 
     def refresh(self, item_id: str = "") -> None:
         """Fetch the shown item again, if it is this one or none is named."""
@@ -127,6 +131,8 @@ class Inbox(FullScreen):
         item, keys = entry.item, {}
         if item["kind"] in PROMPTABLE and item["ref"] in self._stage.link.fleet.tabs:
             keys["p"] = "prompt"
+        if item.get("turn") and item["kind"] != "dialog":
+            keys["d"] = "diff"
         if item["kind"] in RESUMABLE:
             keys["r"] = "resume"
         keys["s"] = "dismiss" if item["kind"] in RESUMABLE or "unsent" in item else "seen"
@@ -168,6 +174,8 @@ class Inbox(FullScreen):
         item, desk = entry.item, self._desk
         if key == "p":
             self._composer = Composer("Prompt", desk.drafts.get(item["id"], ""))
+        elif key == "d":
+            desk.review(agent_of(item), item["title"], item["turn"])
         elif key == "r":
             desk.resume(item, *self._begin(entry, "Resuming…"))
         elif key == "s":
