@@ -1,0 +1,184 @@
+"""A checkout as it is now, as a git tree, with nothing written under its `.git`.
+
+`git status` says what differs from HEAD. Those files, and the folders above them, go into an object
+directory of our own. There is no index of ours to keep in step with the user's, or to write out:
+the cost beyond `git status` follows the size of the change, not that of the repository.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import trio
+
+from roost_protocol import RoostError
+from roostd.git import objects, trees
+from roostd.git.blobs import Blobs, Stored, stamp
+from roostd.git.repository import Place
+from roostd.git.survey import Change, Rules, Survey, rules_of, survey
+
+MAX_CHANGED_FILES = 20_000
+MAX_WARNINGS = 20
+MAX_REMEMBERED_CHECKOUTS = 64
+# A file that is newer could change again and keep its time.
+SETTLED_SECONDS = 2
+# A new object may belong to a snapshot, or a trial merge, that is still in use.
+IN_USE_SECONDS = 60
+
+
+class Snapshot(NamedTuple):
+    tree: str
+    # Under these variables git can read the tree, and writes only to our object directory.
+    env: dict[str, str]
+    # The files that it has only a stand-in for, and why.
+    left_out: dict[str, str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class _Last:
+    """A checkout's last snapshot, which spares the next one most of its work."""
+
+    store: Path | None = None
+    head: str = ""
+    tree: str = ""
+    folders: dict[str, trees.Listing] = field(default_factory=dict)
+    files: dict[str, Stored] = field(default_factory=dict)
+    settled: dict[str, tuple[Change, tuple[int, ...]]] = field(default_factory=dict)
+
+
+_last: dict[str, _Last] = {}
+_locks: dict[Path, trio.Lock] = {}
+
+
+async def private_objects(place: Place) -> dict[str, str]:
+    """One directory for all of a repository's worktrees, so that their trees can be merged."""
+    rules = await rules_of(place.root)
+    return objects_env(place.common_dir) | rules.env
+
+
+def objects_env(common_dir: str) -> dict[str, str]:
+    store = objects.store_of(common_dir)
+    try:
+        objects.make(store)
+    except OSError as error:
+        raise _cannot_store(error) from None
+    return {
+        "GIT_OBJECT_DIRECTORY": str(store),
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": objects.quoted(os.path.join(common_dir, "objects")),
+        "GIT_INDEX_FILE": str(store / "index"),
+    }
+
+
+async def snapshot(place: Place, as_of: float | None = None) -> Snapshot:
+    """Untracked files too. A file written after `as_of` is taken as the last snapshot had it."""
+    earlier = _last.get(place.root, _Last())
+    rules = await rules_of(place.root)
+    found = await survey(place.root, rules.env)
+    if len(found.changes) > MAX_CHANGED_FILES:
+        problem = f"over {MAX_CHANGED_FILES:,} files in {place.root} are changed or untracked"
+        raise RoostError("failed", f"{problem}: commit some, or add them to .gitignore")
+    store = objects.store_of(place.common_dir)
+    async with _locks.setdefault(store, trio.Lock()):
+        if not store.is_dir():
+            _forget_last(store)
+        env = objects_env(place.common_dir) | rules.env
+        try:
+            last = await _take(place.root, store, rules, found)
+            tree, files = last.tree, last.files
+            if as_of is not None:
+                files = await trio.to_thread.run_sync(
+                    _wind_back, place.root, files, earlier.files, as_of
+                )
+            if files != last.files:
+                tree, _ = await _build(place.root, store, rules, last, files)
+        except OSError as error:
+            raise _cannot_store(error) from None
+    left_out = {path: it.left_out for path, it in files.items() if it.left_out}
+    return Snapshot(tree, env, left_out, found.warnings[:MAX_WARNINGS])
+
+
+async def sweep(kept: Callable[[Path], Iterable[str]], *, at_once: bool = False) -> int:
+    """Remove all but the trees `kept` in each store, and return the bytes that are left."""
+    left = 0
+    for store in list(objects.stores().glob("*")):
+        async with _locks.setdefault(store, trio.Lock()):
+            if at_once:
+                _forget_last(store)
+            needed = [*kept(store), *(it.tree for it in _last.values() if it.store == store)]
+            spare = 0 if at_once else IN_USE_SECONDS
+            left += await trio.to_thread.run_sync(objects.sweep, store, needed, spare)
+    return left
+
+
+async def _take(root: str, store: Path, rules: Rules, found: Survey) -> _Last:
+    last, settled_by = _last.get(root, _Last()), time.time() - SETTLED_SECONDS
+    if (last.store, last.head) != (store, found.head):
+        last = _Last(store, found.head)
+    facts = await trio.to_thread.run_sync(_look, root, found.changes)
+    now = {path: (change, stamp(facts[path])) for path, change in found.changes.items()}
+    files = {
+        path: last.files[path]
+        for path, it in now.items()
+        if last.settled.get(path) == it and found.changes[path].mode != objects.SUBMODULE
+    }
+    if fresh := {path: it for path, it in found.changes.items() if path not in files}:
+        files |= await Blobs(root, store, rules, facts).store(fresh)
+    tree, folders = last.tree, last.folders
+    if not tree or files != last.files:
+        tree, folders = await _build(root, store, rules, last, files)
+    settled = {p: now[p] for p in files if (it := facts[p]) and it.st_ctime < settled_by}
+    _last.pop(root, None)
+    _last[root] = last = _Last(store, found.head, tree, folders, files, settled)
+    if len(_last) > MAX_REMEMBERED_CHECKOUTS:
+        del _last[next(iter(_last))]
+    return last
+
+
+async def _build(
+    root: str, store: Path, rules: Rules, last: _Last, files: dict[str, Stored]
+) -> tuple[str, dict[str, trees.Listing]]:
+    wanted = trees.folders_above(files)
+    folders = await trees.read_folders(root, rules.env, last.head, wanted, last.folders)
+    entries = {path: it.entry for path, it in files.items()}
+    put = partial(objects.put, store, rules.algorithm, "tree")
+    return await trio.to_thread.run_sync(trees.overlay, folders, entries, put), folders
+
+
+def _look(root: str, paths: Iterable[str]) -> dict[str, os.stat_result | None]:
+    facts: dict[str, os.stat_result | None] = dict.fromkeys(paths)
+    for path in facts:
+        with suppress(OSError):
+            facts[path] = os.lstat(os.path.join(root, path))
+    return facts
+
+
+def _wind_back(
+    root: str, files: dict[str, Stored], earlier: dict[str, Stored], moment: float
+) -> dict[str, Stored]:
+    def is_later(path: str) -> bool:
+        while True:  # A file that is gone is dated by its folder.
+            with suppress(OSError):
+                return os.lstat(os.path.join(root, path)).st_ctime > moment
+            if not path:
+                return False
+            path = path.rpartition("/")[0]
+
+    later = set(filter(is_later, files.keys() | earlier.keys()))
+    then = {path: it for path, it in earlier.items() if path in later}
+    return {path: it for path, it in files.items() if path not in later} | then
+
+
+def _forget_last(store: Path) -> None:
+    for root in [root for root, it in _last.items() if it.store == store]:
+        del _last[root]
+
+
+def _cannot_store(error: OSError) -> RoostError:
+    problem = f"cannot keep a snapshot in {objects.stores()} ({error.strerror})"
+    return RoostError("failed", f"{problem}; free some space or fix its permissions")
