@@ -18,7 +18,7 @@ def open_ids(daemon):
 
 
 def agent_after(daemon, prompt):
-    tab = scripted.install(daemon).open("agent", activate=False)
+    tab = scripted.install(daemon).open(f"{daemon.bin}/agent", activate=False)
     daemon.wait_text(tab, " ready")
     daemon.wait_tab(tab, hook_active=True)
     scripted.prompt(daemon, tab, prompt)

@@ -27,6 +27,7 @@ def test_a_note_follows_its_text_and_never_takes_a_twin():
     assert number_in(sheet_of("+new", "-old", *second, *first), note) == 4
     assert number_in(sheet_of(" b {\r", " two\r", " }\r"), note) == 3
     assert number_in(sheet_of(*first), note) == 0
+    assert number_in(sheet_of(*first), note_on(sheet_of(*second), 2)) == 0
     assert number_in(sheet_of("-b {", "-two", "-}"), note) == 0
 
 

@@ -16,6 +16,8 @@ MAX_QUOTE_CHARS = 300
 NEIGHBOURS = 2
 # How far to look for neighbours, past the lines of the diff's other side.
 MAX_REACH_LINES = 50
+# A shorter line, such as `}`, is known only by its neighbours.
+DISTINCTIVE_CHARS = 12
 OPENING = "I reviewed your changes. Please address these notes."
 
 
@@ -88,7 +90,7 @@ def _around(lines: Sequence[Line], at: int) -> dict[int, str]:
 def _best(lines: Sequence[Line], spot: Spot, candidates: list[int]) -> int | None:
     if not spot.number:
         return None
-    if spot.unique and len(candidates) == 1:
+    if spot.unique and len(candidates) == 1 and len(spot.text.strip()) >= DISTINCTIVE_CHARS:
         return candidates[0]
     # Blank lines are everywhere, and prove nothing.
     wanted = {pair for pair in spot.around.items() if pair[1].strip()}
