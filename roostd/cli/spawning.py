@@ -18,6 +18,7 @@ from roostd.cli.verbs import Failure, Invocation, option, seconds, usage_error, 
     option("--cwd", default="", help="default: this directory, or on a host its home"),
     option("--name", default="", help="a title, by which every verb can name the tab"),
     option("--worktree", default="", metavar="BRANCH", help="run in this branch's git worktree"),
+    option("--base", default="", metavar="REF", help="where a new --worktree branch starts (HEAD)"),
     option("--prompt", metavar="TEXT", help="send this once the agent is ready; - for stdin"),
     option("--timeout", type=seconds, default=300, help="in all, with the prompt (300)"),
     option("command", nargs=REMAINDER, help="after --: what to run"),
@@ -29,6 +30,8 @@ def spawn(run: Invocation) -> None:
         raise usage_error("say what to run, as in `roost spawn -- PROGRAM`")
     if not args.name.isprintable() or args.name.removeprefix("@").isdecimal():
         raise Failure("usage", "a name is one line of text, and not a number", 2)
+    if args.base and not args.worktree:
+        raise usage_error("--base goes with --worktree BRANCH")
     project, deadline = args.project, run.limit(args.timeout)
     if not project and not run.host and (here := os.environ.get("ROOST_TAB_ID")):
         project = next((tab["project_id"] for tab in all_tabs(run) if tab["ref"] == here), "")
@@ -39,6 +42,7 @@ def spawn(run: Invocation) -> None:
         project=project,
         name=args.name,
         worktree=args.worktree,
+        **({"base": args.base} if args.base else {}),  # An older daemon refuses the field.
     )
     result: Json = {"ref": str(Ref(run.host or LOCAL, tab["id"])), "tab": tab}
     if not run.json:
@@ -58,7 +62,7 @@ def _start(run: Invocation, **params: object) -> Json:
     try:
         spawned = run.wait("agent.spawn", **params, **wanted)
     except RoostError as error:
-        if error.code != "unknown-field":
+        if error.code != "unknown-field" or "base" in params:
             raise
         whose, cure = "your", "roostctl session restart"
         if run.host:

@@ -19,7 +19,9 @@ from roostd.daemon.tabs.hung_up import SHUTDOWN_SECONDS as SHUTDOWN_SECONDS
 from roostd.daemon.tabs.hung_up import may_return as may_return
 from roostd.daemon.tabs.live_tab import LiveTab as LiveTab
 from roostd.daemon.tabs.live_tab import Terminals
+from roostd.daemon.tabs.spawning import PRELUDE_SOURCE as PRELUDE_SOURCE
 from roostd.daemon.tabs.spawning import Checkouts
+from roostd.daemon.tabs.spawning import Site as Site
 
 Caller = Connection
 

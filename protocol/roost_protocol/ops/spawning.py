@@ -20,7 +20,8 @@ class AgentSpawn(Params):
     """Run a command in a new tab, leaving the selection alone.
 
     `project` is an id, or a name that is created if need be. `worktree` names a branch of the
-    repository at `cwd`. `name` is refused while a tab has been given it. The command's environment
+    repository at `cwd`, and `base` is where it starts and what it is merged into. `name` is refused
+    while a tab has been given it. The command's environment
     is `environ` (base64 of what `env -0` prints), or with `login` the login shell's, or else the
     daemon's with `path` as its PATH. A caller on another machine gets the login shell's.
     """
@@ -33,3 +34,4 @@ class AgentSpawn(Params):
     path: Body = ""
     environ: Annotated[bytes, Meta(max_length=MAX_ENVIRON_BYTES)] | None = None
     login: bool = False
+    base: Name = ""

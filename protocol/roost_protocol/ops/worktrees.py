@@ -18,6 +18,8 @@ class Worktree(Shape):
     # The branches of the other worktrees, and its base, that it would conflict with.
     conflicts: list[str]
     is_main: bool = False
+    # The main checkout's path.
+    repository: str = ""
 
 
 class Worktrees(Shape):
@@ -36,6 +38,7 @@ class WorktreeList(Params):
 class Merged(Shape):
     base: str
     commit: str
+    # 0 if the base already had it all.
     commits: int
 
 
@@ -48,6 +51,8 @@ class WorktreeMerge(Params):
     cwd: PathText = ""
     squash: bool = False
     message: Body = ""
+    # A local branch, in place of its base.
+    into: Name = ""
 
 
 class Handover(Shape):
@@ -63,6 +68,7 @@ class WorktreeHandover(Params):
     branch: Name
     tab_id: Id = ""
     cwd: PathText = ""
+    into: Name = ""
 
 
 class Removed(Shape):

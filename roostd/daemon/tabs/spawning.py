@@ -1,10 +1,12 @@
 """`agent.spawn`: a tab, and the record of the agent that is to run in it."""
 
 import os
+import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 import trio
 
@@ -15,6 +17,7 @@ from roost_protocol.ops.tabs import TabOpen
 from roost_protocol.shapes import Launch
 from roost_protocol.text import one_line
 from roostd.brands import BRANDS
+from roostd.core.agent import State
 from roostd.core.model import TabState
 from roostd.core.workspace import is_id
 from roostd.daemon.reactor import Reactor
@@ -24,8 +27,21 @@ from roostd.daemon.tabs.lifetime import Tabs
 from roostd.system import login_shell
 from roostd.terminal import environment
 
-# Gives the directory for a repository's branch, and undoes its work if the spawn then fails.
-Checkouts = Callable[[str, str], AbstractAsyncContextManager[str]]
+# What a tab shows as its agent while a prelude runs.
+PRELUDE_SOURCE = "set-up"
+
+
+class Site(NamedTuple):
+    """Where a command is to run."""
+
+    cwd: str
+    # A program that runs first. It gets the command as its last arguments, and becomes it.
+    prelude: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+
+# Takes a directory, a branch and a base. It undoes its work if the spawn then fails.
+Checkouts = Callable[[str, str, str], AbstractAsyncContextManager[Site]]
 
 
 class Spawner:
@@ -43,21 +59,23 @@ class Spawner:
         cwd, name = os.path.expanduser(params.cwd or "~"), one_line(params.name, MAX_TITLE_CHARS)
         if not os.path.isdir(cwd):
             raise RoostError("invalid-param", f"{cwd} is not a directory")
-        place: AbstractAsyncContextManager[str] = nullcontext(cwd)
+        if params.base and not params.worktree:
+            raise RoostError("invalid-param", "a base goes with a worktree")
+        place: AbstractAsyncContextManager[Site] = nullcontext(Site(cwd))
         if params.worktree and self._checkouts:
-            place = self._checkouts(cwd, params.worktree)
+            place = self._checkouts(cwd, params.worktree, params.base)
         elif params.worktree:
             raise RoostError("not-supported", "this build has no worktrees; give --cwd")
         with self._reserving(name):
             env, warnings = await self._environment(params, remote=caller.remote)
-            async with place as cwd:
+            async with place as site:
                 await self._tabs.keeping.wait_ready()
                 with self._reactor.apply():
                     self._refuse_if_given(name)  # A tab may have been renamed meanwhile.
-                    tab = self._open(params, cwd, env)
+                    tab = self._open(params, site, env)
                     if warnings and not params.login:  # This caller may not know to show them.
                         self._reactor.workspace.notify(tab, "roostd", warnings[0], time.time())
-                    return Spawned(tab.wire, warnings)
+                    return Spawned(tab.wire, [*warnings, *site.warnings])
 
     @contextmanager
     def _reserving(self, name: str) -> Iterator[None]:
@@ -88,12 +106,22 @@ class Spawner:
         env, warnings = await trio.to_thread.run_sync(_login_environment, own)
         return env | ({"PATH": params.path} if params.path else {}), warnings
 
-    def _open(self, params: AgentSpawn, cwd: str, env: dict[str, str]) -> TabState:
+    def _open(self, params: AgentSpawn, site: Site, env: dict[str, str]) -> TabState:
         project_id = params.project if is_id(params.project) else "0"
         name = params.project if params.project and not is_id(params.project) else None
-        request = TabOpen(project_id, cwd, params.argv, title=params.name, activate=False)
+        cwd, argv = site.cwd, params.argv
+        # A program that is not there fails now, and not after the prelude. That may build a path.
+        may_run = "/" in argv[0] or shutil.which(argv[0], path=env.get("PATH", os.defpath))
+        prelude = site.prelude if may_run else ()
+        request = TabOpen(project_id, cwd, [*prelude, *argv], title=params.name, activate=False)
         tab = self._tabs.open(request, env, project_name=name)
         tab.spawned = True
+        if prelude:
+            self._tabs.running[tab.wire.id].opened_with = argv
+            tab.runs_shell = environment.is_interactive_shell(argv)
+            # Before the agent's record is made, or the prelude's reports would take that.
+            status = self._reactor.status(tab, "process")
+            status.move(status.claim(PRELUDE_SOURCE, "", None, None), State.WORKING)
         if not tab.runs_shell:
             program = one_line(os.path.basename(params.argv[0]), MAX_NAME_CHARS)
             brand = next((it for it in BRANDS.values() if program in it.programs), None)

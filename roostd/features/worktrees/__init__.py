@@ -1,25 +1,15 @@
-"""`roost spawn --worktree`: a git worktree for each branch, beside its repository."""
-
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
-import trio
+"""A git worktree for each task: making it whole, forecasting conflicts, merging and removing."""
 
 from roostd.daemon.feature import Context
-from roostd.features.worktrees import git
+from roostd.features.worktrees.forecast import Forecast
+from roostd.features.worktrees.ops import WorktreeOps
+from roostd.features.worktrees.setting_up import keep_set_up_busy
+from roostd.features.worktrees.watching import Watcher
 
 
 def install(context: Context) -> None:
-    one_at_a_time = trio.Lock()
-
-    @asynccontextmanager
-    async def checkout(repository: str, branch: str) -> AsyncIterator[str]:
-        async with one_at_a_time:
-            worktree = await trio.to_thread.run_sync(git.worktree_for, repository, branch)
-            try:
-                yield worktree.path
-            except Exception:
-                await trio.to_thread.run_sync(git.undo, repository, worktree)
-                raise
-
-    context.use_checkouts(checkout)
+    forecast = Forecast()
+    ops = WorktreeOps(context, forecast, Watcher(context, forecast))
+    context.serve(ops)
+    context.use_checkouts(ops.checkout)
+    keep_set_up_busy(context)

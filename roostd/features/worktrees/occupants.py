@@ -1,0 +1,38 @@
+"""Which tabs, and which agents outside any tab, are in a worktree."""
+
+import os
+
+from roostd.core.agent import Agent
+from roostd.core.model import TabState
+from roostd.core.workspace import Workspace
+from roostd.features.worktrees.trees import Repository, Tree
+from roostd.terminal import processes
+
+
+def places(workspace: Workspace) -> list[TabState]:
+    return [*workspace.tabs.values(), *workspace.seats.values()]
+
+
+def directories_of(workspace: Workspace, tab: TabState) -> list[str]:
+    """The likeliest first. An agent may work elsewhere than its shell, and a shell may not say."""
+    sessions = [it.session.cwd for it in workspace.agents.live_in(tab.wire.id)]
+    process = tab.seat.process if tab.seat else tab.child
+    found = (*sessions, processes.cwd_of(process.pid) if process else None, tab.wire.cwd)
+    return [os.path.realpath(it) for it in found if it and it.startswith("/") and "\0" not in it]
+
+
+def directory_of(workspace: Workspace, tab: TabState) -> str:
+    return next(iter(directories_of(workspace, tab)), "/")
+
+
+def tabs_in(workspace: Workspace, repository: Repository, tree: Tree) -> list[TabState]:
+    return [
+        tab
+        for tab in places(workspace)
+        if any(repository.holding(it) == tree for it in directories_of(workspace, tab))
+    ]
+
+
+def agents_in(workspace: Workspace, repository: Repository, tree: Tree) -> list[Agent]:
+    tabs = tabs_in(workspace, repository, tree)
+    return [agent for tab in tabs for agent in workspace.agents.live_in(tab.wire.id)]

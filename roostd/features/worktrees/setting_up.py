@@ -1,0 +1,68 @@
+"""The daemon's side of a set-up script. `prelude.py` is the tab's."""
+
+import os
+import sys
+from pathlib import Path
+
+from roost_protocol import RoostError, paths
+from roost_protocol.events import AgentReportChanged
+from roost_protocol.ref import LOCAL
+from roostd.core.agent import State
+from roostd.daemon.feature import PRELUDE_SOURCE, Context
+from roostd.features.worktrees.trees import Repository, shown
+from roostd.git.run import git
+
+SCRIPT = ".roost/setup"
+# In the worktree's git directory until the script has succeeded or been declined.
+DUE_FILE = "roost-setup-due"
+CONSENT_FOLDER = "setup-consent"
+
+
+async def mark_due(repository: Repository, path: str) -> None:
+    if _script_for(repository, path):
+        try:
+            Path(await _due_file(path)).touch()
+        except OSError as error:
+            raise RoostError("failed", f"cannot set up {shown(path)}: {error.strerror}") from None
+
+
+async def prelude_for(repository: Repository, path: str) -> list[str]:
+    """What to put before the agent's command."""
+    script = _script_for(repository, path)
+    if not script or not os.path.exists(due := await _due_file(path)):
+        return []
+    consents = os.path.join(paths.state_dir(), CONSENT_FOLDER)
+    job = (
+        PRELUDE_SOURCE,
+        script,
+        path,
+        repository.main,
+        repository.place.common_dir,
+        consents,
+        due,
+    )
+    return [sys.executable, "-EP", str(Path(__file__).with_name("prelude.py")), *job]
+
+
+def keep_set_up_busy(context: Context) -> None:
+    """The prelude says only `blocked` and `idle`, since `working` would count as a turn."""
+    reactor = context.reactor
+
+    def on_report(changed: AgentReportChanged, host: str) -> None:
+        if changed.presence == "idle" and host == LOCAL:
+            tab = reactor.workspace.tabs.get(changed.tab_id)
+            if tab and (agent := (status := reactor.status(tab)).agent):
+                if agent.source == PRELUDE_SOURCE and agent.state is State.IDLE:
+                    status.move(agent, State.WORKING)
+
+    reactor.listen(AgentReportChanged, on_report)
+
+
+def _script_for(repository: Repository, path: str) -> str:
+    """The branch's own, or else one that the user keeps out of git."""
+    places = (os.path.join(it, SCRIPT) for it in (path, repository.main))
+    return next(filter(os.path.isfile, places), "")
+
+
+async def _due_file(path: str) -> str:
+    return os.path.join((await git(path, "rev-parse", "--absolute-git-dir")).line, DUE_FILE)
