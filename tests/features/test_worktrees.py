@@ -214,7 +214,10 @@ def test_what_a_removal_would_lose(repo):
     sh(repo, "echo 1 | tee r/same.env w/same.env r/own.env; echo 2 | tee w/own.env w/new", ".")
     if sys.platform == "linux":
         sh(repo, r"touch $(printf 'bad\377')", "w")
+    sh(repo, "git update-index --skip-worktree crlf; echo hidden >crlf", "w")
     said = refused(repo, "rm", "w")
+    assert "not to watch: crlf" in said
+    sh(repo, "git update-index --no-skip-worktree crlf; git checkout crlf", "w")
     assert "untracked files: " in said and "otherwise: own.env." in said and "unmerged" not in said
     sh(repo, "git clean -qf; rm own.env; git worktree lock --reason usb .", "w")
     assert "locked (usb)" in refused(repo, "rm", "w", "--force")
@@ -240,3 +243,16 @@ def test_a_conflict_on_a_host_is_handed_to_its_agent(fleet):  # noqa: F811
     assert (said.returncode, state(host)) == (1, before) and "as turn 2" in said.stderr
     client.run("roost", "wait-done", ref)
     assert "conflicts with main in these files: src/a" in client.run("roost", "read", ref).stdout
+
+
+def test_a_terminal_is_asked_before_a_hand_over(repo):
+    scripted.install(repo)
+    agent = spawn(repo, "w", "--prompt", "hi", command="agent")["id"]
+    repo.run("roost", "wait-done", agent)
+    for folder in ("r", "r.worktrees/w"):
+        sh(repo, "pwd >src/a; git commit -qam edit", folder)
+    assert "--hand-over asks" in refused(repo, "merge", "w")
+    shell = repo.open("sh", "-c", "roost worktree merge w; cat", cwd=str(repo.home / "r"))
+    repo.wait_text(shell, "settle it? [y/N]")
+    repo.type(shell, "y\r")
+    wait_for(lambda: len(repo.call("tab.turns", tab_id=agent)["turns"]) == 2)

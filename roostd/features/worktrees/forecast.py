@@ -75,8 +75,11 @@ class Forecast:
         warnings: list[str],
     ) -> dict[Tree, Work]:
         refs, works = (await git(repository.place.root, "for-each-ref", HEADS, REMOTES)).out, {}
+        swept = await self._swept(repository, some)
         for tree in some:
             stamp, work = hash((tree, refs)), self._works.pop(tree.path, None)
+            if work and work.commit in swept:
+                work = None
             try:
                 if not work or work.stamp != stamp or tree.path in changed:
                     work = await _work_in(tree, stamp)
@@ -85,6 +88,13 @@ class Forecast:
                 continue
             works[tree] = _keep(self._works, tree.path, work, MAX_REMEMBERED_WORKS)
         return works
+
+    async def _swept(self, repository: Repository, some: list[Tree]) -> set[str]:
+        """The remembered commits that have since been cleared out of our object directory."""
+        asked = "".join(f"{work.commit}\n" for it in some if (work := self._works.get(it.path)))
+        root, env = repository.place.root, await private_objects(repository.place)
+        ran = await git(root, "cat-file", "--batch-check", env=env, stdin=asked.encode())
+        return {it.split()[0] for it in ran.line.split("\n") if it.endswith(" missing")}
 
     async def _compare(
         self,

@@ -59,7 +59,7 @@ def handover_prompt(plan: Plan) -> str:
     return (
         f"Your branch {shown(plan.branch)} conflicts with {base}{files}. In your worktree, commit "
         f"your work and run `git merge {shlex.quote(base)}`. Settle each conflict so that what "
-        f"both sides meant is kept, run the tests, and commit the merge. Leave {base} itself as it is."
+        f"both sides meant is kept, run the tests, and commit the merge. Leave {base} as it is."
     )
 
 

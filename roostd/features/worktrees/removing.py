@@ -115,7 +115,12 @@ async def _files_lost(path: str, twin: str, prefix: str, depth: int) -> list[str
     unsaved = await trees.unsaved_in(path)
     ignoring = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     ignored = (await git(path, *ignoring)).fields
+    flags = (await git(path, "ls-files", "-z", "-v")).fields
+    hidden = [it[2:] for it in flags if it[0] in "hsS"]  # assume-unchanged and skip-worktree
     kinds = {
+        "files that git was told not to watch": (
+            await trio.to_thread.run_sync(_differing, path, twin, hidden)
+        ),
         "uncommitted changes": [it for it, state in unsaved.items() if state != "??"],
         "untracked files": [it for it, state in unsaved.items() if state == "??"],
         "ignored files that the main checkout lacks or has otherwise": (
