@@ -122,6 +122,7 @@ def test_a_set_up_script_needs_consent_to_its_bytes(repo):
     tab = spawning.stdout.readline().strip()
     assert "Run the set-up script of r" in dialog_of(repo, tab)
     assert r"echo agreed >ran # \x1b[2K" in repo.screen(tab)
+    assert "1. Yes" in repo.run("roost", "answer", tab).stdout
     agreed = script.read_text()
     script.write_text("echo swapped >ran; exit 3\n")
     repo.run("roost", "answer", tab, "yes")
@@ -136,6 +137,8 @@ def test_a_set_up_script_needs_consent_to_its_bytes(repo):
     assert "Run the set-up" in dialog_of(repo, changed)
     repo.type(changed, "yes\r")
     wait_for(lambda: "failed with exit status 3" in dialog_of(repo, changed))
+    repo.run("roost", "answer", changed, "yes")
+    wait_for(lambda: repo.call("agent.get", tab_id=changed)["agent"]["source"] == "cat")
 
     script.write_text(agreed)
     shell = spawn(repo, "c", command="bash")["id"]

@@ -11,12 +11,14 @@ from typing import NamedTuple
 import trio
 
 from roost_protocol import RoostError
+from roost_protocol.events import AgentReportChanged, TabClosed
 from roost_protocol.limits import MAX_NAME_CHARS, MAX_TITLE_CHARS
 from roost_protocol.ops.spawning import AgentSpawn, Spawned
 from roost_protocol.ops.tabs import TabOpen
+from roost_protocol.ref import LOCAL
 from roost_protocol.shapes import Launch
 from roost_protocol.text import one_line
-from roostd.brands import BRANDS
+from roostd.brands import BRANDS, Brand
 from roostd.core.agent import State
 from roostd.core.model import TabState
 from roostd.core.workspace import is_id
@@ -50,6 +52,10 @@ class Spawner:
         self._checkouts: Checkouts | None = None
         # The names of the spawns that are under way.
         self._reserved: set[str] = set()
+        # By tab. An agent's record waits, since a tab's newest one answers for the tab.
+        self._after_prelude = reactor.table("after-prelude", Launch)
+        reactor.listen(AgentReportChanged, self._on_report)
+        reactor.listen(TabClosed, self._on_closed)
 
     def use_checkouts(self, checkouts: Checkouts) -> None:
         self._checkouts = checkouts
@@ -119,17 +125,38 @@ class Spawner:
         if prelude:
             self._tabs.running[tab.wire.id].opened_with = argv
             tab.runs_shell = environment.is_interactive_shell(argv)
-            # Before the agent's record is made, or the prelude's reports would take that.
             status = self._reactor.status(tab, "process")
             status.move(status.claim(PRELUDE_SOURCE, "", None, None), State.WORKING)
         if not tab.runs_shell:
-            program = one_line(os.path.basename(params.argv[0]), MAX_NAME_CHARS)
-            brand = next((it for it in BRANDS.values() if program in it.programs), None)
-            agent = self._reactor.status(tab).new_agent(brand.name if brand else program)
-            agent.launch = Launch(
-                [program, *(brand.resume.kept(params.argv) if brand else ())], cwd
-            )
+            program = one_line(os.path.basename(argv[0]), MAX_NAME_CHARS)
+            brand = _brand_of(program)
+            launch = Launch([program, *(brand.resume.kept(argv) if brand else ())], cwd)
+            if prelude:
+                self._after_prelude.put(tab.wire.id, launch)
+            else:
+                self._record(tab, launch)
         return tab
+
+    def _record(self, tab: TabState, launch: Launch) -> None:
+        brand = _brand_of(program := launch.command[0])
+        self._reactor.status(tab).new_agent(brand.name if brand else program).launch = launch
+
+    def _on_report(self, changed: AgentReportChanged, host: str) -> None:
+        if host != LOCAL or not (launch := self._after_prelude.get(changed.tab_id)):
+            return
+        if not (changed.ownership and changed.ownership.source == PRELUDE_SOURCE):
+            self._after_prelude.drop(changed.tab_id)
+            tab = self._reactor.workspace.tabs.get(changed.tab_id)
+            if tab and tab.spawned and not tab.agent_id:
+                self._record(tab, launch)
+
+    def _on_closed(self, closed: TabClosed, host: str) -> None:
+        if host == LOCAL:
+            self._after_prelude.drop(closed.tab_id)
+
+
+def _brand_of(program: str) -> Brand | None:
+    return next((it for it in BRANDS.values() if program in it.programs), None)
 
 
 def _login_environment(own: dict[str, str]) -> tuple[dict[str, str], list[str]]:
