@@ -100,6 +100,13 @@ class CheckoutChanged(EventData):
     checkout: Checkout | None
 
 
+@event("repository.changed", transient=True)
+class RepositoryChanged(EventData):
+    """The daemon itself has moved a branch, as by a merge."""
+
+    repository: str
+
+
 @event("tab.conflicts_changed")
 class ConflictsChanged(EventData):
     tab_id: str

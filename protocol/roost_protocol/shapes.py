@@ -95,6 +95,8 @@ class Checkout(Shape):
     files: int = 0
     added: int = 0
     removed: int = 0
+    # Why the counts could not be taken.
+    unmeasured: str | None = None
 
 
 class Tab(Shape):

@@ -17,7 +17,7 @@ def ls(run: Invocation) -> None:
     fleet = fleet_of(run)
     mirror = Mirror(fleet)
     tabs = list(mirror.tabs.values())
-    header = ("TAB", "STATE", "FOR", "AGENT", "PROJECT", "TITLE", "NEEDS")
+    header = ("TAB", "STATE", "FOR", "AGENT", "PROJECT", "TITLE", "BRANCH", "CHANGE", "NEEDS")
     if run.json:
         agents = []
         with suppress(RoostError):  # An older daemon keeps no record of agents.
@@ -25,13 +25,25 @@ def ls(run: Invocation) -> None:
         run.show({"tabs": tabs, "agents": agents})
     else:
         lines = []
-        for tab in tabs:
+        for tab in _by_repository(tabs):
             lines += [_row(tab), *(_agent_row(row, "└ ") for row in mirror.rows_in(tab["ref"]))]
         lines += [_agent_row(row, "") for row in mirror.rows_in("")]
         lines += [_death_row(it) for it in mirror.open_items() if _has_no_place(it, mirror)]
-        run.show(None, table(header, lines))
+        rows = [header, *lines]
+        if not any(line[header.index("BRANCH")] for line in lines):
+            rows = [(*row[: header.index("BRANCH")], row[-1]) for row in rows]
+        run.show(None, table(rows[0], rows[1:]))
     for host in (entry["host"] for entry in fleet["hosts"] if "reason" in entry["host"]):
         run.warn(f"{host['label']} is {host['state']}: {host['reason']}")
+
+
+def _by_repository(tabs: list[Json]) -> list[Json]:
+    """A repository's tabs follow its first. The order is otherwise kept."""
+    groups: dict[object, list[Json]] = {}
+    for tab in tabs:
+        key = (tab["host"], tab["checkout"]["repository"]) if tab.get("checkout") else tab["ref"]
+        groups.setdefault(key, []).append(tab)
+    return [tab for group in groups.values() for tab in group]
 
 
 def _has_no_place(item: Json, mirror: Mirror) -> bool:
@@ -40,8 +52,8 @@ def _has_no_place(item: Json, mirror: Mirror) -> bool:
 
 def _death_row(item: Json) -> tuple[str, ...]:
     state, since = "died !" + " (stale)" * item["stale"], ago(time.time() - item["at"])
-    names = (item.get(field, "") for field in ("source", "project", "title", "text"))
-    return (item["ref"], state, since, *names)
+    names = (item.get(field, "") for field in ("source", "project", "title"))
+    return (item["ref"], state, since, *names, "", "", item.get("text", ""))
 
 
 def _agent_row(row: Json, lead: str) -> tuple[str, ...]:
@@ -64,8 +76,17 @@ def _row(tab: Json) -> tuple[str, ...]:
         tab.get("ownership", {}).get("source", ""),
         tab["project"],
         tab.get("session_name") or tab["title"].strip(),  # Some agents pad theirs.
+        *_checkout_cells(tab.get("checkout")),
         needs,
     )
+
+
+def _checkout_cells(checkout: Json | None) -> tuple[str, str]:
+    if not checkout:
+        return "", ""
+    files, added, removed = (checkout.get(it, 0) for it in ("files", "added", "removed"))
+    size = f"{files} file{'s' * (files != 1)} +{added} -{removed}" if files else ""
+    return checkout["branch"] or "(detached)", "?" if "unmeasured" in checkout else size
 
 
 def _offer(tab: Json) -> str:

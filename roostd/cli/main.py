@@ -52,6 +52,7 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
         "send": ("driving", "give an agent a prompt"),
         "wait-done": ("driving", "wait for agents' turns to end"),
         "read": ("driving", "print an agent's reply"),
+        "diff": ("diffs", "show what an agent has changed, in all or in one turn"),
         "answer": ("answering", "show an agent's dialog, or choose one of its options"),
         "next-blocked": ("driving", "name the tab that most needs you"),
         "search": ("history", "find replies of live and closed agents"),

@@ -12,6 +12,7 @@ NAMES = (
     "dialogs",
     "driving",
     "worktrees",
+    "diffs",
     "resume",
     "search",
     "names",

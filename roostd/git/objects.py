@@ -73,17 +73,25 @@ def spell_tree(entries: dict[str, Entry]) -> bytes:
     )
 
 
+def size_of(folder: Path) -> int:
+    return sum(_on_disk(facts) for _, facts in _files(folder))
+
+
 def sweep(store: Path, trees: Iterable[str], spare_seconds: float) -> int:
     """Remove what these trees do not need, unless it is new. Returns the bytes that are left."""
     needed, left, now = _reachable(store, trees), 0, time.time()
     for path, facts in _files(store):
         if path.parent.name + path.name in needed or now - facts.st_mtime < spare_seconds:
-            left += facts.st_blocks * 512 or facts.st_size
+            left += _on_disk(facts)
         else:
             path.unlink(missing_ok=True)
     if not left and not spare_seconds:
         shutil.rmtree(store, ignore_errors=True)
     return left
+
+
+def _on_disk(facts: os.stat_result) -> int:
+    return facts.st_blocks * 512 or facts.st_size
 
 
 def _files(store: Path) -> Iterator[tuple[Path, os.stat_result]]:

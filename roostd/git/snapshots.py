@@ -38,6 +38,10 @@ class Snapshot(NamedTuple):
     # The files that it has only a stand-in for, and why.
     left_out: dict[str, str]
     warnings: list[str]
+    # "" on an unborn branch.
+    head: str
+    # The files that are not as they are on disk, because of `as_of`.
+    wound_back: set[str]
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,8 @@ async def snapshot(place: Place, as_of: float | None = None) -> Snapshot:
         except OSError as error:
             raise _cannot_store(error) from None
     left_out = {path: it.left_out for path, it in files.items() if it.left_out}
-    return Snapshot(tree, env, left_out, found.warnings[:MAX_WARNINGS])
+    wound_back = {path for path, _ in files.items() ^ last.files.items()}
+    return Snapshot(tree, env, left_out, found.warnings[:MAX_WARNINGS], found.head, wound_back)
 
 
 async def sweep(kept: Callable[[Path], Iterable[str]], *, at_once: bool = False) -> int:

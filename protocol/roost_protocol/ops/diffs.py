@@ -19,6 +19,8 @@ class FileChange(Shape):
     patch: str | None = None
     # Why the patch is missing or not whole.
     cut: str | None = None
+    # With `exact`, in place of `patch`.
+    exact_patch: bytes | None = None
 
 
 class Diff(Shape):
@@ -32,12 +34,18 @@ class Diff(Shape):
     # The other agents that worked in this checkout during that turn.
     shared_with: list[str] = []
     warnings: list[str] = []
+    # How many more files have changed than a reply can list.
+    unlisted: int = 0
 
 
 @op("diff.get", Diff, read_only=True, about_agents=True)
 class DiffGet(Params):
-    """All that an agent's checkout has changed since its base, or what changed during one turn."""
+    """All that an agent's checkout has changed since its base, or what changed during one turn.
+
+    Turn 0 is the newest. With `exact`, patches are the bytes that `git apply` takes, binary too.
+    """
 
     tab_id: Id
     turn: Count | None = None
     stat: bool = False
+    exact: bool = False
