@@ -282,6 +282,16 @@ def test_sizes_follow_commands_and_tools_and_ls_groups_by_repository(daemon):
     wait_size(daemon, shell, None)
 
 
+def test_a_merge_by_the_daemon_refreshes_the_size(daemon):
+    repo = Repository(daemon, {"a": "1\n"})
+    repo.git("worktree", "add", "-q", side := daemon.home / "side")
+    (side / "a").write_text("2\n")
+    repo.git("-C", side, "commit", "-qam", "side")
+    wait_size(daemon, tab := daemon.open("cat", cwd=str(side)), ("side", 1, 1, 1))
+    daemon.call("worktree.merge", branch="side", cwd=str(repo.root))
+    wait_size(daemon, tab, ("side", 0, 0, 0))
+
+
 @pytest.mark.slow
 def test_a_row_in_tmux(daemon):
     repo, tmux, tab = Repository(daemon, {"a": "1\n"}), Tmux(daemon), daemon.shell()

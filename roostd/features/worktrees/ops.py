@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 import trio
 
-from roost_protocol import RoostError
+from roost_protocol import RoostError, events
 from roost_protocol.ops.worktrees import (
     Handover,
     Merged,
@@ -74,6 +74,8 @@ class WorktreeOps:
                     repository, plan, squash=params.squash, message=message
                 )
             self._watcher.look_soon(repository.main)
+            with self._reactor.apply():
+                self._workspace.changes.emit(events.RepositoryChanged(shown(repository.main)))
             return merged
 
     @handler
