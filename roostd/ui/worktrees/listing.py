@@ -72,7 +72,7 @@ class Listing:
             self._asked.add(name)
             tab = stage.link.fleet.tabs.get(where.get("tab_id", ""), {"host": LOCAL, "cwd": ""})
             arrived = partial(self._arrived, name, tab["host"], tab["cwd"])
-            stage.link.ask("worktree.list", arrived, partial(self._refused, name), **where)
+            stage.link.request("worktree.list", arrived, partial(self._refused, name), **where)
 
     def address_of(self, tree: Tree) -> Json | None:
         """The params that name its repository. A tab that has moved would name another one."""
@@ -84,16 +84,14 @@ class Listing:
 
     def _arrived(self, name: str, host: str, cwd: str, result: Json) -> None:
         if found := result["worktrees"]:
-            repository = next((it for it in found if it.get("is_main")), found[0])["path"]
+            repository = found[0]["repository"]
             self._trees[host, repository] = [Tree(host, repository, it) for it in found]
             self._found_by[host, repository] = name, cwd
         self._settle(name, result.get("warnings", []))
 
-    def _refused(self, name: str, why: str) -> None:
+    def _refused(self, name: str, code: str, why: str) -> None:
         # The focused tab is asked on the chance that it is in a repository.
-        tab = self._stage.link.fleet.tabs.get(name)
-        by_chance = tab and not tab["stale"] and not model.repository_of(tab)
-        self._settle(name, [] if by_chance and (self._trees or len(self._asked) > 1) else [why])
+        self._settle(name, [] if code == "no-repository" else [why])
 
     def _settle(self, name: str, troubles: list[str]) -> None:
         self._asked.discard(name)
