@@ -282,6 +282,21 @@ def test_sizes_follow_commands_and_tools_and_ls_groups_by_repository(daemon):
     wait_size(daemon, shell, None)
 
 
+@pytest.mark.slow
+def test_a_turn_outlasts_its_worktree(daemon):
+    repo = Repository(daemon, {"a": "1\n"})
+    repo.git("config", "core.splitIndex", "true")
+    repo.git("worktree", "add", "-q", side := daemon.home / "side")
+    tab = scripted.install(daemon).open("agent", cwd=str(side))
+    daemon.wait_text(tab, " ready")
+    work(daemon, tab, "echo 2 >>a")
+    assert changes(daemon, tab, turn=1) == {"a": ("modified", 1, 0)}
+    daemon.call("tab.close", tab_id=tab)
+    repo.git("worktree", "remove", "--force", side)
+    assert "+2\n" in daemon.run("roost", "diff", "@1", "--turn", 1).stdout
+    assert "side is gone" in daemon.run("roost", "diff", "@1", check=False).stderr
+
+
 def test_a_merge_by_the_daemon_refreshes_the_size(daemon):
     repo = Repository(daemon, {"a": "1\n"})
     repo.git("worktree", "add", "-q", side := daemon.home / "side")
