@@ -60,9 +60,9 @@ _last: dict[str, _Last] = {}
 _locks: dict[Path, trio.Lock] = {}
 
 
-async def private_objects(place: Place) -> dict[str, str]:
+async def private_objects(place: Place, *, merge_drivers: bool = False) -> dict[str, str]:
     """One directory for all of a repository's worktrees, so that their trees can be merged."""
-    rules = await rules_of(place.root)
+    rules = await rules_of(place.root, merge_drivers=merge_drivers)
     return objects_env(place.common_dir) | rules.env
 
 

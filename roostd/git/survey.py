@@ -19,6 +19,7 @@ _HARMLESS = {
     "gc.auto": "0",
     "maintenance.auto": "false",
 }
+_PLAIN_MERGE = "git merge-file --quiet %A %O %B || exit 1"
 # A partial clone would fetch what it lacks.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
@@ -45,15 +46,18 @@ class Survey(NamedTuple):
     warnings: list[str]
 
 
-async def rules_of(root: str) -> Rules:
-    """A filter is any program, and LFS's writes under `.git`. So `env` turns each one off."""
-    wanted = r"^(filter\..*\.(clean|process)|core\.filemode|extensions\.objectformat)$"
+async def rules_of(root: str, *, merge_drivers: bool = False) -> Rules:
+    """A filter or a merge driver is any program, and may write. So `env` turns each one off."""
+    programs = r"filter\..*\.(clean|process)|merge\..*\.driver"
+    wanted = rf"^({programs}|core\.filemode|extensions\.objectformat)$"
     ran = await git(root, "config", "-z", "--get-regexp", wanted, check=False)
     found = {key: value for key, _, value in (it.partition("\n") for it in ran.fields)}
     filters = {key[7:].rpartition(".")[0] for key in found if key.startswith("filter.")}
     config = dict(_HARMLESS)
     for name in filters:
         config |= {f"filter.{name}.{key}": "" for key in ("clean", "process", "required")}
+    if not merge_drivers:
+        config |= {key: _PLAIN_MERGE for key in found if key.startswith("merge.")}
     given = os.environ.get("GIT_CONFIG_COUNT", "")
     first = int(given) if given.isdecimal() else 0
     env = _OFFLINE | {"GIT_CONFIG_COUNT": str(first + len(config))}

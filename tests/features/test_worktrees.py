@@ -259,3 +259,24 @@ def test_a_terminal_is_asked_before_a_hand_over(repo):
     repo.wait_text(shell, "settle it? [y/N]")
     repo.type(shell, "y\r")
     wait_for(lambda: len(repo.call("tab.turns", tab_id=agent)["turns"]) == 2)
+
+
+def test_a_removal_names_work_inside_any_nested_repository(repo):
+    nest = "git init -q {0}; git -C {0} commit -q --allow-empty -m only"
+    branch_with(repo, "fix", f"{nest.format('kept')}; {nest.format('bare')}")
+    sh(repo, "rm -rf bare/.git; echo mine >bare/notes", "fix")
+    sh(repo, "git merge -q fix")
+    said = refused(repo, "rm", "fix")
+    assert "commits of the submodule kept" in said and "watch: bare" in said
+
+
+def test_only_a_merge_runs_a_merge_driver(repo):
+    sh(repo, "echo 'a merge=mine' >.gitattributes; git add -A; git commit -qm driver")
+    sh(repo, "git config merge.mine.driver 'touch ~/driven'")
+    branch_with(repo, "fix", "echo theirs >src/a")
+    sh(repo, "echo ours >src/a; git commit -qam ours")
+    assert repo.call("worktree.list", cwd="~/r")["worktrees"][1]["conflicts"] == ["main"]
+    assert "1 unmerged commit" in refused(repo, "rm", "fix")
+    assert not (repo.home / "driven").exists()
+    assert worktree(repo, "merge", "fix")[0] == 0
+    assert (repo.home / "driven").exists()

@@ -76,18 +76,16 @@ class Forecast:
     ) -> dict[Tree, Work]:
         refs, works = (await git(repository.place.root, "for-each-ref", HEADS, REMOTES)).out, {}
         swept = await self._swept(repository, some)
-        for tree in some:
+
+        async def read(tree: Tree) -> None:
             stamp, work = hash((tree, refs)), self._works.pop(tree.path, None)
-            if work and work.commit in swept:
-                work = None
-            try:
-                if not work or work.stamp != stamp or tree.path in changed:
-                    work = await _work_in(tree, stamp)
-            except RoostError as error:
-                warnings.append(f"no forecast for {tree.name}: {error.message}")
-                continue
+            if not work or work.commit in swept or work.stamp != stamp or tree.path in changed:
+                work = await _work_in(tree, stamp)
             works[tree] = _keep(self._works, tree.path, work, MAX_REMEMBERED_WORKS)
-        return works
+
+        failures = await trees.for_each(some, read)
+        warnings += [f"no forecast for {tree.name}: {why}" for tree, why in failures.items()]
+        return {tree: works[tree] for tree in some if tree in works}
 
     async def _swept(self, repository: Repository, some: list[Tree]) -> set[str]:
         """The remembered commits that have since been cleared out of our object directory."""

@@ -49,7 +49,7 @@ async def plan_for(repository: Repository, branch: str, into: str) -> Plan:
             f"{shown(base)} is no other local branch" if base else f"{branch} has no base branch"
         )
         raise RoostError("invalid-param", f"{problem}; name one to merge into with --into")
-    env = await private_objects(repository.place)
+    env = await private_objects(repository.place, merge_drivers=True)
     return Plan(branch, tip, base, base_tip, await trees.try_merge(root, base_tip, tip, env), env)
 
 

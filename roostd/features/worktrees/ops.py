@@ -3,6 +3,7 @@
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from weakref import WeakValueDictionary
 
 import trio
@@ -44,18 +45,17 @@ class WorktreeOps:
 
     @handler
     async def list_all(self, params: WorktreeList) -> Worktrees:
-        rows, warnings = [], []
+        rows, warnings = list[Worktree](), []
         for repository in await self._repositories(params.tab_id, params.cwd):
             outlook = await self._forecast.of(repository, [it.path for it in repository.trees])
             self._watcher.show(repository, outlook)
             warnings += outlook.warnings
-            for tree in repository.trees:
-                row = self._row(repository, tree, outlook.conflicts[tree.path])
-                rows.append(row)
-                try:
-                    await _measure(repository, tree, row)
-                except RoostError as error:
-                    warnings.append(f"{tree.name}: {error.message}")
+            these = {
+                it: self._row(repository, it, outlook.conflicts[it.path]) for it in repository.trees
+            }
+            failures = await trees.for_each(repository.trees, partial(_measure, repository, these))
+            rows += these.values()
+            warnings += [f"{tree.name}: {why}" for tree, why in failures.items()]
         return Worktrees(rows, warnings)
 
     @handler
@@ -188,8 +188,8 @@ async def _required(directory: str, code: str = "no-repository") -> Repository:
     return repository
 
 
-async def _measure(repository: Repository, tree: Tree, row: Worktree) -> None:
-    root = repository.place.root
+async def _measure(repository: Repository, rows: dict[Tree, Worktree], tree: Tree) -> None:
+    root, row = repository.place.root, rows[tree]
     base = await base_ref(root, tree.branch) or await upstream_of(root, f"refs/heads/{tree.branch}")
     if base and tree.head:
         row.base = shown(short_name(base))

@@ -12,6 +12,7 @@ from roostd.features.worktrees.furnishing import MAX_SUBMODULE_DEPTH
 from roostd.features.worktrees.making import remove_empty_parents
 from roostd.features.worktrees.merging import was_squashed
 from roostd.features.worktrees.trees import MAX_NAMED, Repository, Tree, listed, shown
+from roostd.git.objects import SUBMODULE
 from roostd.git.repository import HEADS, REMOTES, base_ref, commit_of, trunk_of, upstream_of
 from roostd.git.run import git
 from roostd.git.snapshots import private_objects
@@ -19,6 +20,7 @@ from roostd.git.snapshots import private_objects
 # Ignored, and made again by a tool. If these counted, every removal would need --force.
 CACHES = ("node_modules", "__pycache__", ".DS_Store")
 CACHE_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg")
+MAX_INDEX_BYTES = 128 * 1024 * 1024
 
 
 def refuse_fixed(repository: Repository, tree: Tree) -> None:
@@ -115,8 +117,16 @@ async def _files_lost(path: str, twin: str, prefix: str, depth: int) -> list[str
     unsaved = await trees.unsaved_in(path)
     ignoring = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     ignored = (await git(path, *ignoring)).fields
-    flags = (await git(path, "ls-files", "-z", "-v")).fields
-    hidden = [it[2:] for it in flags if it[0] in "hsS"]  # assume-unchanged and skip-worktree
+    index = [
+        it.partition("\t")
+        for it in (await git(path, "ls-files", "-zvs", limit=MAX_INDEX_BYTES)).fields
+    ]
+    # Those marked assume-unchanged or skip-worktree.
+    hidden = [name for facts, _, name in index if facts[0] in "hsS"]
+    # Not from .gitmodules, which lacks a repository that `git add` has swept up.
+    nested = sorted({name for facts, _, name in index if facts[2:].startswith(SUBMODULE)})
+    cloned = [it for it in nested if os.path.exists(os.path.join(path, it, ".git"))]
+    hidden += [it for it in nested if it not in cloned]  # Git does not look in these folders.
     kinds = {
         "files that git was told not to watch": (
             await trio.to_thread.run_sync(_differing, path, twin, hidden)
@@ -130,14 +140,11 @@ async def _files_lost(path: str, twin: str, prefix: str, depth: int) -> list[str
     found = [
         f"{kind}: {listed(prefix + it for it in names)}" for kind, names in kinds.items() if names
     ]
-    for inner in await trees.submodules_of(path) if depth else ():
+    for inner in cloned if depth else ():
         ours, theirs = os.path.join(path, inner), os.path.join(twin, inner)
-        if os.path.exists(os.path.join(ours, ".git")):
-            found += await _files_lost(ours, theirs, f"{prefix}{inner}/", depth - 1)
-            if only_here := await _commits_only_in(ours, theirs):
-                found.append(
-                    f"commits of the submodule {shown(prefix + inner)}: {listed(only_here)}"
-                )
+        found += await _files_lost(ours, theirs, f"{prefix}{inner}/", depth - 1)
+        if only_here := await _commits_only_in(ours, theirs):
+            found.append(f"commits of the submodule {shown(prefix + inner)}: {listed(only_here)}")
     return found
 
 

@@ -1,14 +1,17 @@
 """A repository's worktrees, and what git says of each."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
+
+import trio
 
 from roost_protocol import RoostError
 from roostd.git.repository import HEADS, Place, main_checkout, place_of
 from roostd.git.run import git
 
 MAX_NAMED = 20
+MAX_SIDE_BY_SIDE = 4
 USAGE_STATUS = 129
 # What is in a checkout's git directory while one of these is unfinished.
 UNFINISHED = {
@@ -76,6 +79,23 @@ async def repository_at(directory: str) -> Repository | None:
             branch = facts.get("branch", "").removeprefix(HEADS)
             trees.append(Tree(path, head, branch, not at, facts.get("locked")))
     return Repository(place, main, trees)
+
+
+async def for_each(some: Sequence[Tree], job: Callable[[Tree], Awaitable[None]]) -> dict[Tree, str]:
+    """A few at a time. Returns why it failed for some, in their order."""
+    waiting, failures = iter(some), {}
+
+    async def work() -> None:
+        for tree in waiting:
+            try:
+                await job(tree)
+            except RoostError as error:
+                failures[tree] = error.message
+
+    async with trio.open_nursery() as nursery:
+        for _ in range(MAX_SIDE_BY_SIDE):
+            nursery.start_soon(work)
+    return {tree: failures[tree] for tree in some if tree in failures}
 
 
 async def _place_without_files(directory: str) -> Place | None:
