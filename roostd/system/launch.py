@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from roost_protocol import Client, RoostError, paths
 from roostd.system import state_files
@@ -25,14 +26,18 @@ def daemon_command(python: str = sys.executable) -> list[str]:
 
 
 def is_running() -> bool:
+    return _ask("session.identify") is not None
+
+
+def _ask(op: str) -> dict[str, Any] | None:
+    """The daemon's answer, if one runs."""
     try:
         with Client(paths.own_socket(), timeout=START_TIMEOUT_SECONDS) as client:
-            client.call("session.identify")
+            return client.call(op)
     except RoostError as error:
         if error.code == "timeout":
             raise
-        return False
-    return True
+        return None
 
 
 def start_daemon(extra_env: Mapping[str, str] | None = None) -> bool:
@@ -51,7 +56,11 @@ def start_daemon(extra_env: Mapping[str, str] | None = None) -> bool:
         if status == 0 and now > launched + RELAUNCH_SECONDS:
             process, launched = _launch(output, extra_env or {}), now
         time.sleep(POLL_SECONDS)
-        if is_running():
+        if running := _ask("identify"):
+            if process and process.pid != running["pid"]:
+                # Ours may still be loading, and would take the lock if the other stopped meanwhile.
+                process.kill()
+                process.wait()
             return True
     raise RoostError("timeout", f"the daemon did not answer; see {state / 'roostd.log'}")
 

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from roost_protocol.ops.agents import AgentReport
 from roostd.core.agent import State
@@ -236,7 +236,13 @@ class AnySignals(RuleBasedStateMachine):
 
 
 TestAnySignals = AnySignals.TestCase
-TestAnySignals.settings = settings(derandomize=True, deadline=None, max_examples=300, database=None)
+TestAnySignals.settings = settings(derandomize=True, deadline=None, max_examples=20, database=None)
+
+
+@pytest.mark.slow
+def test_any_signals_at_length():
+    at_length = settings(TestAnySignals.settings, max_examples=300)
+    run_state_machine_as_test(AnySignals, settings=at_length)
 
 
 def test_fg_gives_the_tab_back_to_an_agent_that_lost_it(bench):
@@ -315,3 +321,15 @@ def test_a_failure_keeps_its_reason(bench):
     for foreground in (SHELL, AGENT):
         process_signals.take_foreground(bench.status, foreground.pid)
     assert bench.wire.waiting_for == bench.turns()[0].reason == "Overloaded"
+
+
+@pytest.mark.parametrize("has_terminal", [False, True])
+def test_a_prompt_under_the_key_of_the_turn_that_just_stopped_is_a_new_turn(has_terminal):
+    bench = Bench()
+    if has_terminal:
+        bench.osc("state=working:app=codex")
+    for reply in ("one", "two"):
+        fields = {"session_id": "s", "turn_id": "same", "last_assistant_message": reply}
+        assert bench.hook("codex", fields | {"hook_event_name": "UserPromptSubmit"}) == "working"
+        assert bench.hook("codex", fields | {"hook_event_name": "Stop"}) == "finished"
+    assert [(it.outcome, it.reply) for it in bench.turns()] == [("done", "one"), ("done", "two")]

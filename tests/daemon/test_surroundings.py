@@ -181,7 +181,24 @@ def test_a_stopped_keeper_is_named_and_holds_up_no_repair_or_stop(daemon):
         assert daemon.json("roost", "ls")["tabs"]
     assert f"kill -CONT {keeper.pid}" in daemon.run("roost", "doctor", check=False).stdout
     daemon.stop()
-    wait_for(lambda: not daemon.processes())
+    wait_for(lambda: not daemon.processes(), daemon.commands)
+
+
+def test_a_daemon_that_was_started_needlessly_does_not_outlive_a_stop(daemon):
+    slow_to_load = """import os, signal, sys
+if sys.orig_argv[-2:] == ["-m", "roostd"]:
+    open(os.path.expanduser("~/loading"), "w").close()
+    signal.pause()"""
+    site = daemon.write("site/sitecustomize.py", slow_to_load).parent
+    first = psutil.Process(daemon.call("identify")["pid"])
+    first.suspend()
+    delete(daemon.state / "run/roost.sock")
+    client = daemon.popen("roost", "ls", env=daemon.env | {"PYTHONPATH": str(site)})
+    wait_for((daemon.home / "loading").exists)
+    first.resume()
+    assert client.wait() == 0
+    daemon.stop()
+    wait_for(lambda: not daemon.processes(), daemon.commands)
 
 
 def test_the_keeper_says_why_it_cannot_start_a_daemon(daemon):

@@ -95,3 +95,15 @@ def test_an_unknown_screen_ends_no_turn_and_allows_no_send(machine):
     saved = machine.write("saved.txt", machine.run("roost", "brand", "screen", tab).stdout)
     explained = machine.run("roost", "brand", "explain", "frob", "--file", saved, check=False)
     assert explained.returncode == 1 and "'esc to stop' is not found" in explained.stdout
+
+
+def test_a_dialog_that_is_answered_between_two_looks_is_seen_to_close(machine):
+    machine.env["ROOST_TEST_MODE"] = "1"
+    tab = machine.start().open("sleep", "600")
+    for event in ("SessionStart", "BeforeAgent", "Notification"):
+        machine.hook(tab, event, "gemini", timestamp="now", notification_type="ToolPermission")
+    machine.wait_lifecycle(tab, "waiting")
+    machine.feed(tab, "│ Allow execution of touch?\r\n│   2. No, suggest changes")
+    machine.type(tab, "\r")
+    machine.feed(tab, "\x1b[2J\x1b[H ⠸ Thinking... (esc to cancel, 1s)")
+    machine.wait_lifecycle(tab, "working")

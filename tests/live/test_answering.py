@@ -1,10 +1,11 @@
 """Real agents' dialogs, answered by `roost answer`."""
 
 import json
+from shlex import quote
 
 import pytest
 
-from tests.harness.live import Network, prompt, start_agent, wired
+from tests.harness.live import READY, Network, paste, prompt, start_agent, wired
 from tests.harness.machine import wait_for
 from tests.harness.menus import dialog_in
 
@@ -67,3 +68,25 @@ def test_a_question_with_several_options(machine):
         last = [it for it in requests if it.get("answered")][-1]["body"]["messages"]
         results = [it for it in map(json.dumps, last) if "tool_result" in it]
         assert heard in results[-1] and "Red" not in results[-1]
+
+
+def test_a_prompt_that_codex_takes_during_its_stop_hook_begins_a_turn(machine):
+    """Codex runs it under the id of the turn that has just ended."""
+    gate = machine.home / "gate"
+    script = f"""said=$(cat); printf %s "$said" | "$REAL_HOOK" "$@"
+        case $said in *'"Stop"'*) until test -e {gate}; do sleep 0.1; done; esac"""
+    # As `sh`, since a hook's nearest ancestor that is no shell is taken for its agent.
+    slow_hook = machine.write("hook", f'#!/bin/sh\nexec sh -c {quote(script)} sh "$@"', 0o755)
+    tab = wired(machine, "codex").shell(cwd=str(machine.home / "project"))
+    machine.type(tab, f"REAL_HOOK=$ROOST_AGENT_HOOK ROOST_AGENT_HOOK={slow_hook} codex\r")
+    machine.wait_text(tab, READY["codex"])
+    prompt(machine, tab, "hello")
+    machine.wait_lifecycle(tab, "finished")
+    paste(machine, tab, "MOCK_TOOL")
+    machine.wait_text(tab, "MOCK_TOOL")
+    machine.type(tab, "\r")
+    machine.wait_text(tab, "to be submitted")
+    gate.touch()
+    dialog_in(machine, tab, command="touch mock-ran.txt")
+    turns = machine.call("tab.turns", tab_id=tab)["turns"]
+    assert [it.get("outcome") for it in turns] == ["done", None]

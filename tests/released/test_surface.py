@@ -96,12 +96,20 @@ def offered(text):
 
 @pytest.mark.parametrize("program", ["roost", "roostctl", "roostd"])
 def test_every_verb_and_flag(machine, release, program):
+    def accepts(*words):
+        return machine.run(SCRIPTS / program, *words, "--help", check=False).returncode == 0
+
     def compare(words):
-        (flags, verbs), (our_flags, our_verbs) = (
-            offered(machine.run(scripts / program, *words, "--help").stdout)
+        old, new = (
+            machine.run(scripts / program, *words, "--help").stdout
             for scripts in (release.scripts, SCRIPTS)
         )
+        (flags, verbs), (our_flags, our_verbs) = offered(old), offered(new)
         assert flags or verbs, words
+        for flag, choices in re.findall(r"^  (--[a-z-]+) \{([^ }]+)\}", old, re.M):
+            if hidden := set(choices.split(",")) - our_flags:  # Help may abridge a long list.
+                assert not accepts(*words, flag, "no-such-choice"), words
+                our_flags |= {it for it in hidden if accepts(*words, flag, it)}
         assert flags <= our_flags and set(verbs) <= set(our_verbs), words
         return [[*words, verb] for verb in verbs]
 

@@ -55,12 +55,16 @@ def _late(status: Status, agent: Agent, hook: Hook, number: int) -> str | None:
     turns = status.workspace.turns
     if (turn := turns.find(agent.tab_id, number)) is None:
         return "ignored: its turn is long over"
-    stop_was_blocked = (
-        hook.moment in (Moment.TOOL_START, Moment.CONTINUE, Moment.DIALOG)
-        and (turn.number, turn.outcome) == (status.tab.turn_count, "done")
+    may_go_on = (
+        (turn.number, turn.outcome) == (status.tab.turn_count, "done")
         and agent.terminal.state in (None, "working", "blocked")
         and not agent.terminal.stirred_at
     )
+    if may_go_on and hook.moment is Moment.PROMPT and not hook.steers and agent.hooks:
+        # A prompt that was typed while the Stop hook ran may keep the old key. It is a new turn.
+        agent.hooks.turn_keys.pop(hook.turn_key, None)
+        return None
+    stop_was_blocked = may_go_on and hook.moment in _WORK
     if stop_was_blocked or (hook.recovers and turn.outcome == "failed"):
         status.reopen_turn(agent, turn)
         return None
@@ -254,6 +258,7 @@ def _end(status: Status, agent: Agent, word: HookWord, hook: Hook) -> None:
     status.release(agent)
 
 
+_WORK = (Moment.TOOL_START, Moment.CONTINUE, Moment.DIALOG)
 _ENDS = (Moment.STOP, Moment.PAUSE, Moment.FAILURE, Moment.RETRY)
 HOOK_RULES: dict[Moment, Callable[[Status, Agent, HookWord, Hook], str | None]] = {
     Moment.START: _start,

@@ -5,6 +5,7 @@ from time import monotonic
 
 from roost_protocol import events
 from roost_protocol.ref import LOCAL
+from roostd.core.agent import State
 from roostd.core.signals.screen import take_screen
 from roostd.daemon.feature import Context, LiveTab
 from roostd.terminal import processes
@@ -18,6 +19,7 @@ class Watcher:
         self._reactor, self._running = context.reactor, context.terminals.running
         self._due: set[str] = set()
         context.terminals.on_settled.append(self._look)
+        context.terminals.on_typed.append(self._on_typed)
         context.reactor.listen(events.AgentReportChanged, self._on_report)
 
     def _look(self, live: LiveTab) -> None:
@@ -31,6 +33,16 @@ class Watcher:
         status, job = live.status(), processes.identify(live.pump.foreground())
         if wait := take_screen(status, brand.name, seen, job, brand.moments):
             self._look_in(live, wait)
+
+    def _on_typed(self, live: LiveTab, keys: bytes) -> None:
+        """They may close a dialog before the next look, and then none would see it go."""
+        agent = live.agent
+        if (
+            agent
+            and agent.state is State.WAITING
+            and not (agent.screen and agent.screen.saw_dialog)
+        ):
+            self._look(live)
 
     def _on_report(self, changed: events.AgentReportChanged, host: str) -> None:
         live = self._running.get(changed.tab_id) if host == LOCAL else None
