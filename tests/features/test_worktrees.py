@@ -203,7 +203,9 @@ def test_what_stands_in_the_way_of_a_merge(repo):
     stray.unlink()
     sh(repo, "echo mine >w.env; echo mine >src/a")
     assert "in the way: src/a, w.env" in refused(repo, "merge", "w")
-    sh(repo, "rm w.env; git checkout -q .; git checkout -qb elsewhere")
+    sh(repo, "rm w.env; git checkout -q .; echo n >marked; git add -N marked")
+    assert "in the way: marked" in refused(repo, "merge", "w")
+    sh(repo, "git rm -qf marked; git checkout -qb elsewhere")
     assert worktree(repo, "merge", "w")[0] == 0
     assert sh(repo, "git rev-parse w") == sh(repo, "git rev-parse main")
     assert "already has all" in worktree(repo, "merge", "w")[1]

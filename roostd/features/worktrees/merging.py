@@ -118,6 +118,8 @@ async def _merge_at_home(home: Tree, plan: Plan, message: str, *, squash: bool) 
     unsaved = await trees.unsaved_in(path)
     # Git would commit what is staged along with a squash, and write over an ignored file.
     in_the_way = {it for it, state in unsaved.items() if it in touched or state[0] not in " ?"}
+    # It also stumbles on what `git add -N` has marked, and undoing the merge would drop the mark.
+    in_the_way |= {it for it, state in unsaved.items() if state == " A"}
     in_the_way |= {it for it in added if _obstacle(path, it, touched)}
     if in_the_way:
         problem = f"{where} has uncommitted work in the way: {listed(in_the_way)}"

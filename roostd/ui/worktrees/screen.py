@@ -186,6 +186,8 @@ class Worktrees(FullScreen):
 
     def _merge(self, tree: Tree, *, squash: bool) -> None:
         def merged(result: Json) -> Message:
+            if not result["commits"]:
+                return Message(f"{result['base']} already has all of {tree.branch}.")
             what = f"{count(result['commits'], 'commit')} of {tree.branch}"
             verb = "Squashed" if squash else "Merged"
             return Message(f"{verb} {what} into {result['base']}.", "bold finished")
