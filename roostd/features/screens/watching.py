@@ -37,11 +37,8 @@ class Watcher:
     def _on_typed(self, live: LiveTab, keys: bytes) -> None:
         """They may close a dialog before the next look, and then none would see it go."""
         agent = live.agent
-        if (
-            agent
-            and agent.state is State.WAITING
-            and not (agent.screen and agent.screen.saw_dialog)
-        ):
+        was_seen = agent and agent.screen and agent.screen.saw_dialog
+        if agent and agent.state is State.WAITING and not was_seen:
             self._look(live)
 
     def _on_report(self, changed: events.AgentReportChanged, host: str) -> None:
