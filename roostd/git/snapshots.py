@@ -9,7 +9,7 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -25,8 +25,11 @@ from roostd.git.survey import Change, Rules, Survey, rules_of, survey
 MAX_CHANGED_FILES = 20_000
 MAX_WARNINGS = 20
 MAX_REMEMBERED_CHECKOUTS = 64
+MAX_REMEMBERED_STATES = 4
 # A file that is newer could change again and keep its time.
 SETTLED_SECONDS = 2
+# The kernel dates files by a clock that lags by up to a tick or two.
+FILE_CLOCK_LAG_SECONDS = 0.02
 # A new object may belong to a snapshot, or a trial merge, that is still in use.
 IN_USE_SECONDS = 60
 
@@ -44,6 +47,12 @@ class Snapshot(NamedTuple):
     wound_back: set[str]
 
 
+class _State(NamedTuple):
+    seen_by: float
+    tree: str
+    files: dict[str, Stored]
+
+
 @dataclass(frozen=True)
 class _Last:
     """A checkout's last snapshot, which spares the next one most of its work."""
@@ -54,6 +63,8 @@ class _Last:
     folders: dict[str, trees.Listing] = field(default_factory=dict)
     files: dict[str, Stored] = field(default_factory=dict)
     settled: dict[str, tuple[Change, tuple[int, ...]]] = field(default_factory=dict)
+    # Oldest first, and ending in this one. Another snapshot may overtake one that looks back.
+    states: tuple[_State, ...] = ()
 
 
 _last: dict[str, _Last] = {}
@@ -80,8 +91,7 @@ def objects_env(common_dir: str) -> dict[str, str]:
 
 
 async def snapshot(place: Place, as_of: float | None = None) -> Snapshot:
-    """Untracked files too. A file written after `as_of` is taken as the last snapshot had it."""
-    earlier = _last.get(place.root, _Last())
+    """Untracked files too. A file written after `as_of` is taken as it was last seen before."""
     rules = await rules_of(place.root)
     found = await survey(place.root, rules.env)
     if len(found.changes) > MAX_CHANGED_FILES:
@@ -96,9 +106,8 @@ async def snapshot(place: Place, as_of: float | None = None) -> Snapshot:
             last = await _take(place.root, store, rules, found)
             tree, files = last.tree, last.files
             if as_of is not None:
-                files = await trio.to_thread.run_sync(
-                    _wind_back, place.root, files, earlier.files, as_of
-                )
+                earlier = next((it.files for it in last.states[::-1] if it.seen_by <= as_of), {})
+                files = await trio.to_thread.run_sync(_wind_back, place.root, files, earlier, as_of)
             if files != last.files:
                 tree, _ = await _build(place.root, store, rules, last, files)
         except OSError as error:
@@ -115,7 +124,9 @@ async def sweep(kept: Callable[[Path], Iterable[str]], *, at_once: bool = False)
         async with _locks.setdefault(store, trio.Lock()):
             if at_once:
                 _forget_last(store)
-            needed = [*kept(store), *(it.tree for it in _last.values() if it.store == store)]
+            ours = {root: it for root, it in _last.items() if it.store == store}
+            _last.update({root: replace(it, states=it.states[-1:]) for root, it in ours.items()})
+            needed = [*kept(store), *(it.tree for it in ours.values())]
             spare = 0 if at_once else IN_USE_SECONDS
             left += await trio.to_thread.run_sync(objects.sweep, store, needed, spare)
     return left
@@ -123,6 +134,7 @@ async def sweep(kept: Callable[[Path], Iterable[str]], *, at_once: bool = False)
 
 async def _take(root: str, store: Path, rules: Rules, found: Survey) -> _Last:
     last, settled_by = _last.get(root, _Last()), time.time() - SETTLED_SECONDS
+    states = last.states if last.store == store else ()
     if (last.store, last.head) != (store, found.head):
         last = _Last(store, found.head)
     facts = await trio.to_thread.run_sync(_look, root, found.changes)
@@ -138,8 +150,10 @@ async def _take(root: str, store: Path, rules: Rules, found: Survey) -> _Last:
     if not tree or files != last.files:
         tree, folders = await _build(root, store, rules, last, files)
     settled = {p: now[p] for p in files if (it := facts[p]) and it.st_ctime < settled_by}
+    if not states or (states[-1].tree, states[-1].files) != (tree, files):
+        states = (*states, _State(time.time(), tree, files))[-MAX_REMEMBERED_STATES:]
     _last.pop(root, None)
-    _last[root] = last = _Last(store, found.head, tree, folders, files, settled)
+    _last[root] = last = _Last(store, found.head, tree, folders, files, settled, states)
     if len(_last) > MAX_REMEMBERED_CHECKOUTS:
         del _last[next(iter(_last))]
     return last
@@ -169,7 +183,7 @@ def _wind_back(
     def is_later(path: str) -> bool:
         while True:  # A file that is gone is dated by its folder.
             with suppress(OSError):
-                return os.lstat(os.path.join(root, path)).st_ctime > moment
+                return os.lstat(os.path.join(root, path)).st_ctime > moment - FILE_CLOCK_LAG_SECONDS
             if not path:
                 return False
             path = path.rpartition("/")[0]
