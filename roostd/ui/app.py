@@ -13,12 +13,14 @@ from roost_protocol.mirror import ref_of
 from roost_protocol.ref import Ref
 from roostd import settings
 from roostd.ui import keys, model
+from roostd.ui.actions.table import ACTIONS
 from roostd.ui.alerts import OuterAlerts
 from roostd.ui.commands import Commands
 from roostd.ui.controls import Controls
 from roostd.ui.daemon_link import DaemonLink
 from roostd.ui.inbox.screen import Inbox
 from roostd.ui.keyboard import Keyboard
+from roostd.ui.keymap.keymap import Keymap
 from roostd.ui.onboarding import Onboarding
 from roostd.ui.outer import Outer
 from roostd.ui.reactor import Timer
@@ -40,16 +42,16 @@ class App:
         self._draw_timer, self._next_frame = Timer(loop, self._draw), 0.0
         toasts, chosen = Toasts(loop, self._request_draw), settings.load()
         self.say = toasts.say
-        prefix = keys.parse_prefix(chosen.text("prefix")) or "ctrl b"
+        keymap = Keymap(ACTIONS, keys.parse_prefix(chosen.text("prefix")) or "ctrl b")
         self._name_problems(chosen)
         self._outer = Outer(loop, self._request_draw)
         self._alerts = OuterAlerts(self._outer, chosen)
         self._link = DaemonLink(loop, socket_path, self)
         self._keyboard = Keyboard(loop, toasts, self._take_input)
         self._stage = stage = Stage(self._link, self._outer, self._request_draw, selected)
-        self._view = View(stage, toasts, prefix)
+        self._view = View(stage, toasts, keymap)
         self._onboarding = Onboarding(stage, toasts)
-        commands = Commands(stage, toasts, self._keyboard, prefix)
+        commands = Commands(stage, toasts, self._keyboard, keymap)
         self._desk = commands.desk
         self._controls = Controls(stage, toasts, self._view, commands)
         # What is typed before the first listing waits for it.

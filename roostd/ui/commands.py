@@ -3,17 +3,18 @@
 import os
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from roost_protocol.client import Json
 from roost_protocol.ref import LOCAL, Ref
 from roostd.system.user import current_or_home
-from roostd.ui import keys, layout, model
-from roostd.ui.dialogs import Choice, Confirm, Page, Picker, Prompt
+from roostd.ui import layout, model
+from roostd.ui.dialogs import Choice, Confirm, Picker, Prompt
 from roostd.ui.inbox.desk import Desk
 from roostd.ui.inbox.screen import Inbox
 from roostd.ui.inbox.search import Found
 from roostd.ui.keyboard import Keyboard
+from roostd.ui.keymap.keymap import Keymap
 from roostd.ui.onboarding import Onboarding
 from roostd.ui.stage import Stage
 from roostd.ui.toasts import Toasts
@@ -21,7 +22,6 @@ from roostd.ui.toasts import Toasts
 if TYPE_CHECKING:
     from roostd.ui.review.screen import Reviews
 
-GROW_STEP = 0.05
 # Keys wait this long for a new tab.
 OPEN_SECONDS = 15.0
 
@@ -30,20 +30,24 @@ Place = Callable[[str], None]
 
 
 class Commands:
-    def __init__(self, stage: Stage, toasts: Toasts, keyboard: Keyboard, prefix: str) -> None:
-        self.stage, self.toasts, self.link, self.prefix = stage, toasts, stage.link, prefix
+    def __init__(self, stage: Stage, toasts: Toasts, keyboard: Keyboard, keymap: Keymap) -> None:
+        self.stage, self.toasts, self.link, self.keymap = stage, toasts, stage.link, keymap
         self._keyboard, self._arrangement = keyboard, stage.arrangement
         self.desk = Desk(stage, toasts, self.open_review)
 
-    def run_key(self, key: str) -> None:
-        refs = self.link.fleet.in_order()
-        if key in ("left", "right", "up", "down"):
-            if ref := layout.neighbour(self.stage.places(), self._arrangement.focus, key):
-                self.stage.show(ref)
-        elif key in list("123456789")[: len(refs)]:
-            self.stage.show(refs[int(key) - 1])
-        elif command := next((command for command in COMMANDS if key in command.keys), None):
-            command.run(self)
+    def run(self, name: str) -> None:
+        self.keymap.actions[name].run(self)
+
+    def focus_beside(self, side: str) -> None:
+        if ref := layout.neighbour(self.stage.places(), self._arrangement.focus, side):
+            self.stage.show(ref)
+
+    def show_nth(self, nth: int) -> None:
+        for ref in self.link.fleet.in_order()[nth - 1 : nth]:
+            self.stage.show(ref)
+
+    def ask_about_hooks(self) -> None:
+        Onboarding(self.stage, self.toasts).ask_consent(again=True)
 
     def step(self, refs: Iterable[str], by: int = 1) -> None:
         if ref := model.step(refs, self._arrangement.focus, by):
@@ -192,8 +196,11 @@ class Commands:
         fleet, needy = self.link.fleet, self.link.fleet.needy()
         tabs = needy + [tab for tab in (fleet.tabs | fleet.rows).values() if tab not in needy]
         choices = [_tab_choice(tab, self.stage.show) for tab in tabs]
-        others = (command for command in COMMANDS if command.run is not Commands.palette)
-        choices += [Choice(it.label, partial(it.run, self), it.key_label) for it in others]
+        choices += [
+            Choice(action.label, partial(action.run, self), self.keymap.shortcut(name))
+            for name, action in self.keymap.actions.items()
+            if name != "palette" and not action.family
+        ]
         choices += self._new_tab_choices() if len(fleet.machines) > 1 else []
         for label, _, trouble, _, _ in list(fleet.machines.values())[1:]:
             verb = "connect" if trouble else "disconnect"
@@ -216,15 +223,9 @@ class Commands:
                 self.toasts.say(f"No match for {query}", "waiting")
 
     def help(self) -> None:
-        rows = [(command.key_label, command.label) for command in COMMANDS if command.keys]
-        rows += [("←↑↓→", "Focus the pane beside"), ("1-9", "Show that tab of the list")]
-        rows.append((keys.label(self.prefix), "Send the prefix itself"))
-        lines = [[("bold accent", f"{key:>7}  "), ("", label)] for key, label in rows]
-        legend = []
-        for state in ("failed", "waiting", "limited", "working", "finished", "interrupted", "died"):
-            legend += [(state, f"{model.MARKS[state]} "), ("dim", f"{state}  ")]
-        legends = [legend[at : at + 6] for at in range(0, len(legend), 6)]
-        self.stage.dialog = Page(f"Keys: {keys.label(self.prefix)}, then", [*lines, [], *legends])
+        from roostd.ui.help import help_page
+
+        self.stage.dialog = help_page(self.keymap)
 
     def _new_tab_choices(self, place: Place | None = None) -> list[Choice]:
         here = Ref.parse(self._arrangement.focus).host
@@ -242,48 +243,3 @@ def _tab_choice(tab: Json, place: Place) -> Choice:
 
 def _project_of(tab: Json) -> str:
     return str(Ref(tab["host"], tab["project_id"]))
-
-
-class Command(NamedTuple):
-    # The first key is the one that is shown.
-    keys: tuple[str, ...]
-    label: str
-    run: Callable[[Commands], object]
-
-    @property
-    def key_label(self) -> str:
-        return self.keys[0].replace(" ", "space") if self.keys else ""
-
-
-COMMANDS = (
-    Command(("a",), "Jump to the next agent that needs you", Commands.jump_to_need),
-    Command((" ", ":"), "Find a tab, host or command", Commands.palette),
-    Command(("i",), "Inbox", Commands.inbox),
-    Command(("f",), "Search the agents' replies", Commands.search_replies),
-    Command(("g",), "Review this tab's changes", Commands.review),
-    Command(("W",), "Worktrees: merge or remove", Commands.worktrees),
-    Command(("w",), "Choose from the list", Commands.open_list),
-    Command(("c",), "New tab here", Commands.open_tab),
-    Command(("C",), "New tab on a host", Commands.choose_host),
-    Command(("n",), "Next tab", lambda ui: ui.step(ui.link.fleet.in_order())),
-    Command(("p",), "Previous tab", lambda ui: ui.step(ui.link.fleet.in_order(), -1)),
-    Command((",", "r"), "Rename tab", Commands.rename),
-    Command(("x",), "Close tab", Commands.close),
-    Command(("<",), "Move tab up", lambda ui: ui.move(-1)),
-    Command((">",), "Move tab down", lambda ui: ui.move(1)),
-    Command(("|", "%", "v"), "Split right", lambda ui: ui.split(side_by_side=True)),
-    Command(("-", '"', "s"), "Split down", lambda ui: ui.split(side_by_side=False)),
-    Command(("o",), "Next pane", lambda ui: ui.step(ui.stage.arrangement.refs())),
-    Command(("z",), "Zoom pane", lambda ui: ui.toggle("zoomed")),
-    Command(("+", "="), "Grow pane", lambda ui: ui.stage.arrangement.grow(GROW_STEP)),
-    Command(("_",), "Shrink pane", lambda ui: ui.stage.arrangement.grow(-GROW_STEP)),
-    Command(("q",), "Close pane, and keep its tab", Commands.unsplit),
-    Command(("[", "page up"), "Scroll back, select and copy", Commands.scroll_back),
-    Command(("/",), "Search the scrollback", Commands.search),
-    Command(("b",), "Show or hide the sidebar", lambda ui: ui.toggle("sidebar")),
-    Command(("d",), "Detach", lambda ui: ui.link.loop.stop()),
-    Command(("?",), "Help", Commands.help),
-    Command((), "New project", Commands.new_project),
-    Command((), "Rename project", Commands.rename_project),
-    Command((), "Agent hooks…", lambda ui: Onboarding(ui.stage, ui.toasts).ask_consent(again=True)),
-)

@@ -6,6 +6,7 @@ from roostd.terminal.screen import BRACKETED_PASTE
 from roostd.ui import keys, layout, model
 from roostd.ui.commands import Commands
 from roostd.ui.dialogs import FullScreen
+from roostd.ui.keymap.keymap import Chord
 from roostd.ui.keys import Focus, Input, Key, Mouse, Paste
 from roostd.ui.pane import Pane
 from roostd.ui.scrollback import Scrollback
@@ -16,12 +17,15 @@ from roostd.ui.view import View
 WHEEL_ROWS = 3
 MOUSE_MODES = {9, 1000, 1002, 1003}
 ALTERNATE_SCREEN_MODES = {47, 1047, 1049}
+# In the list, their keys need no prefix.
+LIST_ACTIONS = ("next-need", "new-tab", "new-tab-on-host", "detach", "inbox", "palette", "help")
 LIST_STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
 
 
 class Controls:
     def __init__(self, stage: Stage, toasts: Toasts, view: View, commands: Commands) -> None:
         self._stage, self._toasts, self._view, self._commands = stage, toasts, view, commands
+        self._keymap = commands.keymap
         # Keys whose press was ours, so that no tab gets only their release.
         self._taken: set[str] = set()
         self._pasting_into: Pane | None = None
@@ -49,7 +53,7 @@ class Controls:
     def _key(self, key: Key) -> None:
         stage = self._stage
         in_use = stage.dialog or stage.armed or stage.listing or stage.scrollback
-        ours = in_use or key.name == self._commands.prefix
+        ours = in_use or key.name == self._keymap.prefix
         if key.released or key.is_modifier:
             if stage.pane and not ours and key.code not in self._taken:
                 stage.pane.report(key.raw)
@@ -68,17 +72,17 @@ class Controls:
         if dialog := stage.dialog:
             if key.name in ("esc", "ctrl c"):
                 dialog.cancel()
-            elif key.name == self._commands.prefix and stage.covered:
+            elif key.name == self._keymap.prefix and stage.covered:
                 dialog.closed = stage.armed = True
             else:
                 dialog.press(key.name)
         elif stage.armed:
             stage.armed = False
-            if key.name == self._commands.prefix and stage.pane:
+            if key.name == self._keymap.prefix and stage.pane:
                 stage.pane.type(key.raw)
-            else:
-                self._commands.run_key(key.name)
-        elif key.name == self._commands.prefix:
+            elif action := self._keymap.bound.get(Chord(key.name)):
+                action.run(self._commands)
+        elif key.name == self._keymap.prefix:
             stage.armed = True
         elif stage.listing:
             self._list_key(key.name)
@@ -93,8 +97,8 @@ class Controls:
             self._commands.go_to(stage.listing)
         elif key in ("esc", "q", "w"):
             stage.listing = ""
-        elif key in ("a", "c", "C", "d", "i", " ", "?"):
-            self._commands.run_key(key)
+        elif (action := self._keymap.bound.get(Chord(key))) and action.name in LIST_ACTIONS:
+            action.run(self._commands)
 
     def _scrollback_key(self, back: Scrollback, key: str) -> None:
         if key in ("q", "esc", "ctrl c"):
@@ -152,7 +156,9 @@ class Controls:
                 self._commands.go_to(ref)
         elif mouse.y == stage.outer.rows - 1 and mouse.clicked:
             on_the_counts = mouse.x > stage.outer.cols * 2 // 3
-            self._commands.run_key("a" if on_the_counts else "w" if stage.narrow else " ")
+            self._commands.run(
+                "next-need" if on_the_counts else "list" if stage.narrow else "palette"
+            )
         elif ref := layout.pane_at(stage.places(), mouse.x, mouse.y):
             pane = stage.panes[ref]
             if (mouse.clicked or mouse.wheel) and (ref != stage.arrangement.focus or stage.listing):

@@ -184,7 +184,7 @@ def parse_prefix(text: str) -> str | None:
 
 def label(name: str) -> str:
     """A key's name as config.conf spells it."""
-    return name.replace("  ", " space").replace("meta", "alt").replace(" ", "-")
+    return re.sub(r" $", "space", name).replace("meta", "alt").replace(" ", "-")
 
 
 def encode_mouse(mouse: Mouse, x: int, y: int, modes: set[int]) -> bytes:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from roost_protocol.ref import LOCAL
 from roostd.terminal.screen import InputModes
 from roostd.ui import keys, model, sidebar
+from roostd.ui.keymap.keymap import Keymap
 from roostd.ui.layout import Rect
 from roostd.ui.outer import Frame
 from roostd.ui.pane import Pane
@@ -16,17 +17,23 @@ from roostd.ui.toasts import Toasts
 
 MIN_COLUMNS, MIN_ROWS = 20, 6
 WORDY_COLUMNS = 110
-HINTS = (("a", "needs you"), ("i", "inbox"), ("c", "new tab"), ("space", "palette"), ("?", "help"))
-NARROW_HINTS = (("w", "list"), ("i", "inbox"))
-ARMED_HINTS = (*HINTS[:4], ("|", "split"), ("x", "close"), ("d", "detach"), HINTS[4])
+# Names of actions.
+HINTS = ("next-need", "inbox", "new-tab", "palette", "help")
+NARROW_HINTS = ("list", "inbox")
+ARMED_HINTS = (*HINTS[:4], "split-right", "close-tab", "detach", "help")
 LIST_HINTS = (("enter", "open"), ("esc", "back"))
-WELCOME_HINTS = (("c", "open a tab"), ("space", "find anything"), ("d", "leave; tabs run on"))
+WELCOME_HINTS = {
+    "new-tab": "open a tab",
+    "palette": "find anything",
+    "detach": "leave; tabs run on",
+}
 SCROLL_HINTS = (("/", "search"), ("v", "select"), ("y", "copy"), ("q", "leave"))
 
 
 class View:
-    def __init__(self, stage: Stage, toasts: Toasts, prefix: str) -> None:
-        self._stage, self._toasts, self._prefix = stage, toasts, keys.label(prefix)
+    def __init__(self, stage: Stage, toasts: Toasts, keymap: Keymap) -> None:
+        self._stage, self._toasts, self._keymap = stage, toasts, keymap
+        self._prefix = keys.label(keymap.prefix)
         self.theme = Theme()
         self.sidebar = sidebar.Sidebar()
         self.dialog_rect = Rect(0, 0, 0, 0)
@@ -117,17 +124,21 @@ class View:
         if self._stage.link.listed:
             lines.append(Line((("bold accent", f"{pad}roost"),)))
             lines += [Line((("dim", f"{pad}No tabs are open."),)), Line()]
-            for key, what in WELCOME_HINTS:
-                lines.append(Line((("bold", f"{pad}{self._prefix} {key:6} "), ("", what))))
+            for name, what in WELCOME_HINTS.items():
+                if shortcut := self._keymap.shortcut(name):
+                    lines.append(Line((("bold", f"{pad}{shortcut:13} "), ("", what))))
         self._divide(frame, rect)
         self._put(frame, rect, lines + [Line()] * rect.height)
 
     def _status_line(self) -> Line:
         stage = self._stage
-        hints: Parts = NARROW_HINTS if stage.narrow else HINTS
+        hints: Parts = tuple(self._keymap.hints(NARROW_HINTS if stage.narrow else HINTS))
         lead = ("dim", f" {self._prefix}{' then ' * (not stage.narrow)}")
         if stage.armed:
-            lead, hints = ("bold accent", f" {self._prefix} … "), ARMED_HINTS
+            lead, hints = (
+                ("bold accent", f" {self._prefix} … "),
+                tuple(self._keymap.hints(ARMED_HINTS)),
+            )
         elif stage.link.trouble:
             return Line((("waiting", f" {stage.link.trouble}"),), (), "bar")
         elif toasts := self._toasts.queue:

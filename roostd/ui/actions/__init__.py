@@ -1,0 +1,1 @@
+"""What the user can do. Nothing here loads urwid, so that doctor and the manual can read it."""
