@@ -12,7 +12,7 @@ from roostd.daemon.tabs.live_tab import IDLE_SECONDS
 from tests.harness.machine import wait_for
 
 TABS, BYSTANDERS, IDLE_SAMPLE_SECONDS, TURNS = 50, 3000, 10, 3000
-FILL = "seq -f 'line %g of a full scrollback, as long as a line of prose' 3000; echo end; exec cat"
+FILL = "seq -f 'line %g of a full scrollback, as long as a line of prose' 15000; echo end; exec cat"
 
 
 def our_processes(machine):

@@ -28,7 +28,10 @@ Metadata keys|limits.MAX_METADATA_KEYS|`invalid-param`
 A metadata value|limits.MAX_METADATA_VALUE_CHARS|`invalid-param`
 A screen's columns|limits.MAX_COLUMNS|`invalid-param`
 A screen's rows|limits.MAX_ROWS|`invalid-param`
-Scrollback rows|screen.SCROLLBACK_ROWS|the oldest go; sooner if very colourful
+Scrollback rows, by default|limits.SCROLLBACK_ROWS|the oldest go; sooner if very colourful
+The `scrollback-rows` setting|limits.MAX_SCROLLBACK_ROWS|this is used; doctor says so
+Earlier rows in a `tab.dump`|screen.MAX_DUMPED_ROWS|the newest are given
+Directories suggested at once|choices.MAX_SUGGESTIONS|type more of the name
 An attach frame|limits.MAX_ATTACH_FRAME_BYTES|an error frame, and the attach ends
 Tabs|limits.MAX_TABS|`busy`
 Projects|limits.MAX_PROJECTS|`busy`

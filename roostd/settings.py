@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from math import isfinite
+from math import inf, isfinite
 from pathlib import Path
 from typing import NamedTuple
 
 from roost_protocol.text import one_line
-from roostd.system import config
+from roostd.system import config, limits
 
 MAX_PROBLEMS = 20
 MAX_QUOTED_CHARS = 80
@@ -35,6 +35,8 @@ class Setting(NamedTuple):
     # For text that is not free: a pattern for its lower case, and the same in words.
     allowed: str = ""
     takes: str = ""
+    # For a number. A greater one reads as this.
+    most: float = inf
 
 
 # `BRAND` in a key stands for any brand's name. Links lead to pages of the manual.
@@ -47,6 +49,12 @@ TABLE = {
     "tab-wiring": Setting(True, "New tabs [wire some agents](agents.md#wiring-through-the-tab)."),
     "BRAND-server": Setting(False, "In new tabs, an agent that can [listens](agents.md) locally."),
     "resume-agents": Setting(True, "[Resume agents](survival.md) after a reboot or a stop."),
+    "scrollback-rows": Setting(
+        limits.SCROLLBACK_ROWS,
+        f"The rows of history that a tab keeps, up to {limits.MAX_SCROLLBACK_ROWS}. Open tabs "
+        "take a change at `roostctl session restart`.",
+        most=limits.MAX_SCROLLBACK_ROWS,
+    ),
     "keep-replies-days": Setting(0, "Drop [replies](search.md) after this long; 0 is never."),
     "desktop-alerts": Setting(True, "Show a banner for each [alert](status.md#alerts)."),
     "notify-command": Setting("", "Run this for each alert, with JSON on its input."),
@@ -92,7 +100,7 @@ class Settings(NamedTuple):
 
     def number(self, key: str, brand: str = "") -> float:
         given = _amount(self.file.get(key.replace("BRAND", brand)))
-        return float(TABLE[key].default) if given is None else given
+        return float(TABLE[key].default) if given is None else min(given, TABLE[key].most)
 
     def text(self, key: str) -> str:
         setting = TABLE[key]
@@ -152,7 +160,9 @@ def _fault(line: config.Line, last: config.Line, known: dict[str, Setting]) -> s
     if isinstance(setting.default, bool):
         return None if line.value.lower() in config.FLAGS else "it takes on or off"
     if isinstance(setting.default, int):
-        return "it takes a number, 0 or more" if _amount(line.value) is None else None
+        if (amount := _amount(line.value)) is None:
+            return "it takes a number, 0 or more"
+        return f"the most is {setting.most:g}, which is used" if amount > setting.most else None
     return (
         f"it takes {setting.takes}"
         if setting.allowed and not _choice(setting, line.value)

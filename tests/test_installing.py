@@ -22,7 +22,7 @@ def test_an_installed_copy_runs(machine, tmp_path, source):
     run(scripts / "pip", "install", "--no-compile", package)
 
     machine.env["PATH"] = f"{scripts}{os.pathsep}/usr/bin:/bin"
-    assert "Untitled 1" in machine.run("roost", "ls").stdout
+    assert machine.home.name in machine.run("roost", "ls").stdout
     machine.wait_tab("1", shell_state="at_prompt")
     machine.hook("1", "SessionStart")
     machine.wait_tab("1", hook_active=True)

@@ -69,6 +69,15 @@ class TabClosed(EventData):
     tab_id: str
 
 
+@event("tab.moved")
+class TabMoved(EventData):
+    """It went to another project. The rest of the batch says so in the older events."""
+
+    tab_id: str
+    project_id: str
+    from_project_id: str
+
+
 @event("tab.state_changed")
 class StateChanged(EventData):
     tab_id: str

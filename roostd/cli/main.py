@@ -48,6 +48,7 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
         "inbox": ("inbox", "list what needs you: dialogs, failures and replies"),
         "why": ("status", "show the signals behind a tab's state"),
         "spawn": ("spawning", "start an agent in a new tab"),
+        "close": ("closing", "close tabs, and end what runs in them"),
         "worktree": ("worktrees", "list, merge and remove the agents' git worktrees"),
         "send": ("driving", "give an agent a prompt"),
         "wait-done": ("driving", "wait for agents' turns to end"),

@@ -7,14 +7,14 @@ from roost_protocol import RoostError
 from roost_protocol.client import Json
 from roost_protocol.ref import LOCAL, Ref
 from roostd.cli.driving import deliver, exit_statuses, text_of
-from roostd.cli.refs import all_tabs
 from roostd.cli.tabs import command_of
 from roostd.cli.verbs import Failure, Invocation, option, seconds, usage_error, verb
+from roostd.system.checkouts import checkout_of
 
 
 @verb(
     "spawn",
-    option("--project", default="", help="a name or id (default: this tab's)"),
+    option("--project", default="", help="a name or id (default: the repository's, or this tab's)"),
     option("--cwd", default="", help="default: this directory, or on a host its home"),
     option("--name", default="", help="a title, by which every verb can name the tab"),
     option("--worktree", default="", metavar="BRANCH", help="run in this branch's git worktree"),
@@ -34,7 +34,7 @@ def spawn(run: Invocation) -> None:
         raise usage_error("--base goes with --worktree BRANCH")
     project, deadline = args.project, run.limit(args.timeout)
     if not project and not run.host and (here := os.environ.get("ROOST_TAB_ID")):
-        project = next((tab["project_id"] for tab in all_tabs(run) if tab["ref"] == here), "")
+        project = _project_of_tab(run, here, os.path.expanduser(run.path(args.cwd or ".")))
     tab = _start(
         run,
         argv=command_of(run),
@@ -53,6 +53,16 @@ def spawn(run: Invocation) -> None:
                 result["turn"] = deliver(run, tab["id"], prompt, deadline, when_idle=True)
     finally:
         run.show(result)
+
+
+def _project_of_tab(run: Invocation, tab_id: str, cwd: str) -> str:
+    """Or "" if `cwd` is in another repository than the project, whose own the daemon then finds."""
+    repository = checkout_of(cwd).repository
+    for project in run.call("tab.list")["projects"]:
+        if any(tab["id"] == tab_id for tab in project["tabs"]):
+            is_its = not repository or checkout_of(project["cwd"]).repository == repository
+            return str(project["id"]) if is_its else ""
+    return ""
 
 
 def _start(run: Invocation, **params: object) -> Json:

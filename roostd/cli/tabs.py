@@ -7,6 +7,7 @@ import sys
 from argparse import REMAINDER
 
 from roost_protocol.client import Json
+from roost_protocol.ref import Ref
 from roostd.cli.refs import TAB, chosen_project, chosen_tab, resolve
 from roostd.cli.verbs import Invocation, option, switch, table, usage_error, verb
 
@@ -123,6 +124,16 @@ def reorder(run: Invocation) -> None:
         tabs = (tab for project in run.call("tab.list")["projects"] for tab in project["tabs"])
         project_id = next((tab["project_id"] for tab in tabs if tab["id"] == tab_ids[0]), "0")
     run.show(run.call("tab.reorder", project_id=project_id, tab_ids=tab_ids))
+
+
+@verb("tab move", TAB, option("--project", "--project-id", required=True, help="an id or name"))
+def move(run: Invocation) -> None:
+    """Move a tab to another project of its host, creating a name if need be."""
+    tab_id, given = chosen_tab(run), Ref.parse(run.args.project)
+    if given.is_id and not given.is_local and Ref.parse(tab_id).is_local:
+        raise usage_error(f"tab {tab_id} cannot move to another host")
+    where = {"project_id" if given.is_id else "project": run.args.project}
+    run.show(run.call("tab.move", tab_id=tab_id, **where))
 
 
 @verb("tab dump", TAB, option("--scrollback", type=int, metavar="ROWS", help="earlier rows too"))

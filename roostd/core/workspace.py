@@ -230,7 +230,7 @@ class Workspace:
         position, project = tab.wire.position, self.projects[project.id]
         self.place_tab(tab)
         project.tabs.insert(position, project.tabs.pop())
-        self._place_tabs(project, project.tabs)
+        self.place_tabs(project, project.tabs)
         self.turns.revive(tab.wire.id)
         if tab.wire.is_active or self.selection.tab_id == "0":
             self.select(tab.wire)
@@ -241,7 +241,7 @@ class Workspace:
             self.delete_project(project)
             return
         self._forget_tab(project, tab.wire)
-        self._place_tabs(project, project.tabs)
+        self.place_tabs(project, project.tabs)
         if tab.wire.is_active:
             self.select(project.tabs[min(tab.wire.position, len(project.tabs) - 1)])
 
@@ -249,7 +249,7 @@ class Workspace:
         for tab_id in first:
             if self.tab(tab_id).wire.project_id != project.id:
                 raise RoostError("invalid-param", f"tab {tab_id} is in another project")
-        self._place_tabs(project, _reordered(project.tabs, first))
+        self.place_tabs(project, _reordered(project.tabs, first))
         self.changes.emit(events.TabsReordered(project.id, [tab.id for tab in project.tabs]))
 
     def select(self, tab: Tab | None) -> None:
@@ -323,7 +323,7 @@ class Workspace:
         self.changes.unsaved["tab", tab.id] = None
         self.changes.emit(events.TabClosed(tab.id))
 
-    def _place_tabs(self, project: Project, order: list[Tab]) -> None:
+    def place_tabs(self, project: Project, order: list[Tab]) -> None:
         project.tabs = order
         for position, tab in enumerate(order):
             if tab.position != position:

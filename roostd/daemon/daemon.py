@@ -27,6 +27,7 @@ from roostd.daemon.session_ops import SessionOps
 from roostd.daemon.shutdown import Shutdown
 from roostd.daemon.store.database import Store
 from roostd.daemon.tabs.attach import Attaching
+from roostd.daemon.tabs.choices import Choices
 from roostd.daemon.tabs.lifetime import Home, Tabs
 from roostd.daemon.tabs.live_tab import Terminals
 from roostd.daemon.tabs.ops import TabOps
@@ -73,6 +74,7 @@ def start(
     for part in (
         *(session, shutdown, doctor),
         *(ProjectOps(reactor.workspace, tabs), TabOps(tabs, fleet), spawner),
+        Choices(reactor.workspace, tabs),
         *(AgentOps(terminals, fleet), desk, wiring, HostOps(reactor, fleet)),
     ):
         ops.add(part)

@@ -19,3 +19,6 @@ MAX_SPOOLED_TOOL_HOOKS = 64
 MAX_HOSTS = 200
 MAX_LOG_BYTES = 1 * MIB
 LOG_FILES_KEPT = 3
+SCROLLBACK_ROWS = 10_000
+# The daemon does nothing else while it paints a tab's history for a client.
+MAX_SCROLLBACK_ROWS = 50_000

@@ -10,6 +10,7 @@ import struct
 import tempfile
 from contextlib import suppress
 
+from roostd.system.limits import MAX_SCROLLBACK_ROWS
 from roostd.terminal.screen import BUILD, Screen
 
 MAX_JOURNAL_BYTES = 256 * 1024
@@ -71,7 +72,11 @@ def recover(fd: int, cols: int, rows: int) -> bytes | None:
         if length and build.rstrip(b"\0") != BUILD.encode():
             return None
         # It has no `on_reply`: these queries were answered the first time.
-        screen = Screen.load(file.read(length)) if length else Screen(cols, rows)
+        screen = (
+            Screen.load(file.read(length))
+            if length
+            else Screen(cols, rows, scrollback=MAX_SCROLLBACK_ROWS)
+        )
         screen.feed(file.read(MAX_FILE_BYTES))
         return screen.save()
     return None

@@ -42,11 +42,16 @@ class Pump:
         rows: int,
         listener: Listener,
         saved: bytes | None = None,
+        scrollback: int = limits.SCROLLBACK_ROWS,
     ) -> None:
         callbacks = (self._answer, self._ring)
         self.channel = Channel(loop, master)
         self.captured: bytearray | None = None  # What was sent to the program, in test mode.
-        self.screen = Screen.load(saved, *callbacks) if saved else Screen(cols, rows, *callbacks)
+        self.screen = (
+            Screen.load(saved, *callbacks, scrollback=scrollback)
+            if saved
+            else Screen(cols, rows, *callbacks, scrollback=scrollback)
+        )
         if (cols, rows) != (self.screen.cols, self.screen.rows):
             self.screen.resize(cols, rows)
         self.checkpoint = Checkpoint()

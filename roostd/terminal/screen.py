@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from roost_protocol.ops.tabs import Cell, Cursor, Dump, ResolvedDump
 from roostd import __version__
+from roostd.system.limits import MAX_SCROLLBACK_ROWS, SCROLLBACK_ROWS
 from roostd.terminal import ghostty
 from roostd.terminal.corrections import CorrectedInput
 from roostd.terminal.repaint import cursor_code, repaint
 
 BRACKETED_PASTE = 2004
 BUILD = ghostty.BUILD
-SCROLLBACK_ROWS = 2000
+# The wire clamps a request for history to this.
+MAX_DUMPED_ROWS = 10_000
 DEFAULT_FOREGROUND = "#e5e5e5"
 DEFAULT_BACKGROUND = "#1e1e1e"
 
@@ -51,8 +53,10 @@ class Screen:
         rows: int,
         on_reply: Callable[[bytes], None] | None = None,
         on_bell: Callable[[], None] | None = None,
+        *,
+        scrollback: int = SCROLLBACK_ROWS,
     ) -> None:
-        self._adopt(ghostty.Terminal.new(cols, rows), on_reply, on_bell)
+        self._adopt(ghostty.Terminal.new(cols, rows), on_reply, on_bell, scrollback)
         self.set_colors(DEFAULT_FOREGROUND, DEFAULT_BACKGROUND)
         self._terminal.set("DEFAULT_CURSOR_STYLE", "int", _HOLLOW_CURSOR)
 
@@ -62,10 +66,12 @@ class Screen:
         data: bytes,
         on_reply: Callable[[bytes], None] | None = None,
         on_bell: Callable[[], None] | None = None,
+        *,
+        scrollback: int = MAX_SCROLLBACK_ROWS,
     ) -> "Screen":
         """Carry on from what `save` returned. Raises ValueError if it is damaged."""
         screen = cls.__new__(cls)
-        screen._adopt(ghostty.Terminal.decode(data), on_reply, on_bell)
+        screen._adopt(ghostty.Terminal.decode(data), on_reply, on_bell, scrollback)
         return screen
 
     def _adopt(
@@ -73,8 +79,9 @@ class Screen:
         terminal: ghostty.Terminal,
         on_reply: Callable[[bytes], None] | None,
         on_bell: Callable[[], None] | None,
+        scrollback: int,
     ) -> None:
-        self._terminal = terminal
+        self._terminal, self._scrollback = terminal, scrollback
         self._input = CorrectedInput(terminal)
         self.cols = terminal.number("COLS")
         self.rows = terminal.number("ROWS")
@@ -102,7 +109,7 @@ class Screen:
         self._limit_history(cols, rows)
 
     def _limit_history(self, cols: int, rows: int) -> None:
-        cells = (SCROLLBACK_ROWS + rows) * (cols + 1)  # A row's header is the size of a cell.
+        cells = (self._scrollback + rows) * (cols + 1)  # A row's header is the size of a cell.
         limit = cells * _BYTES_PER_CELL + 2 * _PAGE_BYTES
         self._terminal.set("SCROLLBACK_MAX_BYTES", "size_t", limit)
 
@@ -127,8 +134,8 @@ class Screen:
     def dump(self, scrollback: int | None = None) -> Dump:
         """The screen as text, with the last `scrollback` rows of history, oldest first."""
         terminal = self._terminal
-        kept = min(self.history_rows(), SCROLLBACK_ROWS)
-        wanted = min(scrollback or 0, kept)
+        kept = min(self.history_rows(), self._scrollback)
+        wanted = min(scrollback or 0, kept, MAX_DUMPED_ROWS)
         return Dump(
             cols=self.cols,
             rows=self.rows,
@@ -210,7 +217,7 @@ class Screen:
         """Output that brings a fresh terminal of this size to this state, ready for more."""
         copy = ghostty.Terminal.decode(self.save())
         try:
-            return repaint(copy, SCROLLBACK_ROWS if history else 0)
+            return repaint(copy, self._scrollback if history else 0)
         finally:
             copy.close()
 

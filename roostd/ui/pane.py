@@ -11,6 +11,7 @@ from roost_protocol.client import Json
 from roost_protocol.limits import MAX_COLUMNS, MAX_ROWS
 from roost_protocol.ref import Ref
 from roost_protocol.timed_input import STALE_SECONDS, Sender, clock
+from roostd.system.limits import MAX_SCROLLBACK_ROWS
 from roostd.terminal import osc
 from roostd.terminal.ghostty import Cell
 from roostd.terminal.repaint import crop, paint_cells
@@ -21,6 +22,8 @@ from roostd.ui.outer import Outer
 from roostd.ui.reactor import Stream, Timer
 
 REATTACH_SECONDS = 0.5
+# Enough to scroll in until the daemon's history has come.
+PANE_SCROLLBACK_ROWS = 2000
 FOCUS_REPORTS, SYNCHRONIZED_OUTPUT = 1004, 2026
 # A program that never ends its synchronized update is drawn anyway after this long.
 MAX_HOLD_SECONDS = 0.5
@@ -61,6 +64,7 @@ class Attachment:
         self._loop, self._stall = link.loop, Timer(link.loop, self._check_stall)
         self._on_change, self._on_lost = on_change, on_lost
         self._size = (80, 24)
+        self._scrollback = MAX_SCROLLBACK_ROWS if history else PANE_SCROLLBACK_ROWS
         self._incoming: Screen | None = None
         self._frames = attach.FrameSplitter()
         self.stream = Stream(link.loop, link.path, self._on_reply, self._fail)
@@ -132,7 +136,9 @@ class Attachment:
         output.clear()
 
     def _take_snapshot(self, payload: bytes) -> None:
-        self._incoming = self._incoming or Screen(*self._size, on_bell=lambda: self.on_bell())
+        self._incoming = self._incoming or Screen(
+            *self._size, on_bell=lambda: self.on_bell(), scrollback=self._scrollback
+        )
         self._incoming.feed(payload)
         if not payload:
             self.screen, self._incoming = self._incoming, None

@@ -12,7 +12,7 @@ def active(daemon):
 
 
 def test_a_first_start_has_one_shell_at_home(daemon):
-    assert layout(daemon) == {"Untitled 1": ["1"]}
+    assert layout(daemon) == {daemon.home.name: ["1"]}
     assert daemon.tab("1")["cwd"] == str(daemon.home)
 
 
@@ -23,7 +23,7 @@ def test_the_selection_moves_right_then_left_then_to_the_project_above(daemon):
     for closed, then in ((b, c), (c, a), (a, "1")):
         daemon.call("tab.close", tab_id=closed)
         assert active(daemon) == then
-    assert layout(daemon) == {"Untitled 1": ["1"]}
+    assert layout(daemon) == {daemon.home.name: ["1"]}
 
 
 def test_projects_and_order(daemon):
@@ -38,11 +38,11 @@ def test_projects_and_order(daemon):
 
     daemon.call("tab.reorder", project_id=project, tab_ids=[c])
     daemon.call("project.reorder", project_ids=[project])
-    assert list(layout(daemon).items()) == [("new", [c, a, b]), ("Untitled 1", ["1"])]
+    assert list(layout(daemon).items()) == [("new", [c, a, b]), (daemon.home.name, ["1"])]
     for wrong in ("1", "0" + a):
         assert daemon.refusal("tab.reorder", project_id=project, tab_ids=[wrong]) == "invalid-param"
     daemon.call("project.delete", project_id=project)
-    assert layout(daemon) == {"Untitled 1": ["1"]}
+    assert layout(daemon) == {daemon.home.name: ["1"]}
 
 
 def test_a_tab_ends_with_its_child_and_a_child_with_its_tab(daemon):

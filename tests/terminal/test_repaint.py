@@ -3,8 +3,9 @@ import re
 
 import pytest
 
+from roostd.system.limits import SCROLLBACK_ROWS
 from roostd.terminal.ghostty import Cell, Style, Terminal
-from roostd.terminal.screen import SCROLLBACK_ROWS, Screen
+from roostd.terminal.screen import Screen
 from tests.terminal.programs import Program, clean_environment, find
 
 TEXT = [

@@ -3,8 +3,9 @@ import random
 import pytest
 
 from roostd import __version__
+from roostd.system.limits import SCROLLBACK_ROWS
 from roostd.terminal.ghostty import MAX_CONTINUATION_BYTES
-from roostd.terminal.screen import SCROLLBACK_ROWS, Screen
+from roostd.terminal.screen import Screen
 
 
 def numbered(start, stop):
@@ -39,12 +40,12 @@ def test_dump_resolved():
 
 @pytest.mark.parametrize("cols", [6, 80, 200, 1000])
 def test_history_is_kept_at_any_width_and_bounded(cols):
-    screen = Screen(40, 24)
+    screen = Screen(40, 24, scrollback=2000)
     screen.resize(cols, 50)
     screen.feed(numbered(0, 2100))
     for stop in range(2200, 6000, 100):  # Pages are freed whole, so the amount kept goes in waves.
         screen.feed(numbered(stop - 100, stop))
-        assert screen.dump().scrollback_rows == SCROLLBACK_ROWS
+        assert screen.dump().scrollback_rows == 2000
     screen.compress()
     assert screen.dump(10_000).scrollback_text == [str(n) for n in range(3851, 5851)]
     screen.feed(b"x\r\n" * 50_000)
@@ -55,7 +56,7 @@ def test_history_is_kept_at_any_width_and_bounded(cols):
 
 def test_history_survives_resizing():
     screen = Screen(20, 10)
-    screen.feed(numbered(0, 3000))
+    screen.feed(numbered(0, 11_000))
     before = screen.dump(SCROLLBACK_ROWS).scrollback_text
     for cols in (1000, 10):
         screen.resize(cols, 10)

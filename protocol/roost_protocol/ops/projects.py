@@ -10,7 +10,7 @@ class ProjectResult(Shape):
 
 @op("project.create", ProjectResult)
 class ProjectCreate(Params):
-    """Create an empty project."""
+    """Create an empty project. With no name it is `Untitled N`."""
 
     name: Name = ""
     cwd: PathText = ""
@@ -42,6 +42,18 @@ class ProjectDelete(Params):
     """Close a project and all its tabs."""
 
     project_id: Id
+
+
+@op("tab.move", ProjectResult)
+class TabMove(Params):
+    """Put a tab last in another project of its host: `project_id`, or the one named `project`.
+
+    A name is created if need be. A project that is left empty goes.
+    """
+
+    tab_id: Id
+    project_id: Id = ""
+    project: Name = ""
 
 
 @op("project.reorder")

@@ -1,4 +1,4 @@
-"""The op that starts an agent."""
+"""The ops that start an agent, and that say what can be started where."""
 
 from typing import Annotated
 
@@ -19,7 +19,8 @@ class Spawned(Shape):
 class AgentSpawn(Params):
     """Run a command in a new tab, leaving the selection alone.
 
-    `project` is an id, or a name that is created if need be. `worktree` names a branch of the
+    `project` is an id, or a name that is created if need be; by default it is
+    that of the repository at `cwd`. `worktree` names a branch of the
     repository at `cwd`, and `base` is where it starts and what it is merged into. `name` is refused
     while a tab has been given it. The command's environment
     is `environ` (base64 of what `env -0` prints), or with `login` the login shell's, or else the
@@ -35,3 +36,35 @@ class AgentSpawn(Params):
     environ: Annotated[bytes, Meta(max_length=MAX_ENVIRON_BYTES)] | None = None
     login: bool = False
     base: Name = ""
+
+
+class InstalledBrand(Shape):
+    name: str
+    title: str
+    # What `agent.spawn` takes, with `login`.
+    argv: list[str]
+
+
+class InstalledBrands(Shape):
+    brands: list[InstalledBrand]
+
+
+@op("brand.installed", InstalledBrands, read_only=True)
+class BrandInstalled(Params):
+    """List the brands whose command is on this machine's login PATH."""
+
+
+class Directories(Shape):
+    directories: list[str]
+    # The text with as much added as all of its completions share.
+    completed: str
+
+
+@op("directory.suggest", Directories, read_only=True)
+class DirectorySuggest(Params):
+    """List the directories that complete `text`, then those in recent use that contain it.
+
+    A relative path starts at home. Paths under home are given with `~`.
+    """
+
+    text: PathText = ""

@@ -20,7 +20,7 @@ from roost_protocol.text import plain
 from roostd.core import restore
 from roostd.core.model import Process, TabState
 from roostd.core.signals import process as process_signals
-from roostd.daemon.tabs import hung_up
+from roostd.daemon.tabs import homes, hung_up
 from roostd.daemon.tabs.keeping import Keeping
 from roostd.daemon.tabs.live_tab import LiveTab, Terminals
 from roostd.system import launch
@@ -87,8 +87,10 @@ class Tabs:
         request: TabOpen,
         base_env: Mapping[str, str] | None = None,
         project_name: str | None = None,
+        belongs_to: str | None = None,
     ) -> TabState:
-        """`base_env` takes the place of the daemon's environment.
+        """`base_env` takes the place of the daemon's environment. `belongs_to` is a directory,
+        whose project the tab joins.
 
         A project is made only once the program runs, so that a failure leaves nothing. Once the
         daemon serves, wait for `keeping.wait_ready` first.
@@ -107,7 +109,8 @@ class Tabs:
         try:
             if project_name is not None:
                 project = workspace.ensure_project(project_name, cwd, now)[0]
-            project = project or workspace.create_project("", cwd, now)
+            elif belongs_to or project is None:
+                project = homes.project_for(workspace, belongs_to or cwd, now)
         except RoostError:
             self.keeping.release(tab_id)
             os.close(master)

@@ -10,6 +10,7 @@ import psutil
 from roost_protocol import RoostError, events
 from roost_protocol.limits import MAX_TITLE_CHARS
 from roost_protocol.ref import Ref
+from roostd import settings
 from roostd.brands import BRANDS, Brand
 from roostd.brands.input_box import View
 from roostd.brands.programs import brand_run_by
@@ -93,7 +94,8 @@ class LiveTab:
         self._snapshot = Debounce(loop, SNAPSHOT_SECONDS, self.save_screen)
         # As the program set it, even if the user has named the tab.
         self.program_title = ""
-        self.pump = Pump(loop, master, tab.cols, tab.rows, self, saved)
+        scrollback = int(settings.load().number("scrollback-rows"))
+        self.pump = Pump(loop, master, tab.cols, tab.rows, self, saved, scrollback)
         self._idle = Debounce(loop, IDLE_SECONDS, self.pump.screen.compress)
         self.typed_at: float | None = None
         self.began_at, self.last_keys = time.monotonic(), b""

@@ -3,8 +3,10 @@
 import os
 import time
 
+from roost_protocol import RoostError
 from roost_protocol.ops import projects as ops
 from roost_protocol.ops.table import Empty
+from roostd.core.moving import move_tab
 from roostd.core.workspace import Workspace
 from roostd.daemon.server.ops import DONE, handler
 from roostd.daemon.tabs.lifetime import Tabs
@@ -39,3 +41,15 @@ class ProjectOps:
     def reorder(self, params: ops.ProjectReorder) -> Empty:
         self._workspace.reorder_projects(params.project_ids)
         return DONE
+
+    @handler
+    def move(self, params: ops.TabMove) -> ops.ProjectResult:
+        workspace, tab = self._workspace, self._workspace.tab(params.tab_id)
+        if bool(params.project_id) == bool(params.project):
+            raise RoostError("invalid-param", "give one of project_id and project")
+        if params.project_id:
+            project = workspace.project(params.project_id)
+        else:
+            project, _ = workspace.ensure_project(params.project, tab.wire.cwd, time.time())
+        move_tab(workspace, tab, project)
+        return ops.ProjectResult(project)

@@ -62,7 +62,7 @@ class Spawner:
 
     @handler
     async def spawn(self, params: AgentSpawn, caller: Connection) -> Spawned:
-        cwd, name = os.path.expanduser(params.cwd or "~"), one_line(params.name, MAX_TITLE_CHARS)
+        cwd, name = _directory(params), one_line(params.name, MAX_TITLE_CHARS)
         if not os.path.isdir(cwd):
             raise RoostError("invalid-param", f"{cwd} is not a directory")
         if params.base and not params.worktree:
@@ -109,7 +109,7 @@ class Spawner:
                 return login_shell.parse_environ(params.environ), []
             if params.path or environment.LOGIN_SHELLS not in own:
                 return own | ({"PATH": params.path} if params.path else {}), []
-        env, warnings = await trio.to_thread.run_sync(_login_environment, own)
+        env, warnings = await trio.to_thread.run_sync(login_environment, own)
         return env | ({"PATH": params.path} if params.path else {}), warnings
 
     def _open(self, params: AgentSpawn, site: Site, env: dict[str, str]) -> TabState:
@@ -120,7 +120,10 @@ class Spawner:
         may_run = "/" in argv[0] or shutil.which(argv[0], path=env.get("PATH", os.defpath))
         prelude = site.prelude if may_run else ()
         request = TabOpen(project_id, cwd, [*prelude, *argv], title=params.name, activate=False)
-        tab = self._tabs.open(request, env, project_name=name)
+        asked_in = (
+            None if params.project else os.path.abspath(os.path.expanduser(params.cwd or "~"))
+        )
+        tab = self._tabs.open(request, env, project_name=name, belongs_to=asked_in)
         tab.spawned = True
         if prelude:
             self._tabs.running[tab.wire.id].opened_with = argv
@@ -155,11 +158,15 @@ class Spawner:
             self._after_prelude.drop(closed.tab_id)
 
 
+def _directory(params: AgentSpawn) -> str:
+    return os.path.expanduser(params.cwd or "~")
+
+
 def _brand_of(program: str) -> Brand | None:
     return next((it for it in BRANDS.values() if program in it.programs), None)
 
 
-def _login_environment(own: dict[str, str]) -> tuple[dict[str, str], list[str]]:
+def login_environment(own: dict[str, str]) -> tuple[dict[str, str], list[str]]:
     """Asked afresh each time, since any file that the rc files read may have changed."""
     try:
         env, doubt = login_shell.capture(own)

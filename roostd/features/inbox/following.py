@@ -47,6 +47,7 @@ class Follower(Adviser):
         listen(events.TabOpened, self._on_opened)
         listen(events.TitleChanged, self._on_title)
         listen(events.TabClosed, self._on_place_event)
+        listen(events.TabMoved, self._on_place_event)
         listen(events.RowRemoved, self._on_row_removed)
         listen(events.TurnChanged, self._on_turn)
         listen(events.NotificationChanged, self._on_notification)
