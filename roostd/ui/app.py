@@ -52,7 +52,7 @@ class App:
         self._view = View(stage, toasts, keymap)
         self._onboarding = Onboarding(stage, toasts)
         commands = Commands(stage, toasts, self._keyboard, keymap)
-        self._desk = commands.desk
+        self._unsent_prompts = commands.unsent_prompts
         self._controls = Controls(stage, toasts, self._view, commands)
         # What is typed before the first listing waits for it.
         self._release_keys = partial(self._keyboard.release, self._keyboard.hold())
@@ -75,7 +75,7 @@ class App:
             self._outer.leave()
             self._outer.dismiss_guard()
             self._loop.close()
-        for prompt in self._desk.unsent_prompts():
+        for prompt in self._unsent_prompts():
             print(f"roost: this prompt was not delivered:\n{prompt}", file=sys.stderr)
         if self._crash:
             raise self._crash

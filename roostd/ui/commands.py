@@ -20,6 +20,7 @@ from roostd.ui.stage import Stage
 from roostd.ui.toasts import Toasts
 
 if TYPE_CHECKING:
+    from roostd.ui.new_agent.launcher import Launcher
     from roostd.ui.review.screen import Reviews
 
 # Keys wait this long for a new tab.
@@ -33,6 +34,7 @@ class Commands:
     def __init__(self, stage: Stage, toasts: Toasts, keyboard: Keyboard, keymap: Keymap) -> None:
         self.stage, self.toasts, self.link, self.keymap = stage, toasts, stage.link, keymap
         self._keyboard, self._arrangement = keyboard, stage.arrangement
+        self._launcher: Launcher | None = None
         self.desk = Desk(stage, toasts, self.open_review)
 
     def run(self, name: str) -> None:
@@ -127,6 +129,23 @@ class Commands:
         if tab := self.stage.tab:
             call = partial(self.link.call, "project.rename", project_id=_project_of(tab))
             self.stage.dialog = Prompt("Rename project", tab["project"], lambda to: call(name=to))
+
+    def new_agent(self) -> None:
+        from roostd.ui.new_agent.form import Form
+        from roostd.ui.new_agent.launcher import Launcher
+
+        self._launcher = self._launcher or Launcher(self.stage, self.toasts)
+        self.stage.dialog = Form(self.stage, self._launcher)
+
+    def unsent_prompts(self) -> list[str]:
+        first_ones = self._launcher.unsent_prompts() if self._launcher else []
+        return self.desk.unsent_prompts() + first_ones
+
+    def move_to_project(self) -> None:
+        from roostd.ui.moving import choose_project
+
+        if tab := self.stage.tab:
+            choose_project(self.stage, tab)
 
     def new_project(self) -> None:
         def create(path: str) -> None:

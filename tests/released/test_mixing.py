@@ -126,3 +126,21 @@ def test_a_released_host_wires_the_brands_it_knows_and_the_rest_are_named(new_ma
     assert "agent-hook claude" in (host.home / ".claude/settings.json").read_text()
     assert (host.home / ".qoder/settings.json").read_text() == "{}"
     assert "qoder" not in (host.home / ".config/roost/config.conf").read_text()
+
+
+def test_the_released_daemon_follows_a_move_on_its_host(new_machine, release):
+    client, host = new_machine().install(release.scripts), new_machine()
+    connect(client, host)
+    wait_link(client, state="connected")
+    tab, events = host.open("cat"), client.client().subscribe(all_hosts=True)
+
+    def layout(projects):
+        return [(it["name"], [tab["id"] for tab in it["tabs"]]) for it in projects]
+
+    for moved in (tab, "1"):
+        host.call("tab.move", tab_id=moved, project="new")
+        host.call("notification.create", tab_id=tab, title="mark")
+        while (event := next(events))["event"] != "notification.fired":
+            assert event["event"] != "tab.closed"
+        mirrored = client.call("fleet.list")["hosts"][0]["projects"]
+        assert layout(mirrored) == layout(host.call("tab.list")["projects"])
