@@ -10,6 +10,7 @@ from roostd.cli.driving import deliver, exit_statuses, text_of
 from roostd.cli.tabs import command_of
 from roostd.cli.verbs import Failure, Invocation, option, seconds, usage_error, verb
 from roostd.system.checkouts import checkout_of
+from roostd.system.user import own_environ
 
 
 @verb(
@@ -67,8 +68,7 @@ def _project_of_tab(run: Invocation, tab_id: str, cwd: str) -> str:
 
 def _start(run: Invocation, **params: object) -> Json:
     """Our environment never leaves this machine."""
-    environ = b"".join(b"%s=%s\0" % entry for entry in os.environb.items())
-    wanted: Json = {"login": True} if run.host else {"environ": environ}
+    wanted: Json = {"login": True} if run.host else {"environ": own_environ()}
     try:
         spawned = run.wait("agent.spawn", **params, **wanted)
     except RoostError as error:

@@ -43,3 +43,8 @@ def client_name() -> str:
 
 # `roost env` sets it: an agent that has left its tab behind is to be listed all the same.
 OPTED_IN = "ROOST_ANYWHERE"
+
+
+def own_environ() -> bytes:
+    """As `env -0` prints it."""
+    return b"".join(b"%s=%s\0" % entry for entry in os.environb.items())

@@ -24,7 +24,8 @@ class AgentSpawn(Params):
     repository at `cwd`, and `base` is where it starts and what it is merged into. `name` is refused
     while a tab has been given it. The command's environment
     is `environ` (base64 of what `env -0` prints), or with `login` the login shell's, or else the
-    daemon's with `path` as its PATH. A caller on another machine gets the login shell's.
+    daemon's with `path` as its PATH. With both, `environ` goes over the login shell's. A caller on
+    another machine gets the login shell's.
     """
 
     argv: Annotated[list[str], Meta(min_length=1)]

@@ -56,7 +56,7 @@ class Choices:
 
 def _installed(known: list[ops.InstalledBrand], own: dict[str, str]) -> ops.InstalledBrands:
     try:
-        path = login_environment(own)[0]["PATH"]
+        path = login_environment(own, {})[0]["PATH"]
     except RoostError as error:
         raise RoostError(error.code, error.message.partition("since ")[2]) from None
     return ops.InstalledBrands([it for it in known if shutil.which(it.argv[0], path=path)])

@@ -109,7 +109,8 @@ class Spawner:
                 return login_shell.parse_environ(params.environ), []
             if params.path or environment.LOGIN_SHELLS not in own:
                 return own | ({"PATH": params.path} if params.path else {}), []
-        env, warnings = await trio.to_thread.run_sync(login_environment, own)
+        given = {} if remote else login_shell.parse_environ(params.environ or b"")
+        env, warnings = await trio.to_thread.run_sync(login_environment, own, given)
         return env | ({"PATH": params.path} if params.path else {}), warnings
 
     def _open(self, params: AgentSpawn, site: Site, env: dict[str, str]) -> TabState:
@@ -166,8 +167,13 @@ def _brand_of(program: str) -> Brand | None:
     return next((it for it in BRANDS.values() if program in it.programs), None)
 
 
-def login_environment(own: dict[str, str]) -> tuple[dict[str, str], list[str]]:
-    """Asked afresh each time, since any file that the rc files read may have changed."""
+def login_environment(
+    own: dict[str, str], given: dict[str, str]
+) -> tuple[dict[str, str], list[str]]:
+    """Asked afresh each time, since any file that the rc files read may have changed.
+
+    The `given` variables, which are a caller's, go over the login shell's.
+    """
     try:
         env, doubt = login_shell.capture(own)
     except RoostError as error:
@@ -175,10 +181,11 @@ def login_environment(own: dict[str, str]) -> tuple[dict[str, str], list[str]]:
         raise RoostError("failed", f"{problem}: {error.message}") from None
     warnings = [f"the login environment may be incomplete: {doubt}"] if doubt else []
     accounts = {name for brand in BRANDS.values() for name in brand.account_variables}
-    if lost := sorted(accounts & own.keys() - env.keys()):
+    if lost := sorted(accounts & own.keys() - env.keys() - given.keys()):
         warnings.append(
             f"the daemon has {', '.join(lost)}, but the login shell and this tab do not"
         )
     # roostd's own commands may be in either.
     path = [*os.get_exec_path(env), str(Path.home() / ".local/bin"), *os.get_exec_path(own)]
-    return env | {"PATH": os.pathsep.join(dict.fromkeys(path))}, warnings
+    path[:0] = os.get_exec_path(given) if "PATH" in given else []
+    return env | given | {"PATH": os.pathsep.join(dict.fromkeys(path))}, warnings

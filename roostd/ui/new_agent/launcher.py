@@ -7,6 +7,7 @@ from functools import partial
 from roost_protocol.client import Json
 from roost_protocol.ref import LOCAL, Ref
 from roost_protocol.text import one_line
+from roostd.system.user import own_environ
 from roostd.ui.inbox.composer import Composer
 from roostd.ui.new_agent import memory
 from roostd.ui.new_agent.asking import ask_host
@@ -93,6 +94,8 @@ class Launcher:
             cwd=directory if directory.startswith(("/", "~")) else f"~/{directory}",
             worktree=chosen.branch,
             login=True,
+            # As with `roost spawn`, our environment never leaves this machine.
+            **({"environ": own_environ()} if host == LOCAL else {}),
         )
 
     def hold(self) -> None:
