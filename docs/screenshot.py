@@ -89,7 +89,11 @@ def main(target):
             take_picture(open_ui(machine, "dark", 120, 30), COLORS["dark"][1], target)
             return
         for theme, (_, background) in COLORS.items():
-            for cols, rows, keys in ((40, 24, "w"), (80, 24, " "), (200, 44, "|terra\r")):
+            for cols, rows, keys in (
+                (40, 24, "w"),
+                (80, 24, " "),
+                (200, 44, " put beside\rterra\r"),
+            ):
                 ui = open_ui(machine, theme, cols, rows)
                 take_picture(ui, background, target / f"{theme}-{cols}.png")
                 ui.command(keys)

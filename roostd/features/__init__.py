@@ -14,6 +14,7 @@ NAMES = (
     "worktrees",
     "diffs",
     "resume",
+    "running",
     "search",
     "names",
     "reminders",

@@ -11,7 +11,7 @@ import select
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from enum import Enum
 from pathlib import Path
 
@@ -86,3 +86,12 @@ def open_watch(wanted: Targets, held: ExitStack) -> int:
         flags = select.KQ_EV_ADD | select.KQ_EV_CLEAR
         queue.control([select.kevent(fd, select.KQ_FILTER_VNODE, flags, notes)], 0)
     return queue.fileno()
+
+
+def drain(fd: int) -> None:
+    """Take the news from a watch that is readable, so that it can go on being used."""
+    if sys.platform == "linux":
+        os.read(fd, 65536)
+    else:
+        with closing(select.kqueue.fromfd(os.dup(fd))) as queue:
+            queue.control(None, 64, 0)

@@ -1,15 +1,15 @@
 """Everything that the user can do, by its key after the prefix or from the palette."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from roost_protocol.client import Json
 from roost_protocol.ref import LOCAL, Ref
 from roostd.system.user import current_or_home
-from roostd.ui import layout, model
-from roostd.ui.dialogs import Choice, Confirm, Picker, Prompt
+from roostd.ui import model
+from roostd.ui.dialogs import Choice, Picker, Prompt
 from roostd.ui.inbox.desk import Desk
 from roostd.ui.inbox.screen import Inbox
 from roostd.ui.inbox.search import Found
@@ -17,6 +17,9 @@ from roostd.ui.keyboard import Keyboard
 from roostd.ui.keymap.keymap import Keymap
 from roostd.ui.onboarding import Onboarding
 from roostd.ui.stage import Stage
+from roostd.ui.arranging.closing import Closer
+from roostd.ui.arranging.moving import Mover
+from roostd.ui.arranging.reopening import Reopener
 from roostd.ui.toasts import Toasts
 
 if TYPE_CHECKING:
@@ -33,27 +36,17 @@ Place = Callable[[str], None]
 class Commands:
     def __init__(self, stage: Stage, toasts: Toasts, keyboard: Keyboard, keymap: Keymap) -> None:
         self.stage, self.toasts, self.link, self.keymap = stage, toasts, stage.link, keymap
-        self._keyboard, self._arrangement = keyboard, stage.arrangement
+        self._keyboard = keyboard
+        self.mover, self.closer = Mover(stage, toasts), Closer(stage, keyboard)
+        self.reopener = Reopener(stage, toasts, keyboard)
         self._launcher: Launcher | None = None
         self.desk = Desk(stage, toasts, self.open_review)
 
     def run(self, name: str) -> None:
         self.keymap.actions[name].run(self)
 
-    def focus_beside(self, side: str) -> None:
-        if ref := layout.neighbour(self.stage.places(), self._arrangement.focus, side):
-            self.stage.show(ref)
-
-    def show_nth(self, nth: int) -> None:
-        for ref in self.link.fleet.in_order()[nth - 1 : nth]:
-            self.stage.show(ref)
-
     def ask_about_hooks(self) -> None:
         Onboarding(self.stage, self.toasts).ask_consent(again=True)
-
-    def step(self, refs: Iterable[str], by: int = 1) -> None:
-        if ref := model.step(refs, self._arrangement.focus, by):
-            self.stage.show(ref)
 
     def go_to(self, ref: str) -> None:
         """An agent whose tab has closed is only in the inbox."""
@@ -64,7 +57,7 @@ class Commands:
             self.inbox(ref)
 
     def jump_to_need(self) -> None:
-        fleet, focus, last = self.link.fleet, self._arrangement.focus, self.stage.jumped_to
+        fleet, focus, last = self.link.fleet, self.stage.arrangement.focus, self.stage.jumped_to
         if calling := fleet.calling():
             # A jump to an agent with no tab of its own does not move the focus to it.
             shown_in = fleet.rows.get(last, {}).get("tab_ref", "")
@@ -74,7 +67,7 @@ class Commands:
             self.toasts.say("Nobody needs you.", "finished")
 
     def open_list(self) -> None:
-        self.stage.listing = self._arrangement.focus
+        self.stage.listing = self.stage.arrangement.focus
 
     def open_tab(self, host: str | None = None, place: Place | None = None) -> None:
         """In the focused tab's directory and project, or on another host in its first project."""
@@ -103,21 +96,18 @@ class Commands:
         self.stage.dialog = Picker("New tab", self._new_tab_choices())
 
     def split(self, *, side_by_side: bool) -> None:
-        def place(ref: str) -> None:
-            self._arrangement.split(ref, side_by_side=side_by_side)
-            self.stage.show(ref)
+        if self.mover.check_room():
+            self.open_tab(place=self.mover.placer(side_by_side=side_by_side))
 
-        shown = self._arrangement.refs()
-        others = [tab for ref, tab in self.link.fleet.tabs.items() if ref not in shown]
-        choices = self._new_tab_choices(place) + [_tab_choice(tab, place) for tab in others]
-        self.stage.dialog = Picker("Split right" if side_by_side else "Split down", choices)
-
-    def unsplit(self) -> None:
-        if len(self._arrangement.refs()) > 1:
-            self._arrangement.remove(self._arrangement.focus)
-
-    def toggle(self, name: str) -> None:
-        setattr(self._arrangement, name, not getattr(self._arrangement, name))
+    def join(self, *, side_by_side: bool) -> None:
+        if self.mover.check_room():
+            place, shown = (
+                self.mover.placer(side_by_side=side_by_side),
+                self.stage.arrangement.refs(),
+            )
+            others = [tab for ref, tab in self.link.fleet.tabs.items() if ref not in shown]
+            choices = [_tab_choice(tab, place) for tab in others] + self._new_tab_choices(place)
+            self.stage.dialog = Picker("Put beside" if side_by_side else "Put below", choices)
 
     def rename(self) -> None:
         if tab := self.stage.tab:
@@ -164,15 +154,6 @@ class Commands:
         tab = self.stage.tab
         here = tab["cwd"] if tab and tab["host"] == LOCAL else current_or_home()
         self.stage.dialog = Prompt("New project in", here, create)
-
-    def close(self) -> None:
-        if tab := self.stage.tab:
-            act = partial(self.link.call, "tab.close", tab_id=tab["ref"])
-            if tab["hook_active"] and tab["agent_lifecycle"] in ("working", "waiting"):
-                ask = f"{tab['ownership']['source']} is in the middle of a turn. Close it anyway?"
-                self.stage.dialog = Confirm(f"Close {model.name_of(tab)[:30]}", ask, act)
-            else:
-                act()
 
     def move(self, by: int) -> None:
         if tab := self.stage.tab:
@@ -247,7 +228,7 @@ class Commands:
         self.stage.dialog = help_page(self.keymap)
 
     def _new_tab_choices(self, place: Place | None = None) -> list[Choice]:
-        here = Ref.parse(self._arrangement.focus).host
+        here = Ref.parse(self.stage.arrangement.focus).host
         hosts = [host for host, machine in self.link.fleet.machines.items() if not machine.trouble]
         return [
             Choice(f"New tab on {host}", partial(self.open_tab, host, place), mark=("accent", "+"))

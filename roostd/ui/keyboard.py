@@ -42,12 +42,12 @@ class Keyboard:
             self._hold = None
             self._on_input()
 
-    def drop(self, hold: object) -> None:
+    def drop(self, hold: object, why: str = "The new tab is not ready") -> None:
         """The pane that has the keyboard may be at a dialog, which any key could answer."""
         if hold is not self._hold:
             return
         held = self._inputs
         self._inputs = deque(event for event in held if isinstance(event, Focus | Answer))
         if any(isinstance(it, Paste) or (isinstance(it, Key) and not it.released) for it in held):
-            self._toasts.say("The new tab is not ready: what you typed was dropped.", "failed", 4)
+            self._toasts.say(f"{why}: what you typed was dropped.", "failed", 4)
         self.release(hold)

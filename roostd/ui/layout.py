@@ -1,6 +1,6 @@
 """How the panes share the screen: a tree of splits, with a tab's ref at each leaf. Pure."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct, structs
@@ -30,31 +30,34 @@ Node: TypeAlias = Split | str
 
 
 class Arrangement(Struct):
-    """What survives a detach."""
+    """One task's panes. With no root, there is no tab to show."""
 
     root: Split | str | None = None
     focus: str = ""
     zoomed: bool = False
-    sidebar: bool = True
 
     def refs(self) -> list[str]:
-        return list(_leaves(self.root)) if self.root else []
+        return leaves(self.root)
 
-    def show(self, ref: str) -> None:
-        """Focus the tab's pane, or put the tab in the focused one."""
-        if ref not in self.refs():
-            self.root = _replace(self.root, self.focus, ref) if self.focus in self.refs() else ref
-        self.focus = ref
+    def split(self, beside: str, ref: str, *, side_by_side: bool) -> None:
+        self.root = replace(self.root, beside, Split(side_by_side, beside, ref))
 
-    def split(self, ref: str, *, side_by_side: bool) -> None:
-        if self.focus in self.refs() and ref not in self.refs() and len(self.refs()) < MAX_PANES:
-            self.root = _replace(self.root, self.focus, Split(side_by_side, self.focus, ref))
-            self.zoomed = False
-        self.show(ref)
+    def put_back(self, ref: str, was: Node) -> None:
+        """Give the tab the place that it has in `was`, beside what is left of its neighbours."""
+        here = set(self.refs())
+        for parent in _parents(was, ref):
+            is_first = ref in leaves(parent.first)
+            if others := here.intersection(leaves(parent.second if is_first else parent.first)):
+                assert self.root
+                old = _smallest_with(self.root, others)
+                first, second = (ref, old) if is_first else (old, ref)
+                new = structs.replace(parent, first=first, second=second)
+                self.root = replace(self.root, old, new)
+                return
 
     def remove(self, ref: str) -> None:
         place = self.refs().index(ref)
-        self.root = _replace(self.root, ref, None)
+        self.root = replace(self.root, ref, None)
         if self.focus == ref:
             self.focus = self.refs()[max(place - 1, 0)] if self.root else ""
             self.zoomed = False
@@ -63,30 +66,62 @@ class Arrangement(Struct):
         """Give the focused pane more of its split."""
         self.root = self.root and _grow(self.root, self.focus, step)
 
-    def place(self, area: Rect) -> dict[str, Rect]:
+    def place(self, area: Rect, hidden: Collection[str] = ()) -> dict[str, Rect]:
         """Each visible pane's rectangle. Panes side by side have a column between them."""
-        if self.root is None:
+        if (root := without(self.root, hidden)) is None:
             return {}
-        placed = dict(_place(self.root, area))
+        placed = dict(_place(root, area))
         cramped = any(rect.width < 8 or rect.height < 2 for rect in placed.values())
         return {self.focus: area} if self.zoomed or cramped else placed
 
 
-def _leaves(node: Node) -> Iterator[str]:
-    if isinstance(node, str):
-        yield node
-    else:
-        yield from _leaves(node.first)
-        yield from _leaves(node.second)
+def leaves(node: Node | None) -> list[str]:
+    if isinstance(node, Split):
+        return leaves(node.first) + leaves(node.second)
+    return [node] if node else []
 
 
-def _replace(node: Node | None, ref: str, new: Node | None) -> Node | None:
-    if not isinstance(node, Split):
-        return new if node == ref else node
-    first, second = _replace(node.first, ref, new), _replace(node.second, ref, new)
+def replace(node: Node | None, old: Node, new: Node | None) -> Node | None:
+    if node == old or not isinstance(node, Split):
+        return new if node == old else node
+    first, second = replace(node.first, old, new), replace(node.second, old, new)
     return (
         structs.replace(node, first=first, second=second) if first and second else first or second
     )
+
+
+def without(node: Node | None, refs: Collection[str]) -> Node | None:
+    for ref in leaves(node):
+        node = replace(node, ref, None) if ref in refs else node
+    return node
+
+
+def is_sound(node: Node) -> bool:
+    """Whether a tree from a file is one that we could have made."""
+    refs = leaves(node)
+    return len(set(refs)) == len(refs) <= MAX_PANES and _has_sound_splits(node)
+
+
+def _has_sound_splits(node: Node) -> bool:
+    if isinstance(node, str):
+        return bool(node) and node.isprintable()
+    halves = (node.first, node.second)
+    return MIN_SHARE <= node.share <= MAX_SHARE and all(map(_has_sound_splits, halves))
+
+
+def _parents(node: Node, ref: str) -> Iterator[Split]:
+    """The nearest first."""
+    if isinstance(node, Split) and ref in leaves(node):
+        yield from _parents(node.first, ref)
+        yield from _parents(node.second, ref)
+        yield node
+
+
+def _smallest_with(node: Node, refs: set[str]) -> Node:
+    for half in (node.first, node.second) if isinstance(node, Split) else ():
+        if refs.issubset(leaves(half)):
+            return _smallest_with(half, refs)
+    return node
 
 
 def _grow(node: Node, ref: str, step: float) -> Node:

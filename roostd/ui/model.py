@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from typing import TypeVar
 
 from roost_protocol.client import Json
 from roost_protocol.mirror import Mirror
@@ -19,6 +20,8 @@ ITEM_STATES = {"dialog": "waiting", "done": "finished", "found": "finished", "re
 URGENCY = {**RANK, "limited": RANK["waiting"] - 0.5}
 URGENCY |= {"interrupted": RANK["finished"] + 0.5, "died": RANK["failed"] - 0.5}
 SHELL_MARKS = {True: "▸", False: "·"}
+
+Item = TypeVar("Item")
 
 
 class Fleet(Mirror):
@@ -72,23 +75,33 @@ def repository_of(tab: Json) -> str:
     return str(tab.get("checkout", {}).get("repository", ""))
 
 
-def grouped(tabs: Iterable[Json]) -> list[list[Json]]:
-    """A repository's tabs come together, where the first of them is."""
-    groups: dict[str, list[Json]] = {}
+def _nested(tabs: Iterable[Json]) -> list[list[list[Json]]]:
+    """A task's tabs come together where the first of them is, and so do a repository's tasks."""
+    tasks: dict[str, list[Json]] = {}
     for tab in tabs:
-        groups.setdefault(repository_of(tab) or tab["id"], []).append(tab)
+        tasks.setdefault(tab["task"][0] if "task" in tab else f"#{tab['id']}", []).append(tab)
+    groups: dict[str, list[list[Json]]] = {}
+    for task in tasks.values():
+        groups.setdefault(repository_of(task[0]) or task[0]["id"], []).append(task)
     return list(groups.values())
 
 
+def grouped(tabs: Iterable[Json]) -> list[list[Json]]:
+    return [[tab for task in group for tab in task] for group in _nested(tabs)]
+
+
 def moved(tabs: Iterable[Json], tab: Json, by: int) -> list[str]:
-    """The ids once the tab has moved. From the edge of its group, it takes the group along."""
-    groups = grouped(tabs)
-    place, group = next((at, it) for at, it in enumerate(groups) if tab in it)
-    if 0 <= (at := group.index(tab)) + by < len(group):
-        group.insert(at + by, group.pop(at))
-    else:
-        groups.insert(max(place + by, 0), groups.pop(place))
-    return [it["id"] for group in groups for it in group]
+    """The ids once the tab has moved. From the edge of its task or group, it takes that along."""
+    groups = _nested(tabs)
+    group, task = next((group, task) for group in groups for task in group if tab in task)
+    _ = _shift(task, tab, by) or _shift(group, task, by) or _shift(groups, group, by)
+    return [it["id"] for group in groups for task in group for it in task]
+
+
+def _shift(items: list[Item], item: Item, by: int) -> bool:
+    if has_room := 0 <= (at := items.index(item)) + by < len(items):
+        items.insert(at + by, items.pop(at))
+    return has_room
 
 
 def size_of(change: Json) -> list[tuple[str, str]]:

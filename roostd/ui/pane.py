@@ -198,6 +198,10 @@ class Pane:
             self._take_size()
             self.report(data)
 
+    def fit(self) -> None:
+        if not self._attachment.stream.closed:
+            self._take_size()
+
     def report(self, data: bytes) -> None:
         """Send what is not typing, and so takes no size."""
         if not self._attachment.stream.closed:

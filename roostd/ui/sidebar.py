@@ -1,8 +1,9 @@
 """The list of hosts, projects and tabs."""
 
 import time
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from roost_protocol.client import Json
@@ -69,11 +70,13 @@ def _lines(fleet: Fleet, selected: str, visible: list[str], *, every_detail: boo
         for number, project in enumerate(machine.projects):
             lines += [Line()] * (every_detail and number > 0)
             lines.append(_heading(project["name"], "bold", project["tabs"], stale))
-            for tab in chain.from_iterable(model.grouped(project["tabs"])):
+            tabs = list(chain.from_iterable(model.grouped(project["tabs"])))
+            for tab, tie in zip(tabs, _ties(tabs), strict=True):
+                ref, rows = tab["ref"], fleet.rows_in(tab["ref"])
                 detailed = every_detail or tab["state"] == "needs_input"
-                detailed = detailed and not fleet.rows_in(tab["ref"])  # They say it themselves.
-                lines += _tab_lines(tab, tab["ref"] == selected, tab["ref"] in visible, detailed)
-                lines += _row_lines(fleet.rows_in(tab["ref"]), selected, every_detail, "  ")
+                detailed = detailed and not rows  # They say it themselves.
+                own = _tab_lines(tab, ref == selected, ref in visible, detailed)
+                lines += _tied(own + _row_lines(rows, selected, every_detail, "  "), tie)
         if outside := [row for row in fleet.rows_in("") if row["host"] == machine.label]:
             lines += [Line()] * every_detail
             lines.append(_heading("Outside any tab", "bold", outside, stale))
@@ -82,6 +85,37 @@ def _lines(fleet: Fleet, selected: str, visible: list[str], *, every_detail: boo
         lines += [Line()] * (every_detail and bool(lines))
         lines.append(Line((("bold", " Closed tabs"),)))
         lines += [_item_line(item, item["ref"] == selected) for item in tabless]
+    return lines
+
+
+class Tie(NamedTuple):
+    """What joins a tab to the others of its task."""
+
+    # Beside its first line, and beside the rest.
+    first: str = ""
+    rest: str = ""
+    # A tab of its task that is listed under another project or host.
+    elsewhere: str = ""
+
+
+def _ties(tabs: list[Json]) -> Iterator[Tie]:
+    here = {tab["ref"] for tab in tabs}
+    for _, run in groupby(tabs, lambda tab: tab.get("task") or tab["ref"]):
+        first, *others = run
+        away = next((ref for ref in first.get("task", ()) if ref not in here), "")
+        yield Tie("╭", "│", away) if others else Tie(elsewhere=away)
+        yield from [Tie("├", "│")] * (len(others) - 1) + [Tie("╰", " ")] * bool(others)
+
+
+def _tied(lines: list[Line], tie: Tie) -> list[Line]:
+    """The bracket takes the blank after the edge, so that names stay in their column."""
+    if tie.elsewhere:
+        lines[0] = lines[0]._replace(right=(("accent", f" ↔{tie.elsewhere}"), *lines[0].right))
+    for at, line in enumerate(lines if tie.first else ()):
+        (edge_style, edge), (style, words), *rest = line.left
+        bracket = ("accent", tie.rest if at else tie.first)
+        left = ((edge_style, edge[0]), bracket, (style, (edge[1:] + words)[1:]), *rest)
+        lines[at] = line._replace(left=left)
     return lines
 
 

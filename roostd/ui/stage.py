@@ -1,15 +1,11 @@
 """What is on the screen and where: the panes, and the list, scrollback or dialog over them."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-
-from msgspec import DecodeError, json
 
 from roost_protocol import paths
 from roost_protocol.client import Json
 from roost_protocol.ref import Ref
-from roostd.system import state_files
 from roostd.terminal.screen import Screen
 from roostd.ui.daemon_link import DaemonLink
 from roostd.ui.dialogs import Dialog, FullScreen
@@ -17,6 +13,8 @@ from roostd.ui.layout import Arrangement, Rect
 from roostd.ui.outer import Outer
 from roostd.ui.pane import Attachment, Pane
 from roostd.ui.scrollback import Scrollback
+from roostd.ui.tasks.following import Follower
+from roostd.ui.tasks.saving import SavedTasks
 
 # Below this, the list and the terminal are two screens.
 NARROW_COLUMNS = 70
@@ -29,9 +27,12 @@ class Stage:
         self, link: DaemonLink, outer: Outer, request_draw: Callable[..., None], selected: str
     ) -> None:
         self.link, self.outer, self.request_draw = link, outer, request_draw
-        self._saved_path = Path(paths.state_dir()) / "ui.json"
-        self.arrangement = _load(self._saved_path) or Arrangement(selected or None, selected)
-        self._saved = json.encode(self.arrangement)
+        self.saved = SavedTasks(Path(paths.state_dir()))
+        self.tasks = self.saved.load()
+        if selected and not self.arrangement.focus:
+            self.tasks.show(selected)
+        self.saved.watch(link.loop, self.arrange)
+        self.follower = Follower(self.tasks)
         self.panes: dict[str, Pane] = {}
         self.sizes: dict[str, tuple[int, int]] = {}
         self.dialog: Dialog | None = None
@@ -43,7 +44,11 @@ class Stage:
         # The prefix has been pressed.
         self.armed = False
         self.window_focused = True
-        self._order: list[str] = []
+
+    @property
+    def arrangement(self) -> Arrangement:
+        """Of the task on the screen. It is another object after each switch."""
+        return self.tasks.current
 
     @property
     def tab(self) -> Json | None:
@@ -65,7 +70,7 @@ class Stage:
         return self.outer.cols >= ROOMY_COLUMNS
 
     def sidebar_rect(self) -> Rect:
-        shown = self.listing or (self.arrangement.sidebar and not self.narrow)
+        shown = self.listing or (self.tasks.sidebar and not self.narrow)
         width = self.outer.cols if self.narrow else min(max(self.outer.cols // 4, 24), 42)
         return Rect(0, 0, width if shown else 0, self.outer.rows - 1)
 
@@ -79,7 +84,7 @@ class Stage:
             return {}
         if self.narrow and self.arrangement.focus:
             return {} if self.listing else {self.arrangement.focus: self.main_rect()}
-        return self.arrangement.place(self.main_rect())
+        return self.arrangement.place(self.main_rect(), self.follower.hidden)
 
     def show(self, ref: str) -> None:
         self.jumped_to = ref
@@ -88,7 +93,7 @@ class Stage:
             self.link.call("tab.focus", tab_id=ref, quiet=True)
             if not (ref := row["tab_ref"]):
                 return
-        self.arrangement.show(ref)
+        self.tasks.show(ref)
         self.listing, self.scrollback = "", None
         if Ref.parse(ref).is_local:
             self.link.call("tab.focus", tab_id=ref, quiet=True)
@@ -114,24 +119,21 @@ class Stage:
         return back
 
     def follow_fleet(self) -> None:
-        """Close the panes of tabs that have gone. Those of a host that may come back stay."""
-        arrangement, fleet, order = self.arrangement, self.link.fleet, self._order
-        nearest = list(fleet.tabs)
-        for ref in arrangement.refs() if self.link.listed else []:
-            if ref not in fleet.tabs and fleet.trouble_of(ref) in ("", "disconnected"):
-                arrangement.remove(ref)
-                at = order.index(ref) if ref in order else 0
-                nearest = [*order[at:], *reversed(order[:at]), *fleet.tabs]
-        if fleet.tabs and not arrangement.root:
-            self.show(next(ref for ref in nearest if ref in fleet.tabs))
-        self._order = list(fleet.tabs)
+        fleet = self.link.fleet
+        if self.link.listed and (ref := self.follower.follow(fleet)):
+            self.show(ref)
         self.listing = self.listing if self.listing in fleet.listed() else ""
         if self.dialog:
             self.dialog.on_fleet()
         self.arrange()
+        self.follower.tell_closings(fleet)
 
     def arrange(self, *, redraw: bool = True) -> None:
         """Attach what is now visible, and let go of the rest."""
+        redraw |= self.saved.sync(self.tasks)
+        if trouble := self.saved.take_trouble():
+            self.link.say_now(trouble)
+        self.follower.mark_tasks(self.link.fleet)
         places = self.places()
         for ref in self.panes.keys() - places.keys():
             self.panes.pop(ref).close()
@@ -145,18 +147,5 @@ class Stage:
         if back and (pane is None or (back.ref, back.rect) != (pane.ref, pane.rect)):
             self.scrollback = None
         self.link.view(list(places) if self.window_focused else [])
-        if (saved := json.encode(self.arrangement)) != self._saved:
-            self._saved = saved
-            with suppress(OSError):
-                state_files.replace_file(self._saved_path, saved)
         if redraw:
             self.request_draw()
-
-
-def _load(path: Path) -> Arrangement | None:
-    with suppress(OSError, DecodeError, RecursionError):
-        saved = json.decode(path.read_bytes(), type=Arrangement)
-        refs = saved.refs()
-        if saved.focus in refs and len(set(refs)) == len(refs):
-            return saved
-    return None

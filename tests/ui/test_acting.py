@@ -27,6 +27,7 @@ def test_rename_reorder_and_close(daemon, ui):
     assert "2" in daemon.tabs()
     ui.command("xy")
     ui.wait_focus("1")
+    daemon.wait_tab("1", shell_state="at_prompt")
     ui.command("x")
     ui.wait_text("No tabs are open", "open a tab", "find anything", "leave")
 
@@ -55,7 +56,7 @@ def test_the_palette_the_mouse_and_zoom(daemon, ui):
         daemon.open("sh", "-c", f"echo inside-{name}; cat", title=name, activate=False)
     ui.click("beta")
     ui.wait_text("inside-beta")
-    ui.command(" spl dwn\ralpha\r")
+    ui.command(" put blw\ralpha\r")
     ui.wait_text("inside-alpha", "inside-beta")
     ui.command("z")
     ui.wait_gone("inside-beta")
@@ -155,7 +156,7 @@ def test_a_tab_opens_after_the_start_directory_is_deleted(daemon):
 def test_a_click_in_the_same_read_as_a_layout_key(daemon, ui):
     daemon.open("sh", "-c", "echo inside-alpha; cat", title="alpha", activate=False)
     ui.wait_text("alpha")
-    ui.command("|alpha\r")
+    ui.command(" put beside\ralpha\r")
     x, y = ui.where("inside-alpha")
     ui.command("o\x02z")
     ui.wait_gone("inside-alpha")

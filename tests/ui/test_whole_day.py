@@ -43,7 +43,7 @@ def test_from_first_run_to_reattach(new_machine):
 
     machine.run("roost", "host", "add", "box", "box")
     ui.wait_text("BOX")
-    ui.command("|box:1\r")
+    ui.command(" put beside\rbox:1\r")
     ui.wait_focus("box:1")
     ui.type(f"seq 5000 5300 > numbers; {program('vim')} -u NONE numbers\r")
     ui.wait_text("5010", "Tool finished.")

@@ -37,6 +37,20 @@ class TabClose(Params):
     tab_id: Id
 
 
+class Running(Shape):
+    """`programs` has command lines, cut short, with the foreground's first."""
+
+    programs: list[str]
+    cwd: str
+
+
+@op("tab.running", Running, read_only=True)
+class TabRunning(Params):
+    """Name what closing a tab would end, apart from a shell at its prompt."""
+
+    tab_id: Id
+
+
 class Listing(Shape):
     projects: list[Project]
     revision: int = always(0)

@@ -91,6 +91,17 @@ def commands_under(pid: int, skipped: Container[str]) -> list[list[str]]:
     return commands
 
 
+def jobs_of(shell: int) -> dict[int, int]:
+    """A pid for each process group that the shell has started, running or suspended."""
+    jobs: dict[int, int] = {}
+    with suppress(psutil.Error, ValueError):
+        for child in psutil.Process(shell).children():
+            with suppress(OSError):
+                if (group := os.getpgid(child.pid)) != shell and identify(child.pid):
+                    jobs.setdefault(group, child.pid)
+    return jobs
+
+
 def signal_group(leader: Process, number: int) -> None:
     if is_alive(leader):
         with suppress(OSError):

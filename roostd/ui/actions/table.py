@@ -29,12 +29,12 @@ def row(
 
 def _focus(side: str) -> Action:
     label, family = f"Focus the pane: {side}", "Focus the pane beside"
-    return row(f"focus-{side}", side, label, lambda ui: ui.focus_beside(side), family=family)
+    return row(f"focus-{side}", side, label, lambda ui: ui.mover.focus_beside(side), family=family)
 
 
 def _show(nth: int) -> Action:
-    label, family = f"Show tab {nth} of the list", "Show that tab of the list"
-    return row(f"tab-{nth}", str(nth), label, lambda ui: ui.show_nth(nth), family=family)
+    label, family = f"Show task {nth} of the list", "Show that task of the list"
+    return row(f"tab-{nth}", str(nth), label, lambda ui: ui.mover.show_nth(nth), family=family)
 
 
 # fmt: off
@@ -50,23 +50,32 @@ ACTIONS = (
     row("new-tab", "c", "New tab here", lambda ui: ui.open_tab(), "new tab"),
     row("new-agent", "N", "New agent", lambda ui: ui.new_agent(), "new agent"),
     row("new-tab-on-host", "C", "New tab on a host", lambda ui: ui.choose_host()),
-    row("next-tab", "n", "Next tab", lambda ui: ui.step(ui.link.fleet.in_order())),
-    row("previous-tab", "p", "Previous tab", lambda ui: ui.step(ui.link.fleet.in_order(), -1)),
+    row("next-tab", "n", "Next tab or task", lambda ui: ui.mover.step_task(1)),
+    row("previous-tab", "p", "Previous tab or task", lambda ui: ui.mover.step_task(-1)),
+    row("last-tab", "l", "Last tab or task", lambda ui: ui.mover.show_last()),
     row("rename-tab", ", r", "Rename tab", lambda ui: ui.rename()),
-    row("close-tab", "x", "Close tab", lambda ui: ui.close(), "close"),
+    row("close-tab", "x", "Close tab", lambda ui: ui.closer.close(), "close"),
+    row("reopen-tab", "u", "Reopen the last closed tab", lambda ui: ui.reopener.reopen_last()),
+    row("choose-closed-tab", "", "Choose a closed tab…", lambda ui: ui.reopener.choose()),
     row("move-tab-up", "<", "Move tab up", lambda ui: ui.move(-1)),
     row("move-tab-down", ">", "Move tab down", lambda ui: ui.move(1)),
     row("move-to-project", "m", "Move tab to a project", lambda ui: ui.move_to_project()),
     row("split-right", "| % v", "Split right", lambda ui: ui.split(side_by_side=True), "split"),
     row("split-down", '- " s', "Split down", lambda ui: ui.split(side_by_side=False)),
-    row("next-pane", "o", "Next pane", lambda ui: ui.step(ui.stage.arrangement.refs())),
-    row("zoom", "z", "Zoom pane", lambda ui: ui.toggle("zoomed")),
+    row("join-right", "", "Put a tab beside this one…", lambda ui: ui.join(side_by_side=True)),
+    row("join-down", "", "Put a tab below this one…", lambda ui: ui.join(side_by_side=False)),
+    row("next-pane", "o", "Next pane", lambda ui: ui.mover.next_pane()),
+    row("zoom", "z", "Zoom pane", lambda ui: ui.mover.toggle_zoom()),
     row("grow-pane", "+ =", "Grow pane", lambda ui: ui.stage.arrangement.grow(GROW_STEP)),
     row("shrink-pane", "_", "Shrink pane", lambda ui: ui.stage.arrangement.grow(-GROW_STEP)),
-    row("close-pane", "q", "Close pane, and keep its tab", lambda ui: ui.unsplit()),
+    row("close-pane", "q", "Close pane, and keep its tab",
+        lambda ui: ui.mover.leave_task(follow=False)),
+    row("break-pane", "!", "Make this pane its own task",
+        lambda ui: ui.mover.leave_task(follow=True)),
+    row("fit", "F", "Fit the tab to this terminal", lambda ui: ui.mover.fit()),
     row("scrollback", "[ page-up", "Scroll back, select and copy", lambda ui: ui.scroll_back()),
     row("search-scrollback", "/", "Search the scrollback", lambda ui: ui.search()),
-    row("sidebar", "b", "Show or hide the sidebar", lambda ui: ui.toggle("sidebar")),
+    row("sidebar", "b", "Show or hide the sidebar", lambda ui: ui.mover.toggle_sidebar()),
     row("detach", "d", "Detach", lambda ui: ui.link.loop.stop(), "detach"),
     row("help", "?", "Help", lambda ui: ui.help(), "help"),
     *map(_focus, ("left", "up", "down", "right")),

@@ -1,0 +1,1 @@
+"""Tasks: tabs that share the screen, and are shown, left and remembered together."""
