@@ -9,6 +9,9 @@ from roost_protocol.client import Json
 from roost_protocol.ref import LOCAL, Ref
 from roostd.system.user import current_or_home
 from roostd.ui import model
+from roostd.ui.arranging.closing import Closer
+from roostd.ui.arranging.moving import Mover
+from roostd.ui.arranging.reopening import Reopener
 from roostd.ui.dialogs import Choice, Picker, Prompt
 from roostd.ui.inbox.desk import Desk
 from roostd.ui.inbox.screen import Inbox
@@ -17,9 +20,6 @@ from roostd.ui.keyboard import Keyboard
 from roostd.ui.keymap.keymap import Keymap
 from roostd.ui.onboarding import Onboarding
 from roostd.ui.stage import Stage
-from roostd.ui.arranging.closing import Closer
-from roostd.ui.arranging.moving import Mover
-from roostd.ui.arranging.reopening import Reopener
 from roostd.ui.toasts import Toasts
 
 if TYPE_CHECKING:
