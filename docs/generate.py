@@ -36,6 +36,10 @@ An attach frame|limits.MAX_ATTACH_FRAME_BYTES|an error frame, and the attach end
 Tabs|limits.MAX_TABS|`busy`
 Projects|limits.MAX_PROJECTS|`busy`
 Hosts|limits.MAX_HOSTS|`busy`
+Ports shown for a tab|limits.MAX_PORTS_PER_TAB|the rest are left out
+Forwards|limits.MAX_FORWARDS|`busy`
+Forwarded connections to one host|limits.MAX_FORWARDED_CONNECTIONS|the next waits 5 s, then is reset
+Those that a host takes from all clients|limits.MAX_DIALED_CONNECTIONS|the next is reset
 Connections|limits.MAX_CONNECTIONS|`busy`
 Prompts queued for a tab|queueing.MAX_QUEUED_PROMPTS|`busy`
 Seconds that a prompt takes to go in|pacing.MAX_PASTE_SECONDS|`stalled`

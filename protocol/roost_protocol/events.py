@@ -10,6 +10,7 @@ from roost_protocol.shapes import (
     HostStatus,
     InboxItem,
     Lifecycle,
+    Listening,
     Ownership,
     Presence,
     Project,
@@ -120,6 +121,12 @@ class RepositoryChanged(EventData):
 class ConflictsChanged(EventData):
     tab_id: str
     conflicts: list[str] | None
+
+
+@event("tab.ports_changed")
+class PortsChanged(EventData):
+    tab_id: str
+    ports: list[Listening] | None
 
 
 @event("tab.resume_offer_changed")

@@ -17,3 +17,4 @@ MAX_ROWS = 500
 OUTLASTS_PROMPT = "roostd.outlasts_prompt"
 # A client need not send `client.typed` more often than this.
 KEY_NOTICE_SECONDS = 0.25
+MAX_PORTS_PER_TAB = 64

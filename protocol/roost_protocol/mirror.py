@@ -25,6 +25,7 @@ TAB_FIELDS = {
     "tab.overlaps_changed": ("overlaps",),
     "tab.checkout_changed": ("checkout",),
     "tab.conflicts_changed": ("conflicts",),
+    "tab.ports_changed": ("ports",),
     "tab.resume_offer_changed": ("resume_offer",),
     "agent_report.changed": (
         *("state", "shell_state", "agent_lifecycle", "lifecycle_since"),

@@ -99,6 +99,15 @@ class Checkout(Shape):
     unmeasured: str | None = None
 
 
+class Listening(Shape):
+    """A TCP port, and the first of a tab's processes that listens on it."""
+
+    port: int
+    addresses: list[str]
+    pid: int
+    program: str
+
+
 class Tab(Shape):
     id: str
     project_id: str
@@ -131,6 +140,7 @@ class Tab(Shape):
     checkout: Checkout | None = None
     # The branches of the other worktrees that this one's work would conflict with.
     conflicts: list[str] | None = None
+    ports: list[Listening] | None = None
 
 
 class Row(Tab, kw_only=True):

@@ -21,6 +21,8 @@ WINDOW_BYTES = 256 * 1024
 MAX_DATA_BYTES = 32 * 1024
 MAX_STREAMS = 512
 MAX_UNSENT_BYTES = 16 * 1024 * 1024
+# Past this, each stream adds one frame to a write, so that many busy ones cannot fill the queue.
+FAIR_SHARE_BYTES = 256 * 1024
 PING_SECONDS = 5.0
 PONG_SECONDS = 7.0
 # The host's end gives up later, so that a laptop that naps for a moment keeps its link.
@@ -46,6 +48,7 @@ class MuxStream(trio.abc.Stream):
         self._credit = WINDOW_BYTES
         self._uncredited = 0
         self._ended = False
+        self._last_write = -1
         self._changed = trio.lowlevel.ParkingLot()
 
     async def send_all(self, data: bytes | bytearray | memoryview) -> None:
@@ -56,11 +59,14 @@ class MuxStream(trio.abc.Stream):
                 raise trio.BrokenResourceError
             count = min(len(rest), self._credit, MAX_DATA_BYTES)
             self._credit -= count
+            self._last_write = self._mux.writes
             self._mux.send(Kind.DATA, self._number, count, bytes(rest[:count]))
             rest = rest[count:]
 
     async def wait_send_all_might_not_block(self) -> None:
         await trio.lowlevel.checkpoint_if_cancelled()
+        if self._last_write == self._mux.writes and not self._ended:
+            await self._mux.wait_for_room()
         while not self._credit and not self._ended:
             await self._changed.park()
 
@@ -101,6 +107,8 @@ class Mux:
         self, link: trio.abc.Stream, accept: Callable[[MuxStream], None] | None = None
     ) -> None:
         self.streams: dict[int, MuxStream] = {}
+        self.writes = 0
+        self._writing = trio.lowlevel.ParkingLot()
         self._link = link
         self._accept = accept
         self._last_number = 0
@@ -120,6 +128,10 @@ class Mux:
         self._unsent += HEADER.pack(kind, number, count) + data
         self._has_unsent.set()
 
+    async def wait_for_room(self) -> None:
+        if len(self._unsent) > FAIR_SHARE_BYTES:
+            await self._writing.park()
+
     async def run(self) -> LinkFailure:
         """Carry the streams until the link fails, and return why it did."""
         self._failure = None
@@ -134,6 +146,7 @@ class Mux:
                 nursery.cancel_scope.cancel()
         finally:
             self._failure = failure
+            self._writing.unpark_all()
             while self.streams:
                 self.streams.popitem()[1].take(Kind.CLOSE, 0, b"")
         return failure
@@ -143,6 +156,8 @@ class Mux:
             while True:
                 await self._has_unsent.wait()
                 data, self._unsent, self._has_unsent = self._unsent, bytearray(), trio.Event()
+                self.writes += 1
+                self._writing.unpark_all()
                 await self._link.send_all(data)
 
     async def _read(self) -> None:

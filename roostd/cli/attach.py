@@ -16,9 +16,10 @@ from roost_protocol.limits import KEY_NOTICE_SECONDS, MAX_COLUMNS, MAX_ROWS
 from roost_protocol.ref import Ref
 from roost_protocol.timed_input import STALE_SECONDS, Sender, clock
 from roostd.cli.driving import host_of, persist
-from roostd.cli.passthrough import RESTORE, Passthrough, write
+from roostd.cli.passthrough import RESTORE, RESTORE_OWN_MODES, Passthrough, write
 from roostd.cli.refs import resolve
 from roostd.cli.verbs import Invocation, option, usage_error, verb
+from roostd.terminal.answers import ColorAnswers
 
 READ_BYTES = 64 * 1024
 LOST = "out of reach"
@@ -26,6 +27,10 @@ DROPPED = b"[keys dropped: the tab was out of reach]"
 NOTICE_SECONDS = 4.0
 SIGNALS = (signal.SIGWINCH, signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
 FOCUS_REPORT = re.compile(rb"\x1b\[([IO])")
+# A key's release and the mouse's motion are not typing, so they leave the tab its size.
+NOT_TYPING = re.compile(rb"\x1b\[(?:[0-9:;]+:3[u~A-Z]|<35;[0-9;]+M)")
+# Keys wait at most this long for a host to take the terminal's colours.
+COLORS_SECONDS = 1.0
 
 
 def key_pattern(name: str) -> re.Pattern[bytes]:
@@ -79,6 +84,14 @@ def _relay(run: Invocation, ref: str, detach: re.Pattern[bytes]) -> str:
             with suppress(RoostError):
                 viewer.call("client.typed")
 
+    def share_colors(colors: dict[str, str]) -> None:
+        with suppress(RoostError):
+            viewer.call("session.set_theme", osc_colors=colors)
+            if is_remote:  # The daemon tells it too, but the next key could get there first.
+                with wire.Client(run.socket, timeout=COLORS_SECONDS) as direct:
+                    direct.call("host.dial", id=Ref.parse(viewed).host)
+                    direct.call("session.set_theme", osc_colors=colors)
+
     viewed = str(Ref(run.host, ref)) if run.host else ref
     with run.connect() as client, run.connect_here() as viewer:
         is_remote = bool(run.host) or not Ref.parse(ref).is_local
@@ -90,7 +103,7 @@ def _relay(run: Invocation, ref: str, detach: re.Pattern[bytes]) -> str:
         look(True)
         link, unread = wire.hand_over(client)
         link.sendall(opening)
-        return Relay(link, unread, size, detach, look, note_key, sender).run()
+        return Relay(link, unread, size, detach, look, note_key, share_colors, sender).run()
 
 
 class Relay:
@@ -102,8 +115,10 @@ class Relay:
         detach: re.Pattern[bytes],
         look: Callable[[bool], None],
         note_key: Callable[[], None],
+        share_colors: Callable[[dict[str, str]], None],
         sender: Sender,
     ) -> None:
+        self._answers, self._share_colors = ColorAnswers(), share_colors
         self._sender = sender
         self._stalled = self._covered = False
         self._notice_until: float | None = None
@@ -125,6 +140,7 @@ class Relay:
         saved = termios.tcgetattr(0)
         tty.setraw(0, termios.TCSANOW)
         try:
+            write(self._answers.question(clock()))
             ending = self._show(self._unread)
             while ending is None:
                 ready, _, _ = select.select(
@@ -137,7 +153,10 @@ class Relay:
                 elif signals in ready:
                     self._view.draw()
                 if 0 in ready:
-                    ending = self._type(os.read(0, READ_BYTES))
+                    data = os.read(0, READ_BYTES)
+                    ending = self._type(self._keys_in(data)) if data else "detached"
+                elif self._answers.held_until and clock() >= self._answers.held_until:
+                    ending = self._type(self._keys_in(b""))
                 if self._link.fileno() in ready and ending is None:
                     ending = self._show(self._link.recv(READ_BYTES) or None)
                 self._tell_of_drops()
@@ -153,11 +172,27 @@ class Relay:
             os.close(signals)
             os.close(wakeup)
             with suppress(OSError, termios.error):
-                write(RESTORE)
+                write(RESTORE + RESTORE_OWN_MODES)
+                self._wait_for_answers()
                 termios.tcsetattr(0, termios.TCSADRAIN, saved)
+
+    def _keys_in(self, data: bytes) -> bytes:
+        keys = self._answers.take(data, clock())
+        if colors := self._answers.news():
+            self._share_colors(colors)
+        write(self._answers.question(clock()))
+        return self._view.uncrop(keys)
+
+    def _wait_for_answers(self) -> None:
+        """Or the user's shell would get them as keys."""
+        while (left := self._answers.awaited_until - clock()) > 0:
+            if not (select.select([0], [], [], left)[0] and (data := os.read(0, READ_BYTES))):
+                return
+            self._answers.take(data, clock())
 
     def _patience(self) -> float | None:
         times = [] if self._stalled else [self._notice_until, self._sender.stalls_at]
+        times.append(self._answers.held_until)
         return min((max(due - clock(), 0) for due in times if due), default=None)
 
     def _tell_of_drops(self) -> None:
@@ -189,18 +224,21 @@ class Relay:
             self._link.sendall(attach.size_frame(attach.RESIZE, *size))
 
     def _type(self, data: bytes) -> str | None:
+        if not data:
+            return None
         leaving = self._detach.search(data)
         keys = data[: leaving.start()] if leaving else data
         if focus := FOCUS_REPORT.findall(keys):
             self._look(focus[-1] == b"I")
-        if typed := FOCUS_REPORT.sub(b"", keys):
+        typed = FOCUS_REPORT.sub(b"", keys)
+        if NOT_TYPING.sub(b"", typed):
             self._typed = True
             self._take_size()
         self._link.sendall(self._sender.type(keys if self._view.wants_focus else typed, clock()))
         if typed and clock() > self._next_notice:
             self._next_notice = clock() + KEY_NOTICE_SECONDS
             self._note_key()
-        return "detached" if leaving or not data else None
+        return "detached" if leaving else None
 
     def _show(self, data: bytes | None) -> str | None:
         if data is None:

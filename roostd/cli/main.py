@@ -69,6 +69,8 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
         "state": ("status", "report any program's state from a script"),
         "attach": ("attach", "show one tab in this terminal"),
         "host": ("hosts", "add, connect and remove SSH hosts"),
+        "ports": ("ports", "list the ports that the tabs listen on"),
+        "forward": ("ports", "bring a host's port to this machine"),
         "install": ("install", "wire the agents' hooks, after showing the changes"),
         "update": ("install", "the same as install"),
         "hooks": ("install", "print an agent's hooks, to paste by hand"),

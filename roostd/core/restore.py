@@ -49,5 +49,6 @@ def blank(tab: TabState) -> None:
     wire = tab.wire
     projection.project(wire, None, "unknown", wire.last_active)
     wire.lifecycle_since = wire.notification = wire.session_name = wire.overlaps = None
+    wire.ports = None
     wire.has_notification = tab.has_draft = tab.spawned = False
     tab.agent_id = tab.foreground_agent_id = ""

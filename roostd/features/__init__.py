@@ -20,6 +20,7 @@ NAMES = (
     "reminders",
     "peers",
     "tmux",
+    "ports",
     "push",
     "inbox",
 )

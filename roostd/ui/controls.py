@@ -16,6 +16,7 @@ from roostd.ui.view import View
 
 WHEEL_ROWS = 3
 MOUSE_MODES = {9, 1000, 1002, 1003}
+ALTERNATE_SCROLL = 1007
 ALTERNATE_SCREEN_MODES = {47, 1047, 1049}
 # In the list, their keys need no prefix.
 LIST_ACTIONS = ("next-need", "new-tab", "new-tab-on-host", "detach", "inbox", "palette", "help")
@@ -176,7 +177,8 @@ class Controls:
             pane.report(keys.encode_mouse(mouse, x, row, set(modes)))
         elif mouse.wheel and modes & ALTERNATE_SCREEN_MODES and not stage.scrollback:
             arrow = (b"\x1bO" if 1 in modes else b"\x1b[") + (b"A" if mouse.wheel < 0 else b"B")
-            pane.report(arrow * WHEEL_ROWS)
+            if ALTERNATE_SCROLL in modes:
+                pane.report(arrow * WHEEL_ROWS)
         elif mouse.wheel:
             if back := stage.open_scrollback() if mouse.wheel < 0 else stage.scrollback:
                 back.scroll(mouse.wheel * WHEEL_ROWS)

@@ -92,7 +92,13 @@ class Outer:
         return False
 
     def draw(
-        self, frame: Frame, cursor: tuple[int, int] | None, cursor_shape: int, *, covered: bool
+        self,
+        frame: Frame,
+        cursor: tuple[int, int] | None,
+        cursor_shape: int,
+        *,
+        covered: bool,
+        cursor_shows: bool,
     ) -> None:
         """`covered` says that some pieces lie over others."""
         out = [] if self._shown else ["\x1b[0m\x1b[2J"]
@@ -106,7 +112,8 @@ class Outer:
                     if not steady or old[at][1] != text
                 ]
         self._shown = frame
-        placed = f"\x1b[{cursor[1] + 1};{cursor[0] + 1}H\x1b[?25h" if cursor else "\x1b[?25l"
+        placed = f"\x1b[{cursor[1] + 1};{cursor[0] + 1}H" if cursor else ""
+        placed += "\x1b[?25h" if cursor and cursor_shows else "\x1b[?25l"
         if out:
             self._state["cursor"] = placed
             self.write(f"\x1b[?2026h\x1b[?25l{''.join(out)}{placed}\x1b[?2026l")

@@ -156,6 +156,8 @@ class Pane:
         self.ref, self.rect = ref, rect
         self.screen: Screen | None = None
         self.cursor: tuple[int, int] | None = None
+        # A hidden cursor has a place too: an input method opens its window there.
+        self.cursor_shows = False
         self.cursor_shape = 0
         # The first of the tab's rows that is shown, when it has more than fit.
         self.top = 0
@@ -290,7 +292,9 @@ class Pane:
             lines = screen.text(0, screen.rows)
             last = max((at for at, line in enumerate(lines) if line), default=0)
         self.top = max(last - self.rect.height + 1, 0)
-        self.cursor = (x, y - self.top) if visible and x < self.rect.width else None
+        width, height = self.size
+        self.cursor = (min(x, width - 1), min(max(y - self.top, 0), height - 1))
+        self.cursor_shows = visible and x < width
 
 
 def paint_row(cells: list[Cell], rect: Rect) -> str:

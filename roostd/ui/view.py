@@ -43,7 +43,8 @@ class View:
         frame, cursor = self._compose()
         outer.mirror(pane.modes() if pane else InputModes())
         shape = pane.cursor_shape if pane and not (stage.dialog or stage.scrollback) else 0
-        outer.draw(frame, cursor, shape, covered=bool(stage.dialog))
+        shows = bool(stage.dialog or stage.scrollback or (pane and pane.cursor_shows))
+        outer.draw(frame, cursor, shape, covered=bool(stage.dialog), cursor_shows=shows)
         needy = len(stage.link.fleet.calling())
         title = f"roost · {model.name_of(stage.tab)}" if stage.tab else "roost"
         outer.set_title(f"({needy}) {title}" if needy else title)

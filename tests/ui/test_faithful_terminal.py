@@ -151,3 +151,22 @@ def test_no_input_is_lost_or_fatal(pieces):
         assert b"".join(event.raw for event in events) == b"".join(pieces)
     assert splitter.pasting or not splitter.pending
     assert not any(b"\x1b[201~" in event.data for event in events if isinstance(event, Paste))
+
+
+def test_the_outer_cursor_follows_a_hidden_one(daemon, ui):
+    tab = raw_tab(daemon, ui, "\x1b[?25l\x1b[9;1Hlast\x1b[5;3Hbox\x1b[5;3H")
+    x, y = ui.where("box")
+    ui.wait(lambda: ui.screen.cursor()[:3] == (x - 1, y - 1, False))
+    daemon.feed(tab, "\x1b[2C")
+    ui.wait(lambda: ui.screen.cursor()[:3] == (x + 1, y - 1, False))
+
+
+def test_the_wheel_sends_arrows_only_under_alternate_scroll(daemon, ui):
+    tab = raw_tab(daemon, ui, "\x1b[?1049h\x1b[?1007lready, off")  # Before the UI attaches.
+    wheel = "\x1b[<64;{};{}M".format(*ui.where("off"))
+    ui.type(wheel + "x")
+    expect_input(daemon, ui, tab, "x")
+    daemon.feed(tab, "\x1b[?1007h, on again")
+    ui.wait_text("on again")
+    ui.type(wheel)
+    expect_input(daemon, ui, tab, "\x1b[A" * 3)

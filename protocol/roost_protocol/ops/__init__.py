@@ -18,6 +18,7 @@ GROUPS = (
     "diffs",
     "worktrees",
     "hosts",
+    "ports",
     "names",
     "push",
     "reminders",
