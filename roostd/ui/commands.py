@@ -66,6 +66,11 @@ class Commands:
         else:
             self.toasts.say("Nobody needs you.", "finished")
 
+    def ports(self) -> None:
+        from roostd.ui.ports import Ports
+
+        Ports(self.stage, self.toasts).open()
+
     def open_list(self) -> None:
         self.stage.listing = self.stage.arrangement.focus
 

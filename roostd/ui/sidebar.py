@@ -172,6 +172,10 @@ def _tab_lines(
         lines.append(
             Line((edge, branch), (*_size(checkout, tab["stale"]), ("", " ")), base, tab["ref"])
         )
+    if ports := tab.get("ports"):
+        numbers = " ".join(f":{it['port']}" for it in ports)
+        style = "dim" if tab["stale"] else "accent"
+        lines.append(Line((edge, (style, f"   {numbers}")), (("", " "),), base, tab["ref"]))
     if conflicts := tab.get("conflicts"):
         warning = f"   ⚠ conflicts: {one_line(', '.join(conflicts), MAX_NAME_CHARS)}"
         style = "dim" if tab["stale"] else "waiting"

@@ -46,6 +46,7 @@ ACTIONS = (
     row("search-replies", "f", "Search the agents' replies", lambda ui: ui.search_replies()),
     row("review", "g", "Review this tab's changes", lambda ui: ui.review()),
     row("worktrees", "W", "Worktrees: merge or remove", lambda ui: ui.worktrees()),
+    row("ports", "P", "Ports: forward or stop", lambda ui: ui.ports()),
     row("list", "w", "Choose from the list", lambda ui: ui.open_list(), "list"),
     row("new-tab", "c", "New tab here", lambda ui: ui.open_tab(), "new tab"),
     row("new-agent", "N", "New agent", lambda ui: ui.new_agent(), "new agent"),
