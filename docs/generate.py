@@ -13,6 +13,8 @@ from roostd.brands.registry import Catalog
 from roostd.cli.main import COMMANDS, verbs_of
 from roostd.cli.verbs import VERBS
 from roostd.settings import TABLE
+from roostd.ui.actions.table import ACTIONS
+from roostd.ui.keys import label
 
 DOCS = Path(__file__).parent
 MARK = "<!-- Generated from here on by `python -m docs.generate`. -->\n"
@@ -110,6 +112,14 @@ def config():
     return "## Keys\n\n" + table(["Key", "Default", "What it does"], rows)
 
 
+def keys():
+    rows = [
+        [", ".join(f"`{label(key)}`" for key in it.keys), f"`{it.name}`", it.label]
+        for it in ACTIONS
+    ]
+    return "## Actions\n\n" + table(["After the prefix", "Action", "What it does"], rows)
+
+
 def fields(shape):
     return ", ".join(f"`{f.name}{'?' * (not f.required)}`" for f in inspect.type_info(shape).fields)
 
@@ -185,7 +195,7 @@ def agents():
 
 def pages():
     """Each page as it should be: its own opening, then the generated part."""
-    for generate in (limits, wire, cli, config, agents):
+    for generate in (limits, wire, cli, config, agents, keys):
         path = DOCS / f"{generate.__name__}.md"
         yield path, f"{path.read_text().partition(MARK)[0]}{MARK}\n{generate()}"
 

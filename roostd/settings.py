@@ -35,6 +35,8 @@ class Setting(NamedTuple):
     # For text that is not free: a pattern for its lower case, and the same in words.
     allowed: str = ""
     takes: str = ""
+    # Every line with this key counts, and whoever reads them names their faults.
+    repeats: bool = False
     # For a number. A greater one reads as this.
     most: float = inf
 
@@ -75,6 +77,28 @@ TABLE = {
         _PREFIX,
         "a key like ctrl-a or alt-x",
     ),
+    "bind": Setting("", "`KEY ACTION`: a [key](keys.md) after the prefix.", repeats=True),
+    "bind-direct": Setting("", "`KEY ACTION`: a key with no prefix.", repeats=True),
+    "unbind": Setting("", "`KEY`: it does nothing after the prefix.", repeats=True),
+    "ui-theme": Setting(
+        "default",
+        "The UI's [colours](themes.md).",
+        "default|terminal|contrast|ember|fjord",
+        "default, terminal, contrast, ember or fjord",
+    ),
+    "ui-appearance": Setting(
+        "auto",
+        "`light` or `dark`, whatever the terminal is.",
+        "auto|light|dark",
+        "auto, light or dark",
+    ),
+    "ui-color": Setting("", "`ROLE COLOR`: one colour of the theme.", repeats=True),
+    "ui-true-color": Setting(
+        "auto",
+        "`off` reduces true colour to the 256, and `on` never does.",
+        "auto|on|off",
+        "auto, on or off",
+    ),
     "names": Setting(False, "Give each session a [name](names.md)."),
     "names-summary": Setting(False, "Have an agent write its own title, on your account."),
     "names-rest-minutes": Setting(15, "An idle session's name can be taken after this long."),
@@ -107,14 +131,17 @@ class Settings(NamedTuple):
         given = self.file.get(key, str(setting.default))
         return (_choice(setting, given) or str(setting.default)) if setting.allowed else given
 
+    def about(self, line: config.Line, what: str) -> str:
+        place = f"line {line.number}: " if "\n" in self.file.text.strip() or line.number > 1 else ""
+        return f"{place}`{_quoted(line, TABLE)}` {what}"
+
     def problems(self) -> Iterator[str]:
         """The lines that do not do what they seem to, each with its cure."""
         lines, known = list(self.file.lines()), _known_keys()
         last = {line.key: line for line in lines}
         faults = ((line, why) for line in lines if (why := _fault(line, last[line.key], known)))
         for line, why in islice(faults, MAX_PROBLEMS):
-            place = f"line {line.number}: " if len(self.file.text.splitlines()) > 1 else ""
-            yield f"{place}`{_quoted(line, known)}` is ignored: {why}"
+            yield self.about(line, f"is ignored: {why}")
         if next(faults, None):
             yield f"more lines are ignored, after these {MAX_PROBLEMS}"
 
@@ -153,6 +180,8 @@ def _fault(line: config.Line, last: config.Line, known: dict[str, Setting]) -> s
         return "there is no such key; " + (
             f"did you mean `{nearest}`?" if nearest else "docs/config.md lists them"
         )
+    if setting.repeats:
+        return None
     if line.value != last.value:
         return f"line {last.number} sets it again"
     if not line.value:

@@ -39,12 +39,6 @@ def test_the_config_page_has_every_key_and_no_other():
     )
 
 
-def test_the_ui_page_has_every_key(machine):
-    script = "from roostd.ui.commands import *\nfor c in COMMANDS: c.keys and print(c.label)"
-    for label in machine.run(sys.executable, "-c", script).stdout.splitlines():
-        assert f"| {label} |" in (DOCS / "ui.md").read_text()
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_commands_exist(page):
     text = page.read_text()

@@ -10,11 +10,12 @@ from msgspec import ValidationError, convert
 from roost_protocol import Client, NotRunning, RoostError, paths
 from roost_protocol.client import Json
 from roost_protocol.shapes import Check
-from roostd import __version__
+from roostd import __version__, settings
 from roostd.cli import doctor_report
 from roostd.cli.refs import resolve
 from roostd.cli.verbs import Invocation, option, switch, verb
-from roostd.system import launch
+from roostd.system import config, launch
+from roostd.ui import preferences
 from roostd.wiring.checks import file_checks, verdict
 
 ANSWER_SECONDS = 5
@@ -31,7 +32,7 @@ def doctor(run: Invocation) -> int:
     if run.host:
         checks = _checks_from(run.call("doctor.check", tab_id=run.args.tab, files=True))
     else:
-        checks = [*_daemon_checks(run), *_terminal_checks(), *file_checks()]
+        checks = [*_daemon_checks(run), *_terminal_checks(), *file_checks(), *_ui_checks()]
     automatic = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     color = run.args.color == "always" or (run.args.color == "auto" and automatic)
     if run.json:
@@ -92,6 +93,12 @@ def _host_checks(run: Invocation, host: Json) -> Iterator[Check]:
                 yield check
     except (RoostError, ValidationError, KeyError) as error:
         yield verdict(f"host.{label}.checks", "warn", str(error), reconnect)
+
+
+def _ui_checks() -> Iterator[Check]:
+    fix = f"correct that line in {config.config_path()}"
+    for name, problems in preferences.read(settings.load()).problems.items():
+        yield from (verdict(f"config.{name}", "warn", problem, fix) for problem in problems)
 
 
 def _terminal_checks() -> Iterator[Check]:

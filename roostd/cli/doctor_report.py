@@ -28,6 +28,8 @@ PLACES = {
     "host.*": ("hosts", "hosts.md"),
     "config.agent_hooks": ("agents", "hooks.md#consent"),
     "config.manifest": ("agents", "brands.md#mistakes"),
+    "config.keys": ("env", "keys.md#mistakes"),
+    "config.colors": ("env", "themes.md#single-colours"),
     "config.*": ("env", "config.md#keys"),
     "env.*": ("env", "config.md#environment"),
     "agent.hook_binary": ("agents", "hooks.md#the-installed-command"),

@@ -12,19 +12,19 @@ from roost_protocol.client import Json
 from roost_protocol.mirror import ref_of
 from roost_protocol.ref import Ref
 from roostd import settings
-from roostd.ui import keys, model
-from roostd.ui.actions.table import ACTIONS
+from roostd.ui import keys, model, preferences
 from roostd.ui.alerts import OuterAlerts
 from roostd.ui.commands import Commands
 from roostd.ui.controls import Controls
 from roostd.ui.daemon_link import DaemonLink
 from roostd.ui.inbox.screen import Inbox
 from roostd.ui.keyboard import Keyboard
-from roostd.ui.keymap.keymap import Keymap
 from roostd.ui.onboarding import Onboarding
-from roostd.ui.outer import Outer
+from roostd.ui.outer import ASK_COLORS, Outer
 from roostd.ui.reactor import Timer
 from roostd.ui.stage import Stage
+from roostd.ui.theme import Theme
+from roostd.ui.themes import depth
 from roostd.ui.toasts import Toasts
 from roostd.ui.view import View
 from roostd.wiring import key as agent_hooks
@@ -42,14 +42,17 @@ class App:
         self._draw_timer, self._next_frame = Timer(loop, self._draw), 0.0
         toasts, chosen = Toasts(loop, self._request_draw), settings.load()
         self.say = toasts.say
-        keymap = Keymap(ACTIONS, keys.parse_prefix(chosen.text("prefix")) or "ctrl b")
-        self._name_problems(chosen)
+        keymap, palette, problems = preferences.read(chosen)
+        self._name_problems(chosen, [*problems["keys"], *problems["colors"]])
         self._outer = Outer(loop, self._request_draw)
+        true_color = chosen.text("ui-true-color")
+        if true_color == "off" or (true_color == "auto" and not depth.has_true_color(os.environ)):
+            self._outer.recolor = depth.to_256
         self._alerts = OuterAlerts(self._outer, chosen)
         self._link = DaemonLink(loop, socket_path, self)
         self._keyboard = Keyboard(loop, toasts, self._take_input)
         self._stage = stage = Stage(self._link, self._outer, self._request_draw, selected)
-        self._view = View(stage, toasts, keymap)
+        self._view = View(stage, toasts, keymap, Theme(palette, chosen.text("ui-appearance")))
         self._onboarding = Onboarding(stage, toasts)
         commands = Commands(stage, toasts, self._keyboard, keymap)
         self._unsent_prompts = commands.unsent_prompts
@@ -132,10 +135,10 @@ class App:
             self._alerts.send(ref, name, alert)
             self.say(f"● {name}: {alert['body'] or alert['title']}", "waiting", seconds=4)
 
-    def _name_problems(self, chosen: settings.Settings) -> None:
+    def _name_problems(self, chosen: settings.Settings, others: list[str]) -> None:
         """Only the first is spelled out, so that they cannot crowd out other messages."""
         hooks = agent_hooks.parse(chosen.text(agent_hooks.NAME))
-        if problems := [*chosen.file.warnings, *chosen.problems(), *hooks.warnings]:
+        if problems := [*chosen.file.warnings, *chosen.problems(), *hooks.warnings, *others]:
             self.say(f"config.conf: {problems[0]}", "failed")
         if problems[1:]:
             self.say(f"config.conf: `roost doctor` names {len(problems) - 1} more", "failed")
@@ -177,6 +180,8 @@ class App:
         while event := self._keyboard.next_input():
             if isinstance(event, keys.Answer) and self._outer.take_answer(event.raw):
                 self._share_colors()
+            if event == keys.Focus(gained=True) and self._outer.colors:
+                self._outer.write(ASK_COLORS)  # Not every terminal tells of a change by itself.
             if isinstance(event, keys.Key | keys.Paste):
                 self._link.note_key()
             if not isinstance(event, keys.Answer):

@@ -24,6 +24,7 @@ from roostd.ui.toasts import Toasts
 
 if TYPE_CHECKING:
     from roostd.ui.new_agent.launcher import Launcher
+    from roostd.ui.own_commands import OwnCommands
     from roostd.ui.review.screen import Reviews
 
 # Keys wait this long for a new tab.
@@ -44,6 +45,24 @@ class Commands:
 
     def run(self, name: str) -> None:
         self.keymap.actions[name].run(self)
+
+    def launch(self, where: str, command: str) -> None:
+        """One of the user's own commands. `where` is the word before it in config.conf."""
+        from roostd.ui.own_commands import tab_argv
+
+        if where == "run":
+            self._own_commands.run(command)
+        elif where == "tab":
+            self.open_tab(argv=tab_argv(command, self.stage.tab))
+        elif self.mover.check_room():
+            place = self.mover.placer(side_by_side=True)
+            self.open_tab(place=place, argv=tab_argv(command, self.stage.tab))
+
+    @cached_property
+    def _own_commands(self) -> "OwnCommands":
+        from roostd.ui.own_commands import OwnCommands
+
+        return OwnCommands(self.stage, self.toasts)
 
     def ask_about_hooks(self) -> None:
         Onboarding(self.stage, self.toasts).ask_consent(again=True)
@@ -74,7 +93,7 @@ class Commands:
     def open_list(self) -> None:
         self.stage.listing = self.stage.arrangement.focus
 
-    def open_tab(self, host: str | None = None, place: Place | None = None) -> None:
+    def open_tab(self, host: str | None = None, place: Place | None = None, **more: object) -> None:
         """In the focused tab's directory and project, or on another host in its first project."""
         tab, area, hold = self.stage.tab, self.stage.main_rect(), self._keyboard.hold()
         host = host or (tab["host"] if tab else LOCAL)
@@ -95,7 +114,9 @@ class Commands:
 
         give_up = partial(self._keyboard.drop, hold)
         self.link.loop.call_later(OPEN_SECONDS, give_up)
-        self.link.call("tab.open", opened, give_up, cols=cols, rows=rows, activate=False, **where)
+        self.link.call(
+            "tab.open", opened, give_up, cols=cols, rows=rows, activate=False, **where, **more
+        )
 
     def choose_host(self) -> None:
         self.stage.dialog = Picker("New tab", self._new_tab_choices())

@@ -1,12 +1,13 @@
 """Decide who gets each key, click and paste: a dialog, a command, the list, or a tab."""
 
 import codecs
+import re
 
 from roostd.terminal.screen import BRACKETED_PASTE
 from roostd.ui import keys, layout, model
 from roostd.ui.commands import Commands
 from roostd.ui.dialogs import FullScreen
-from roostd.ui.keymap.keymap import Chord
+from roostd.ui.keymap.keymap import Action, Chord
 from roostd.ui.keys import Focus, Input, Key, Mouse, Paste
 from roostd.ui.pane import Pane
 from roostd.ui.scrollback import Scrollback
@@ -20,6 +21,7 @@ ALTERNATE_SCROLL = 1007
 ALTERNATE_SCREEN_MODES = {47, 1047, 1049}
 # In the list, their keys need no prefix.
 LIST_ACTIONS = ("next-need", "new-tab", "new-tab-on-host", "detach", "inbox", "palette", "help")
+CHORD = re.compile(r"(super|shift|meta|ctrl) |f\d")
 LIST_STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
 
 
@@ -54,12 +56,12 @@ class Controls:
     def _key(self, key: Key) -> None:
         stage = self._stage
         in_use = stage.dialog or stage.armed or stage.listing or stage.scrollback
-        ours = in_use or key.name == self._keymap.prefix
+        ours = in_use or key.latin == self._keymap.prefix
         if key.released or key.is_modifier:
             if stage.pane and not ours and key.code not in self._taken:
                 stage.pane.report(key.raw)
             self._taken.discard(key.code)
-        elif not ours:
+        elif not (ours or self._direct(key)):
             self._taken.discard(key.code)
             if stage.pane:
                 stage.pane.type(key.raw)
@@ -68,27 +70,36 @@ class Controls:
             self._our_key(key)
             stage.request_draw()
 
+    def _direct(self, key: Key) -> Action | None:
+        """What it does with no prefix. Text is never taken for the Latin key in its place."""
+        name = key.name if len(key.name) == 1 else key.latin
+        if (self._stage.listing or self._stage.scrollback) and not CHORD.match(name):
+            return None  # They have their own use for plain keys.
+        return self._keymap.bound.get(Chord(name, prefixed=False))
+
     def _our_key(self, key: Key) -> None:
         stage = self._stage
         if dialog := stage.dialog:
             if key.name in ("esc", "ctrl c"):
                 dialog.cancel()
-            elif key.name == self._keymap.prefix and stage.covered:
+            elif key.latin == self._keymap.prefix and stage.covered:
                 dialog.closed = stage.armed = True
             else:
-                dialog.press(key.name)
+                dialog.take(key.name if dialog.takes_text else key.latin)
         elif stage.armed:
             stage.armed = False
-            if key.name == self._keymap.prefix and stage.pane:
+            if key.latin == self._keymap.prefix and stage.pane:
                 stage.pane.type(key.raw)
-            elif action := self._keymap.bound.get(Chord(key.name)):
+            elif action := self._keymap.after_prefix(key):
                 action.run(self._commands)
-        elif key.name == self._keymap.prefix:
+        elif key.latin == self._keymap.prefix:
             stage.armed = True
+        elif action := self._direct(key):
+            action.run(self._commands)
         elif stage.listing:
-            self._list_key(key.name)
+            self._list_key(key.latin)
         elif stage.scrollback:
-            self._scrollback_key(stage.scrollback, key.name)
+            self._scrollback_key(stage.scrollback, key.latin)
 
     def _list_key(self, key: str) -> None:
         stage = self._stage
@@ -145,7 +156,7 @@ class Controls:
             if mouse.wheel:
                 dialog.press("up" if mouse.wheel < 0 else "down")
             elif mouse.clicked and box.holds(mouse.x, mouse.y):
-                dialog.click(mouse.y - (box.y + box.height - 3))
+                dialog.click_row(mouse.y - box.y)
             elif mouse.clicked:
                 stage.dialog = None
         elif self._grab and (mouse.moved or mouse.released):

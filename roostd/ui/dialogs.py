@@ -1,14 +1,16 @@
 """The boxes that open over the panes."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import urwid
 
 from roost_protocol.limits import MAX_NAME_CHARS
+from roostd.ui.box import SIDES, Box
 from roostd.ui.keys import Mouse
 from roostd.ui.model import fuzzy_score
-from roostd.ui.theme import Markup, row, text
+from roostd.ui.theme import Markup, row, text, width_of
 
 MAX_CHOICES_SHOWN = 14
 STEPS = {
@@ -28,9 +30,29 @@ class Dialog:
     footer = ""
     width = 68
     closed = False
+    # The columns that the body has on this terminal.
+    columns = width - SIDES
+    # Which of the body's widgets to keep in view. With none, it is the cursor.
+    in_view: int | None = None
+
+    @cached_property
+    def box(self) -> Box:
+        return Box()
+
+    @property
+    def takes_text(self) -> bool:
+        """If not, its keys are commands, and come by their Latin names under any layout."""
+        return True
 
     def body(self, height: int) -> list[Any]:
+        """It scrolls if it has more rows than `height`."""
         raise NotImplementedError
+
+    def take(self, key: str) -> None:
+        if self.box.hidden and key in ("page up", "page down"):
+            self.box.top += max(self.box.room - 1, 1) * (1 if key == "page down" else -1)
+        else:
+            self.press(key)
 
     def press(self, key: str) -> None:
         self.closed = True
@@ -49,22 +71,17 @@ class Dialog:
         self.on_fleet()
 
     def click(self, line: int) -> None:
-        """`line` counts up from the last one of the body, which is -1."""
+        """`line` counts up from the body's last widget, which is -1."""
+
+    def click_row(self, y: int) -> None:
+        if (line := self.box.widget_at(y)) is not None:
+            self.click(line)
 
     def render(self, width: int, height: int) -> Any:
-        footer = [urwid.Divider(), text([("dim", self.footer)])]
-        content = urwid.Padding(urwid.Pile(self.body(max(height - 4, 1)) + footer), left=1, right=1)
-        box = urwid.LineBox(
-            urwid.AttrMap(content, {None: "plain"}),
-            self.title,
-            title_align="left",
-            title_attr="bold accent",
-            tlcorner="╭",
-            trcorner="╮",
-            blcorner="╰",
-            brcorner="╯",
+        self.columns = width - SIDES
+        return self.box.render(
+            self.title, lambda rows: (self.body(rows), self.in_view), self.footer, (width, height)
         )
-        return urwid.AttrMap(box, {None: "accent"}).render((width,), focus=True)
 
 
 class FullScreen(Dialog):
@@ -79,7 +96,7 @@ class Prompt(Dialog):
 
     def __init__(self, title: str, initial: str, then: Callable[[str], object]) -> None:
         self.title, self._then = title, then
-        self.edit = urwid.Edit(("accent", "› "), initial, wrap="clip")
+        self.edit = urwid.Edit(("accent", "› "), initial, wrap="any")
 
     def body(self, height: int) -> list[Any]:
         return [self.edit]
@@ -91,7 +108,7 @@ class Prompt(Dialog):
         elif key == "ctrl u":
             self.edit.set_edit_text("")
         elif key and (len(key) > 1 or len(self.edit.edit_text) < MAX_NAME_CHARS):
-            self.edit.keypress((self.width,), key)
+            self.edit.keypress((self.columns,), key)
 
     def paste(self, text: str) -> None:
         for letter in filter(str.isprintable, text[:MAX_NAME_CHARS]):
@@ -105,10 +122,20 @@ class Choice(NamedTuple):
     mark: tuple[str, str] = ("", " ")
     detail: str = ""
 
-    def draw(self, *, selected: bool) -> Any:
+    def draw(self, *, selected: bool, width: int = 0) -> Any:
+        """Given a width, the selected one wraps, so that each can be read whole."""
         style, mark = self.mark
         left = [(style, f" {mark} "), ("bold" * selected, self.label), ("dim", f"  {self.detail}")]
-        return row(left, [("dim", f" {self.note} ")], "selected" * selected)
+        right = [("dim", f" {self.note} ")]
+        if selected and 0 < width < width_of([*left, *right]) - 2 * (not self.detail):
+            return hanging(left[0], [*left[1:], *right], "selected")
+        return row(left if self.detail else left[:2], right, "selected" * selected)
+
+
+def hanging(lead: tuple[str, str], rest: Markup, base: str = "") -> Any:
+    """`rest` wraps beside `lead`."""
+    columns = [(width_of([lead]), text([lead], base)), text(rest, base, wrap="space")]
+    return urwid.AttrMap(urwid.Columns(columns), {None: base})
 
 
 class Picker(Prompt):
@@ -123,11 +150,20 @@ class Picker(Prompt):
         self._shown = range(0)
 
     def body(self, height: int) -> list[Any]:
-        matching, room = self._matching(), min(max(height - 2, 1), MAX_CHOICES_SHOWN)
+        matching, head = self._matching(), [self.edit, *[urwid.Divider()] * (height > 5)]
+        if not matching:
+            self._shown, self.in_view = range(0), None
+            return [*head, text([("dim", self._empty)], wrap="space")]
+        chosen = matching[self._at].draw(selected=True, width=self.columns)
+        spare = height - sum(it.rows((self.columns,)) for it in [*head, chosen])
+        room = min(max(spare + 1, 1), MAX_CHOICES_SHOWN)
         first = max(self._at - room + 1, 0)
         self._shown = range(first, min(first + room, len(matching)))
-        rows = [matching[at].draw(selected=at == self._at) for at in self._shown]
-        return [self.edit, urwid.Divider(), *(rows or [text([("dim", self._empty)])])]
+        self.in_view = len(head) + self._at - first
+        rows = [
+            chosen if at == self._at else matching[at].draw(selected=False) for at in self._shown
+        ]
+        return [*head, *rows]
 
     def press(self, key: str) -> None:
         if key in STEPS:
@@ -161,7 +197,12 @@ class Confirm(Dialog):
     def body(self, height: int) -> list[Any]:
         return [text([("", self._question)], wrap="space")]
 
+    @property
+    def takes_text(self) -> bool:
+        return False
+
     def press(self, key: str) -> None:
+        self.box.top += STEPS.get(key, 0)
         self.closed = key in ("y", "Y", "n", "N")
         if key in ("y", "Y"):
             self._then()
@@ -172,14 +213,23 @@ class Page(Dialog):
     width = 56
 
     def __init__(self, title: str, lines: Sequence[Markup]) -> None:
-        self.title, self._lines, self._top = title, lines, 0
+        self.title, self._lines = title, lines
+
+    @property
+    def takes_text(self) -> bool:
+        return False
 
     def body(self, height: int) -> list[Any]:
-        self._top = max(min(self._top, len(self._lines) - height), 0)
-        return [text(line) for line in self._lines[self._top : self._top + height]]
+        """A line's first part, if it is short and ends in a gap, is a heading for the rest."""
+        return [
+            hanging(line[0], line[1:])
+            if len(line) > 1 and line[0][1].endswith("  ") and len(line[0][1]) < self.columns // 2
+            else text(line, wrap="space")
+            for line in self._lines
+        ]
 
     def press(self, key: str) -> None:
-        self._top += STEPS.get(key, 0)
+        self.box.top += STEPS.get(key, 0)
         self.closed = key not in STEPS
 
 
@@ -202,33 +252,33 @@ class Consent(Dialog):
         """`found` has each agent's name and the files that would be written."""
         self._found, self._chosen, self._then, self._at = found, chosen, then, 0
         self._about = self.ABOUT + f" Your answer is kept in {own_files}." * bool(own_files)
-        self._name_width, self._top, self._shown = max(map(len, found)) + 2, 0, len(found)
-        # An agent has one row, and no file may be cut from it.
+        self._name_width = max(map(len, found)) + 2
+        self._moved = False
         widest = self.BESIDE_FILES + self._name_width + max(map(len, found.values()))
         self.width = max(self.width, widest)
 
+    @property
+    def takes_text(self) -> bool:
+        return False
+
     def body(self, height: int) -> list[Any]:
-        about, names = text([("", self._about)], wrap="space"), list(self._found)
-        room = height - about.rows((self.width - 4,)) - 1
-        self._shown = min(len(names), max(room, 1))
-        lowest, highest = self._at - self._shown + 1, min(self._at, len(names) - self._shown)
-        self._top = min(max(self._top, lowest), highest)
-        window = names[self._top : self._top + self._shown]
-        # Enter also saves the rows that are out of view, so they are named.
-        unseen = [name for name in names if name not in window]
-        more = f"↑↓ {len(unseen)} more: {', '.join(unseen)}" if unseen else ""
-        rows = []
-        for at, name in enumerate(window, self._top):
-            box = " [x] " if name in self._chosen else " [ ] "
-            parts = [
-                ("accent", box),
-                ("bold", name.ljust(self._name_width)),
-                ("dim", self._found[name]),
-            ]
-            rows.append(row(parts, base="selected" * (at == self._at)))
-        return [about, text([("accent", more)]), *rows]
+        rows = [self._row(at, name) for at, name in enumerate(self._found)]
+        head = [text([("", self._about)], wrap="space"), urwid.Divider()]
+        if sum(it.rows((self.columns,)) for it in [*head, *rows]) > height:
+            # Enter also saves the rows that are out of view, so they are named first.
+            ticked = ", ".join(name for name in self._found if name in self._chosen) or "none"
+            head.insert(0, text([("accent", f"Enter wires: {ticked}")], wrap="space"))
+        # It opens at the top, where the question is.
+        self.in_view = len(head) + self._at if self._moved else None
+        return [*head, *rows]
+
+    def _row(self, at: int, name: str) -> Any:
+        box, base = " [x] " if name in self._chosen else " [ ] ", "selected" * (at == self._at)
+        parts = [("bold", name.ljust(self._name_width)), ("dim", self._found[name])]
+        return hanging(("accent", box), parts, base)
 
     def press(self, key: str) -> None:
+        self._moved = True
         if key in STEPS:
             self._at = (self._at + STEPS[key]) % len(self._found)
         elif key == " ":
@@ -238,6 +288,6 @@ class Consent(Dialog):
             self._then([name for name in self._found if name in self._chosen and key == "enter"])
 
     def click(self, line: int) -> None:
-        if -self._shown <= line < 0:
-            self._at = self._top + self._shown + line
+        if -len(self._found) <= line < 0:
+            self._at = len(self._found) + line
             self.press(" ")

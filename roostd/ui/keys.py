@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass
 
+from roostd.ui.alphabets import shifted, to_latin, upper
+
 MAX_SEQUENCE_BYTES = 4096
 PASTE_START, PASTE_END = b"\x1b[200~", b"\x1b[201~"
-SHIFT, ALT, CTRL, SUPER = 1, 2, 4, 8
+SHIFT, ALT, CTRL, SUPER, HYPER, META, CAPS_LOCK = 1, 2, 4, 8, 16, 32, 64
 
 _TOKEN = re.compile(
     rb"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][0-9][^\x07\x1b]*(?:\x07|\x1b\\)|\x1bO[A-Za-z]"
@@ -17,7 +19,8 @@ _UNFINISHED = re.compile(
 )
 _MOUSE = re.compile(rb"\x1b\[<(\d{1,4});(\d{1,5});(\d{1,5})([Mm])")
 _CSI_KEY = re.compile(
-    rb"\x1b[\[O](\d{0,7})(?::(\d{0,7})[:\d]*)?(?:;(\d{0,3})(?::(\d))?)?(?:;(\d{0,7})[:\d]*)?([A-Zu~])"
+    rb"\x1b[\[O](\d{0,7})(?::(\d{0,7})(?::(\d{0,7}))?)?"  # Key, shifted key, base-layout key.
+    rb"(?:;(\d{0,3})(?::(\d))?)?(?:;(\d{0,7})[:\d]*)?([A-Zu~])"  # Modifiers, event, text.
 )
 _BY_FINAL = {
     "A": "up",
@@ -28,15 +31,26 @@ _BY_FINAL = {
     "F": "end",
     "Z": "shift tab",
     "M": "enter",
+    **{final: f"f{n}" for n, final in enumerate("PQRS", 1)},
 }
 _BY_NUMBER = {1: "home", 3: "delete", 4: "end", 5: "page up", 6: "page down", 7: "home", 8: "end"}
-_BY_CODE = {9: "tab", 13: "enter", 27: "esc", 127: "backspace", 57414: "enter"}
+_BY_NUMBER |= {2: "insert"} | {
+    number: f"f{n}" for n, number in enumerate((*range(11, 16), *range(17, 22), 23, 24), 1)
+}
+_KEYPAD = (*"0123456789./*-+", "enter", "=", ",", "left", "right", "up", "down", "page up")
+_BY_CODE = {9: "tab", 13: "enter", 27: "esc", 127: "backspace"} | dict(
+    enumerate((*_KEYPAD, "page down", "home", "end", "insert", "delete"), 57399)
+)
 _MODIFIER_KEYS = range(57441, 57455)
 
 
 @dataclass(frozen=True)
 class Key:
-    """`name` is as urwid spells it, such as "ctrl b". It is empty for a key that we never use."""
+    """`name` is as urwid spells it, such as "ctrl b". It is empty for a key that we never use.
+
+    Text is named in the user's own letters. `latin` is for commands: it names the same key as on a
+    US keyboard if its letter is not ASCII, and takes no notice of Caps Lock.
+    """
 
     raw: bytes
     name: str
@@ -44,6 +58,7 @@ class Key:
     # The same for a key's press and its release, whatever is held with it.
     code: str = ""
     is_modifier: bool = False
+    latin: str = ""
 
 
 @dataclass(frozen=True)
@@ -140,31 +155,61 @@ def _classify(raw: bytes) -> Input:
         return Key(raw, "")
     modifiers = ALT if len(raw) > 1 and raw[0] == 0x1B else 0
     code = ord(raw[bool(modifiers) :].decode(errors="replace")[0])
-    if code == 8:
-        code = 127
-    elif code < 32 and code not in _BY_CODE:
+    if code < 32 and code not in _BY_CODE:
         code, modifiers = ord(chr(code + 64).lower()) if code else 32, modifiers | CTRL
-    return Key(raw, _name(_BY_CODE.get(code) or chr(code), modifiers), code=str(code))
+    base = _BY_CODE.get(code) or chr(code)
+    latin = name_of(to_latin(base), modifiers)
+    if raw.endswith(b"\b"):  # Some terminals' Backspace, and every terminal's Ctrl-H.
+        return Key(raw, name_of("backspace", modifiers & ALT), code="127", latin=latin)
+    return Key(raw, latin if modifiers else base, code=str(code), latin=latin)
 
 
 def _sequence_key(raw: bytes, found: re.Match[bytes]) -> Key:
-    number, shifted, mods, event, extra = (int(group or 0) for group in found.groups()[:5])
-    final, modifiers = found[6].decode(), max(mods - 1, 0)
-    if (number, final) == (27, "~"):  # xterm's modifyOtherKeys.
-        number, final = extra, "u"
+    number, with_shift, in_base, mods, event, text = (int(it or 0) for it in found.groups()[:6])
+    final, modifiers = found[7].decode(), max(mods - 1, 0)
+    if (number, final) == (27, "~"):  # xterm's modifyOtherKeys, whose key is already shifted.
+        number, final = text, "u"
+        if letter := _letter(number):
+            number, with_shift = ord(letter.lower()[0]), ord(upper(letter))
     if final != "u":
         base = _BY_NUMBER.get(number, "") if final == "~" else _BY_FINAL.get(final, "")
-        return Key(raw, _name(base, modifiers), event == 3, base)
-    printable = 32 <= number < 0xD800
-    base = _BY_CODE.get(number) or (chr(number) if printable else "")
-    if modifiers & SHIFT and len(base) == 1:
-        typed = shifted or extra
-        base, modifiers = chr(typed) if 32 <= typed < 0xD800 else base.upper(), modifiers & ~SHIFT
-    return Key(raw, _name(base, modifiers), event == 3, str(number), number in _MODIFIER_KEYS)
+        name = name_of(base, modifiers)
+        return Key(raw, name, event == 3, base, latin=name)
+    base = _BY_CODE.get(number) or _letter(number or text)
+    if len(base) == 1:
+        name, latin = _letter_names(base, *map(_letter, (with_shift, in_base, text)), modifiers)
+    else:
+        name = latin = name_of(base, modifiers)
+    return Key(raw, name, event == 3, str(number), number in _MODIFIER_KEYS, latin)
 
 
-def _name(base: str, modifiers: int) -> str:
-    held = ((SUPER, "super "), (SHIFT, "shift "), (ALT, "meta "), (CTRL, "ctrl "))
+def _letter_names(key: str, with_shift: str, in_base: str, text: str, held: int) -> tuple[str, str]:
+    """A key's `name` and `latin`. An ASCII key means itself, under Dvorak and AZERTY too."""
+    latin = key if key.isascii() else in_base or to_latin(key)
+    typed = key
+    if held & SHIFT:
+        typed = with_shift or text or shifted(key)
+        latin = typed if typed.isascii() else shifted(latin)
+        latin = upper(latin)
+    if held & CAPS_LOCK and key.isalpha():
+        typed = key if held & SHIFT else upper(key)
+    latin = name_of(latin, held & ~SHIFT)
+    return latin if len(latin) > 1 else text or typed, latin
+
+
+def _letter(code: int) -> str:
+    """Kitty's function keys are in the private use area, which is not printable."""
+    return chr(code) if code <= 0x10FFFF and chr(code).isprintable() else ""
+
+
+def name_of(base: str, modifiers: int) -> str:
+    held = (
+        (HYPER, "hyper "),
+        (SUPER, "super "),
+        (SHIFT, "shift "),
+        (ALT | META, "meta "),
+        (CTRL, "ctrl "),
+    )
     return base and "".join(word for bit, word in held if modifiers & bit) + base
 
 
@@ -177,9 +222,9 @@ def parse_prefix(text: str) -> str | None:
         return None
     base = " " if found[2] == "space" else found[2] or found[3]
     if found[1] in ("alt", "meta", "m"):
-        return _name(base, ALT)
+        return name_of(base, ALT)
     # The others are Tab, Enter, Backspace and Esc by another name, or do not exist.
-    return _name(base, CTRL) if base in " abcdefgjklnopqrstuvwxyz\\]^_" else None
+    return name_of(base, CTRL) if base in " abcdefgjklnopqrstuvwxyz\\]^_" else None
 
 
 def label(name: str) -> str:

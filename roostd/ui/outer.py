@@ -44,6 +44,8 @@ class Outer:
         except OSError:
             self._out = os.dup(1)
         self._guard = -1
+        # What is drawn goes through this, for a terminal that lacks some colours.
+        self.recolor: Callable[[str], str] = str
         self._unsent = bytearray()
         self._shown: Frame = []
         self._state: dict[str, str] = {}
@@ -116,7 +118,7 @@ class Outer:
         placed += "\x1b[?25h" if cursor and cursor_shows else "\x1b[?25l"
         if out:
             self._state["cursor"] = placed
-            self.write(f"\x1b[?2026h\x1b[?25l{''.join(out)}{placed}\x1b[?2026l")
+            self.write(f"\x1b[?2026h\x1b[?25l{self.recolor(''.join(out))}{placed}\x1b[?2026l")
         self._set("cursor", placed)
         self._set("shape", f"\x1b[{cursor_shape} q")
 

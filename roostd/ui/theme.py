@@ -7,37 +7,25 @@ from typing import Any, Literal
 import urwid
 
 from roostd.terminal.screen import is_light
+from roostd.ui.themes.palettes import Palette, code
 
 urwid.set_encoding("utf-8")
-
-# Of the 256 that every terminal has: on a dark background, and on a light one.
-FOREGROUNDS = {
-    "failed": (203, 160),
-    "died": (203, 160),
-    "interrupted": (180, 94),
-    "waiting": (214, 130),
-    "limited": (176, 127),
-    "working": (75, 26),
-    "finished": (114, 28),
-    "inactive": (245, 243),
-    "dim": (245, 243),
-    "line": (239, 250),
-    "accent": (141, 91),
-}
-BACKGROUNDS = {"selected": (237, 254), "bar": (235, 255)}
 
 # Each part is the words of its style, such as "bold waiting", and its text.
 Markup = Sequence[tuple[str, str]]
 
 
 class Theme:
-    def __init__(self) -> None:
+    def __init__(self, palette: Palette, appearance: str = "auto") -> None:
+        self._palette, self._follows = palette, appearance == "auto"
         # COLORFGBG stands in until the terminal has answered, and for one that never does.
-        self.light = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
+        guess = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
+        self.light = guess if self._follows else appearance == "light"
         self._colorless = bool(os.environ.get("NO_COLOR"))
 
     def match(self, background: str) -> None:
-        self.light = is_light(background)
+        if self._follows:
+            self.light = is_light(background)
 
     def sgr(self, style: object) -> str:
         codes = ["0"]
@@ -47,10 +35,8 @@ class Theme:
                 codes.append("1")
             elif self._colorless:
                 codes += {"selected": ["7"], "dim": ["2"]}.get(word, [])
-            elif word in FOREGROUNDS:
-                codes.append(f"38;5;{FOREGROUNDS[word][self.light]}")
-            elif word in BACKGROUNDS:
-                codes.append(f"48;5;{BACKGROUNDS[word][self.light]}")
+            elif word in self._palette:
+                codes.append(code(word, self._palette[word][self.light]))
         return f"\x1b[{';'.join(codes)}m"
 
     def lines(self, canvas: Any) -> list[str]:

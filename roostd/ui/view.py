@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from roost_protocol.ref import LOCAL
 from roostd.terminal.screen import InputModes
 from roostd.ui import keys, model, sidebar
+from roostd.ui.box import wrapped
 from roostd.ui.keymap.keymap import Keymap
 from roostd.ui.layout import Rect
 from roostd.ui.outer import Frame
@@ -31,10 +32,10 @@ SCROLL_HINTS = (("/", "search"), ("v", "select"), ("y", "copy"), ("q", "leave"))
 
 
 class View:
-    def __init__(self, stage: Stage, toasts: Toasts, keymap: Keymap) -> None:
+    def __init__(self, stage: Stage, toasts: Toasts, keymap: Keymap, theme: Theme) -> None:
         self._stage, self._toasts, self._keymap = stage, toasts, keymap
         self._prefix = keys.label(keymap.prefix)
-        self.theme = Theme()
+        self.theme = theme
         self.sidebar = sidebar.Sidebar()
         self.dialog_rect = Rect(0, 0, 0, 0)
 
@@ -44,7 +45,8 @@ class View:
         outer.mirror(pane.modes() if pane else InputModes())
         shape = pane.cursor_shape if pane and not (stage.dialog or stage.scrollback) else 0
         shows = bool(stage.dialog or stage.scrollback or (pane and pane.cursor_shows))
-        outer.draw(frame, cursor, shape, covered=bool(stage.dialog), cursor_shows=shows)
+        covered = bool(stage.dialog) or len(self._message()) > 1
+        outer.draw(frame, cursor, shape, covered=covered, cursor_shows=shows)
         needy = len(stage.link.fleet.calling())
         title = f"roost · {model.name_of(stage.tab)}" if stage.tab else "roost"
         outer.set_title(f"({needy}) {title}" if needy else title)
@@ -56,9 +58,10 @@ class View:
             frame[0].append((0, "too small"[: stage.outer.cols]))
             return frame, None
         cursor = None if stage.covered else self._draw_tabs(frame)
-        self._put(frame, Rect(0, stage.outer.rows - 1, stage.outer.cols, 1), [self._status_line()])
+        bar = self._message() or [self._status_line()]
         if stage.dialog:
-            cursor = self._draw_dialog(frame)
+            cursor = self._draw_dialog(frame, max(stage.outer.rows - len(bar), MIN_ROWS - 1))
+        self._put(frame, Rect(0, stage.outer.rows - len(bar), stage.outer.cols, len(bar)), bar)
         return frame, None if stage.listing and not stage.dialog else cursor
 
     def _draw_tabs(self, frame: Frame) -> tuple[int, int] | None:
@@ -131,6 +134,15 @@ class View:
         self._divide(frame, rect)
         self._put(frame, rect, lines + [Line()] * rect.height)
 
+    def _message(self) -> list[Line]:
+        """It has the status bar's place, and grows upwards if it is too long for that."""
+        stage, toasts = self._stage, self._toasts.queue
+        if stage.armed or not (stage.link.trouble or toasts):
+            return []
+        tone, words = ("waiting", stage.link.trouble) if stage.link.trouble else toasts[0][:2]
+        rows = wrapped(words, stage.outer.cols - 1)[: stage.outer.rows]
+        return [Line(((tone, f" {it}"),), (), "bar") for it in rows]
+
     def _status_line(self) -> Line:
         stage = self._stage
         hints: Parts = tuple(self._keymap.hints(NARROW_HINTS if stage.narrow else HINTS))
@@ -140,10 +152,6 @@ class View:
                 ("bold accent", f" {self._prefix} … "),
                 tuple(self._keymap.hints(ARMED_HINTS)),
             )
-        elif stage.link.trouble:
-            return Line((("waiting", f" {stage.link.trouble}"),), (), "bar")
-        elif toasts := self._toasts.queue:
-            return Line(((toasts[0].tone, f" {toasts[0].message}"),), (), "bar")
         elif stage.covered:
             lead, hints = ("", ""), ()
         elif stage.listing or stage.scrollback:
@@ -165,10 +173,10 @@ class View:
         if items:
             yield "accent", f" ● {len(items)}{' in the inbox' * wordy} "
 
-    def _draw_dialog(self, frame: Frame) -> tuple[int, int] | None:
+    def _draw_dialog(self, frame: Frame, room: int) -> tuple[int, int] | None:
         stage = self._stage
         assert stage.dialog is not None
-        width, room = min(stage.dialog.width, stage.outer.cols), stage.outer.rows - 1
+        width = min(stage.dialog.width, stage.outer.cols)
         top = room // 6 if room > 26 else 0
         if stage.covered:
             width, top = stage.outer.cols, 0

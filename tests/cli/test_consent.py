@@ -35,11 +35,11 @@ def test_the_dialog_names_every_file_that_its_answer_writes(machine, monkeypatch
 
 def test_a_long_list_scrolls_and_says_what_is_out_of_view():
     found, saved = {f"long-named-{n}": "~/file" for n in range(30)}, []
-    dialog = Consent(found, "~/config.conf", set(), saved.extend)
+    dialog = Consent(found, "~/config.conf", {"long-named-9"}, saved.extend)
     assert len(drawn(dialog).splitlines()) == 22
-    assert "more: long-named-" in drawn(dialog) and "[ ] long-named-29" not in drawn(dialog)
+    assert "wires: long-named-9" in drawn(dialog) and "[ ] long-named-29" not in drawn(dialog)
     dialog.press("up")
     assert "[ ] long-named-29  ~/file" in drawn(dialog)
     dialog.click(-2)
     dialog.press("enter")
-    assert saved == ["long-named-28"]
+    assert saved == ["long-named-9", "long-named-28"]

@@ -6,8 +6,8 @@ PREFIX = "\x02"
 
 
 class Ui(Terminal):
-    def __init__(self, machine, cols=140, rows=40, argv=("roost",)):
-        super().__init__(machine, *argv, cols=cols, rows=rows)
+    def __init__(self, machine, cols=140, rows=40, argv=("roost",), **env):
+        super().__init__(machine, *argv, cols=cols, rows=rows, **{"COLORTERM": "truecolor"} | env)
 
     def command(self, keys):
         self.type(PREFIX + keys)

@@ -156,14 +156,14 @@ def _option_rows(entry: Entry, picked: int | None, width: int, room: int) -> lis
 
 
 def hint_rows(hints: Hints, width: int, rows: int) -> list[Any]:
-    """Always as many rows, so that nothing shifts when the hints change."""
+    """As many rows, so that nothing shifts when the hints change, unless some would be lost."""
     lines: list[Markup] = [[]]
     for key, what in hints:
         hint = [("bold", f" {key}"), ("dim", f" {what} ")]
         if sum(len(part) for _, part in [*lines[-1], *hint]) > width:
             lines.append([])
         lines[-1] = [*lines[-1], *hint]
-    return filled([text(line) for line in lines], rows)
+    return filled([text(line) for line in lines], max(rows, len(lines)))
 
 
 def filled(rows: list[Any], height: int) -> list[Any]:

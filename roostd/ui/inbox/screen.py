@@ -75,6 +75,10 @@ class Inbox(FullScreen):
         picked = self._picked["number"] if self._picked else None
         return self._drawing.render(self._selection, picked, self._composer, hints, width, height)
 
+    @property
+    def takes_text(self) -> bool:
+        return self._composer is not None
+
     def press(self, key: str) -> None:
         entry = self._shown
         if key in PAGES and not (self._composer and len(key) == 1):

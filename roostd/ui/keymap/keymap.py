@@ -30,6 +30,11 @@ class Keymap:
         self.actions = {action.name: action for action in actions}
         self.bound = {Chord(key): it for it in self.actions.values() for key in it.keys}
 
+    def after_prefix(self, key: keys.Key) -> Action | None:
+        """A letter such as é may be bound itself. If not, its place on the keyboard counts."""
+        own = None if key.name.isascii() else self.bound.get(Chord(key.name))
+        return own or self.bound.get(Chord(key.latin))
+
     def chords_of(self, action: Action) -> list[Chord]:
         """Those after the prefix come first."""
         chords = [chord for chord, bound in self.bound.items() if bound is action]

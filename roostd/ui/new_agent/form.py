@@ -112,7 +112,7 @@ class Form(Dialog):
             parts[at:at] = [(DIRECTORY, it) for it in self._suggestions(room - 1)]
         parts += [(PROMPT, urwid.Divider()), (PROMPT, self._prompt(max(room, 1)))]
         parts += [(PROMPT, it) for it in below]
-        owners = [field for field, it in parts for _ in range(it.rows((self._columns,)))]
+        owners = [field for field, _ in parts]
         self._clickable = dict(enumerate(owners, -len(owners)))
         return [widget for _, widget in parts]
 

@@ -80,6 +80,10 @@ class Review(FullScreen):
             self._seen = signs
             self._fetch()
 
+    @property
+    def takes_text(self) -> bool:
+        return self._writing is not None
+
     def press(self, key: str) -> None:
         if self._writing and key == "enter":
             self._writing = None

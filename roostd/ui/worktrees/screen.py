@@ -54,6 +54,10 @@ class Worktrees(FullScreen):
             self._seen = signs
             self._listing.reload()
 
+    @property
+    def takes_text(self) -> bool:
+        return False
+
     def press(self, key: str) -> None:
         message, tree = self._message, self._current
         if key in PAGES:

@@ -1,0 +1,1 @@
+"""Colours: the themes, and what the terminal can show. Nothing here loads urwid."""
