@@ -150,7 +150,8 @@ class Picker(Prompt):
         self._shown = range(0)
 
     def body(self, height: int) -> list[Any]:
-        matching, head = self._matching(), [self.edit, *[urwid.Divider()] * (height > 5)]
+        matching = self._matching()
+        head: list[Any] = [self.edit, *[urwid.Divider()] * (height > 5)]
         if not matching:
             self._shown, self.in_view = range(0), None
             return [*head, text([("dim", self._empty)], wrap="space")]

@@ -177,20 +177,19 @@ def _sequence_key(raw: bytes, found: re.Match[bytes]) -> Key:
         return Key(raw, name, event == 3, base, latin=name)
     base = _BY_CODE.get(number) or _letter(number or text)
     if len(base) == 1:
-        name, latin = _letter_names(base, *map(_letter, (with_shift, in_base, text)), modifiers)
+        name, latin = _letter_names(base, modifiers, *map(_letter, (with_shift, in_base, text)))
     else:
         name = latin = name_of(base, modifiers)
     return Key(raw, name, event == 3, str(number), number in _MODIFIER_KEYS, latin)
 
 
-def _letter_names(key: str, with_shift: str, in_base: str, text: str, held: int) -> tuple[str, str]:
+def _letter_names(key: str, held: int, with_shift: str, in_base: str, text: str) -> tuple[str, str]:
     """A key's `name` and `latin`. An ASCII key means itself, under Dvorak and AZERTY too."""
     latin = key if key.isascii() else in_base or to_latin(key)
     typed = key
     if held & SHIFT:
         typed = with_shift or text or shifted(key)
-        latin = typed if typed.isascii() else shifted(latin)
-        latin = upper(latin)
+        latin = upper(typed) if typed.isascii() else shifted(latin)
     if held & CAPS_LOCK and key.isalpha():
         typed = key if held & SHIFT else upper(key)
     latin = name_of(latin, held & ~SHIFT)
