@@ -19,6 +19,10 @@ RESIZED = 0x20
 # Ours, for a client that asks with "beats": see `timed_input`.
 BEAT = 0x21
 TIMED_INPUT = 0x22
+# Ours, for a client that asks with "copies": a piece of a program's copy, and then its end, which
+# holds `system`, `selection` or `too-large`.
+COPY = 0x23
+COPY_END = 0x24
 
 HEADER = struct.Struct("<IB")
 SEQUENCE = struct.Struct("<Q")

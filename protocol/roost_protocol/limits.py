@@ -11,6 +11,10 @@ MAX_PATH_CHARS = 4096
 MAX_BODY_CHARS = 1024 * 1024
 MAX_METADATA_KEYS = 64
 MAX_METADATA_VALUE_CHARS = 4096
+MAX_FILE_BYTES = 10 * 1024 * 1024
+MAX_FILE_NAME_CHARS = 128
+# A larger copy reaches attached clients, but is no `tab.effect`.
+MAX_EFFECT_BYTES = 256 * 1024
 MAX_COLUMNS = 1000
 MAX_ROWS = 500
 # With this key in its metadata, an ending that nobody has seen stays past the shell's next prompt.

@@ -54,6 +54,7 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
         "wait-done": ("driving", "wait for agents' turns to end"),
         "read": ("driving", "print an agent's reply"),
         "diff": ("diffs", "show what an agent has changed, in all or in one turn"),
+        "put": ("files", "copy files to a tab's host, and print their paths there"),
         "answer": ("answering", "show an agent's dialog, or choose one of its options"),
         "next-blocked": ("driving", "name the tab that most needs you"),
         "search": ("history", "find replies of live and closed agents"),

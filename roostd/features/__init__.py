@@ -16,6 +16,7 @@ NAMES = (
     "resume",
     "running",
     "search",
+    "files",
     "names",
     "reminders",
     "peers",

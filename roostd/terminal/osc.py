@@ -13,11 +13,15 @@ from urllib.parse import unquote_to_bytes
 
 MAX_BODY_BYTES = 1024 * 1024
 MAX_PATH_CHARS = 4096
-MAX_CLIPBOARD_BYTES = 256 * 1024
+MAX_CLIPBOARD_BYTES = 5 * 1024 * 1024
+# As base64, which may be broken into lines.
+MAX_CLIPBOARD_BODY_BYTES = MAX_CLIPBOARD_BYTES * 7 // 5
 MAX_PROGRAM_STATUS_BYTES = 4096
 MAX_COMMAND_BYTES = 64 * 1024
 
 _ESC = b"\x1b"
+# Stands for the body of a copy that was too long to keep.
+_OVERLONG_COPY = b"52;;too-large"
 _WANTED = (b"0;", b"2;", b"7;", b"9;", b"52;", b"133;", b"777;", b"7501;", b"7770;")
 # On colourful output this is several times faster than `bytes.find` for the same two bytes.
 _START = re.compile(rb"\x1b\]")
@@ -33,7 +37,13 @@ class OscScanner:
     def __init__(self) -> None:
         self._inside = False
         self._body: bytearray | None = None  # None inside an OSC: too long, so being skipped.
+        self._length, self._is_copy = 0, False
         self._held_escape = False  # The last read ended in ESC, which the next byte explains.
+
+    @property
+    def unfinished_copy(self) -> int:
+        """How many bytes of an OSC 52 have come, if the stream is in the middle of one."""
+        return self._length if self._inside and self._is_copy else 0
 
     def feed(self, data: bytes) -> list[tuple[int, bytes]]:
         """Return each OSC that `data` completes: the offset just past its end, and its body."""
@@ -52,6 +62,7 @@ class OscScanner:
                     self._held_escape = data.endswith(_ESC)
                     return found
                 self._inside, self._body, position = True, bytearray(), start.end()
+                self._length, self._is_copy = 0, False
 
             end = _END.search(data, position)
             stop = end.start() if end else len(data)
@@ -71,12 +82,16 @@ class OscScanner:
                 continue
             if body is not None and body.startswith(_WANTED):
                 found.append((position - shift, bytes(body)))
+            elif self._is_copy:
+                found.append((position - shift, _OVERLONG_COPY))
 
     def _collect(self, piece: bytes) -> None:
-        if self._body is not None and len(self._body) + len(piece) <= MAX_BODY_BYTES:
+        self._length += len(piece)
+        if self._body is not None:
             self._body += piece
-        else:
-            self._body = None
+            self._is_copy = self._body.startswith(b"52;")
+            if self._length > (MAX_CLIPBOARD_BODY_BYTES if self._is_copy else MAX_BODY_BYTES):
+                self._body = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +132,16 @@ class Clipboard:
 
 
 @dataclass(frozen=True, slots=True)
+class LostCopy:
+    """An OSC 52 that cannot be carried out, of which the user must hear."""
+
+    why: str
+
+
+TOO_LARGE = LostCopy(f"it is over {MAX_CLIPBOARD_BYTES >> 20} MiB")
+
+
+@dataclass(frozen=True, slots=True)
 class ProgramStatus:
     """OSC 7501: a program's own word on what it is doing, unparsed."""
 
@@ -136,7 +161,7 @@ class Command:
     line: str = field(repr=False)
 
 
-Sequence = Mark | Title | Directory | Notice | Clipboard | ProgramStatus | Command
+Sequence = Mark | Title | Directory | Notice | Clipboard | LostCopy | ProgramStatus | Command
 
 
 def command_in(mark: str) -> str | None:
@@ -165,7 +190,7 @@ def parse(body: bytes) -> Sequence | None:
             title, _, text = rest.removeprefix(b"notify;").partition(b";")
             return Notice(_text(title), _text(text)) if title or text else None
         case b"52":
-            return _clipboard(rest)
+            return TOO_LARGE if body == _OVERLONG_COPY else _clipboard(rest)
         case b"7501" if len(rest) <= MAX_PROGRAM_STATUS_BYTES:
             return ProgramStatus(_text(rest))
         case b"7770":
@@ -195,15 +220,18 @@ def _command(report: bytes) -> Command | None:
     return Command(key, fresh == "1", frozenset(shadowed.split()), path, line if whole else "")
 
 
-def _clipboard(request: bytes) -> Clipboard | None:
+def _clipboard(request: bytes) -> Clipboard | LostCopy | None:
     targets, _, encoded = request.partition(b";")
+    encoded = encoded.translate(None, b"\r\n")  # `base64` breaks its lines.
     try:
         # A read is `?`, which is not base64. Some programs leave the padding off.
         data = base64.b64decode(encoded + b"=" * (-len(encoded) % 4), validate=True)
     except binascii.Error:
         return None
-    if not data or len(data) > MAX_CLIPBOARD_BYTES:
+    if not data:
         return None
+    if len(data) > MAX_CLIPBOARD_BYTES:
+        return TOO_LARGE
     if not targets or b"c" in targets:
         return Clipboard("system", data)
     if b"p" in targets or b"s" in targets:

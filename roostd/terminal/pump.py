@@ -11,7 +11,7 @@ from roostd.system import limits
 from roostd.system.loop import Channel, Loop
 from roostd.terminal import keeper
 from roostd.terminal.checkpoint import Checkpoint
-from roostd.terminal.osc import OscScanner
+from roostd.terminal.osc import Clipboard, LostCopy, OscScanner
 from roostd.terminal.screen import DEFAULT_BACKGROUND, Screen, is_light
 
 COLOR_SCHEME_REPORTS = 2031
@@ -24,6 +24,7 @@ MAX_UNREAD_ANSWER_BYTES = 64 * 1024
 
 class Viewer(Protocol):
     def show(self, sequence: int, data: bytes) -> None: ...
+    def copied(self, copy: Clipboard | LostCopy) -> None: ...
     def resized(self, cols: int, rows: int) -> None: ...
     def ended(self, sequence: int, code: int) -> None: ...
 
@@ -83,6 +84,10 @@ class Pump:
                 viewer.show(self.sequence, data)
         rang, self._rang = self._rang, False
         self._listener.on_output([body for _, body in found] if found else [], rang)
+
+    @property
+    def unfinished_copy(self) -> int:
+        return self._scanner.unfinished_copy
 
     def drain(self) -> None:
         """Catch up with the program, so that what it printed first is applied first."""

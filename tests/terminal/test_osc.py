@@ -105,10 +105,20 @@ def test_parse(body, expected):
     ("make", "limit"),
     [
         (lambda size: b"7;file://" + b"/" * size, osc.MAX_PATH_CHARS),
-        (lambda size: b"52;c;" + base64.b64encode(b"x" * size), osc.MAX_CLIPBOARD_BYTES),
         (lambda size: b"7501;" + b"x" * size, osc.MAX_PROGRAM_STATUS_BYTES),
     ],
 )
 def test_limits(make, limit):
     assert parse(make(limit)) is not None
     assert parse(make(limit + 1)) is None
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes])
+def test_a_copy_past_the_limit_is_reported(encode):
+    def copy(size):
+        ((_, body),) = scan([b"\x1b]5", b"2;c;", encode(b"x" * size), b"\x07"])
+        return parse(body)
+
+    limit = osc.MAX_CLIPBOARD_BYTES
+    assert len(copy(limit).data) == limit
+    assert copy(limit + 1) == copy(2 * limit) == osc.TOO_LARGE

@@ -17,6 +17,7 @@ GROUPS = (
     "history",
     "diffs",
     "worktrees",
+    "files",
     "hosts",
     "ports",
     "names",

@@ -17,9 +17,12 @@ from roostd.daemon.reactor import Reactor
 from roostd.daemon.server.connection import Connection, encode
 from roostd.daemon.tabs.live_tab import LiveTab, Terminals
 from roostd.system import limits
+from roostd.terminal import copies
 
 # Past this, a viewer that can take a second snapshot skips output until it has caught up.
 SKIP_OUTPUT_BYTES = 128 * 1024
+# The rest of a copy this long is left out of the output, for a viewer that gets it in frames.
+LONG_COPY_BYTES = 16 * 1024
 # Focus and mouse reports, and a key's release.
 TERMINAL_REPORTS = re.compile(rb"(?:\x1b\[(?:[IO]|<[0-9;]+[Mm]|[0-9:;]+:3[u~A-Z]))*")
 
@@ -77,6 +80,10 @@ class Viewer:
         self._repaints, self._history = request.repaints, request.history
         self._splitter = attach.FrameSplitter()
         self._behind = False
+        self._takes_copies = request.copies and request.repaints
+        self._skipping_copy = False
+        # Only the newest for each target waits for a viewer that is behind.
+        self._copies: dict[str, copies.Copy] = {}
         self._gate = timed_input.Gate(timed_input.clock()) if request.beats else None
         if request.focus and request.cols and request.rows:
             with reactor.apply(live.id):
@@ -91,6 +98,7 @@ class Viewer:
             tab_generation=1,
             snapshot_cols=pump.screen.cols,
             snapshot_rows=pump.screen.rows,
+            copies=self._takes_copies,
             typed_in=live.tab.typed_in,
             beat=timed_input.clock() if request.beats else None,
         )
@@ -136,12 +144,35 @@ class Viewer:
 
     def show(self, sequence: int, data: bytes) -> None:
         unsent = len(self._channel.unsent)
+        if self._takes_copies and self._skips_copy():
+            return
         if self._behind or (self._repaints and unsent > SKIP_OUTPUT_BYTES):
             self._behind = True
         elif unsent > self._allowance:
             self._channel.close()
         else:
             self._channel.write(attach.frame(attach.OUTPUT, attach.SEQUENCE.pack(sequence) + data))
+
+    def _skips_copy(self) -> bool:
+        """A snapshot replaces the read in which a long copy is noticed, and that of its end."""
+        length, was_skipping = self._live.pump.unfinished_copy, self._skipping_copy
+        self._skipping_copy = length > (0 if was_skipping else LONG_COPY_BYTES)
+        if self._skipping_copy != was_skipping:
+            self._behind = True
+            if not self._channel.unsent:
+                self._catch_up()
+        return self._skipping_copy or was_skipping
+
+    def copied(self, copy: copies.Copy) -> None:
+        if self._takes_copies:
+            self._copies[getattr(copy, "target", "")] = copy
+            if len(self._channel.unsent) <= SKIP_OUTPUT_BYTES:
+                self._send_copies()
+
+    def _send_copies(self) -> None:
+        waiting, self._copies = self._copies, {}
+        if waiting:
+            self._channel.write(b"".join(map(copies.frames_of, waiting.values())))
 
     def resized(self, cols: int, rows: int) -> None:
         if self._repaints and not self._history:
@@ -164,7 +195,10 @@ class Viewer:
             self._channel.write(
                 attach.size_frame(attach.RESIZED, screen.cols, screen.rows) + self._snapshot()
             )
+        self._send_copies()
 
     def _snapshot(self) -> bytes:
+        # After a snapshot, the rest of a copy would be taken for text.
+        self._skipping_copy = self._takes_copies and self._live.pump.unfinished_copy > 0
         repaint = self._live.pump.screen.repaint(history=self._history)
         return attach.frames(attach.SNAPSHOT, repaint) + attach.frame(attach.SNAPSHOT)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import psutil
 
 from roost_protocol import RoostError, events
-from roost_protocol.limits import MAX_TITLE_CHARS
+from roost_protocol.limits import MAX_EFFECT_BYTES, MAX_TITLE_CHARS
 from roost_protocol.ref import Ref
 from roostd import settings
 from roostd.brands import BRANDS, Brand
@@ -252,8 +252,15 @@ class LiveTab:
                 workspace.set_title(tab, "", by_user=False)
             case osc.Notice(title, text) if not projection.agent_drives(tab.wire):
                 workspace.notify(tab, title, text, status.now)
-            case osc.Clipboard(target, data):
-                workspace.changes.emit(events.TabEffect(self.id, "clipboard-write", data, target))
+            case osc.Clipboard() | osc.LostCopy():
+                self._pass_on(sequence)
+
+    def _pass_on(self, copy: osc.Clipboard | osc.LostCopy) -> None:
+        for viewer in self.pump.viewers[:]:
+            viewer.copied(copy)
+        if isinstance(copy, osc.Clipboard) and len(copy.data) <= MAX_EFFECT_BYTES:
+            effect = events.TabEffect(self.id, "clipboard-write", copy.data, copy.target)
+            self._reactor.workspace.changes.emit(effect)
 
     def follow_foreground(self) -> None:
         """A shell prints whenever the terminal changes hands, so this needs no polling."""
