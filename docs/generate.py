@@ -64,6 +64,9 @@ Last screens that are not in the store|limits.MAX_SCREENS_IN_MEMORY|the oldest g
 Signals that `roost why` shows|limits.MAX_EVIDENCE_PER_TAB|the oldest go
 Nesting of processes|processes.MAX_ANCESTORS|a hook is placed by its tab id alone
 Nesting in an agent's JSON settings|jsontree.MAX_DEPTH|the file is left whole
+A program's copy|osc.MAX_CLIPBOARD_BYTES|it is not copied, and you are told
+An upload|limits.MAX_FILE_BYTES|`too-large`
+Uploads kept|rules.MAX_STORED_BYTES|those over an hour old go; else `store-full`
 A hook's payload|limits.MAX_HOOK_PAYLOAD_BYTES|it is cut, and still counts as its event
 Prompts, dialogs and endings waiting for a daemon|limits.MAX_SPOOLED_VITAL_HOOKS|dropped
 Other hooks waiting for a daemon|limits.MAX_SPOOLED_HOOKS|dropped; doctor says so

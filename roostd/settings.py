@@ -99,6 +99,7 @@ TABLE = {
         "auto|on|off",
         "auto, on or off",
     ),
+    "program-copies": Setting(True, "A tab's program may [set your clipboard](files.md#copying)."),
     "names": Setting(False, "Give each session a [name](names.md)."),
     "names-summary": Setting(False, "Have an agent write its own title, on your account."),
     "names-rest-minutes": Setting(15, "An idle session's name can be taken after this long."),

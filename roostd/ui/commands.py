@@ -21,6 +21,7 @@ from roostd.ui.keymap.keymap import Keymap
 from roostd.ui.onboarding import Onboarding
 from roostd.ui.stage import Stage
 from roostd.ui.toasts import Toasts
+from roostd.ui.uploads.drops import Drops
 
 if TYPE_CHECKING:
     from roostd.ui.new_agent.launcher import Launcher
@@ -41,6 +42,7 @@ class Commands:
         self.mover, self.closer = Mover(stage, toasts), Closer(stage, keyboard)
         self.reopener = Reopener(stage, toasts, keyboard)
         self._launcher: Launcher | None = None
+        self.drops = Drops(stage, toasts)
         self.desk = Desk(stage, toasts, self.open_review)
 
     def run(self, name: str) -> None:

@@ -39,14 +39,14 @@ class Controls:
 
     def take(self, event: Input) -> None:
         stage = self._stage
-        match event:
-            case Key():
-                self._key(event)
-            case Mouse():
+        match self._commands.drops.sift(event):
+            case Key() as key:
+                self._key(key)
+            case Mouse() as mouse:
                 stage.arrange()  # A key just before it may have changed the layout.
-                self._mouse(event)
-            case Paste():
-                self._paste(event)
+                self._mouse(mouse)
+            case Paste() as paste:
+                self._paste(paste)
             case Focus(gained):
                 stage.window_focused = gained
         if stage.dialog and stage.dialog.closed:
@@ -127,7 +127,7 @@ class Controls:
 
     def _copy(self, back: Scrollback) -> None:
         text = back.selected_text()
-        self._stage.outer.copy(text.encode())
+        self._stage.clipboard.copy(text.encode())
         self._toasts.say(f"Copied {len(text)} characters.", seconds=2)
 
     def _paste(self, paste: Paste) -> None:

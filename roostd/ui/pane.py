@@ -12,10 +12,11 @@ from roost_protocol.limits import MAX_COLUMNS, MAX_ROWS
 from roost_protocol.ref import Ref
 from roost_protocol.timed_input import STALE_SECONDS, Sender, clock
 from roostd.system.limits import MAX_SCROLLBACK_ROWS
-from roostd.terminal import osc
+from roostd.terminal import copies
 from roostd.terminal.ghostty import Cell
 from roostd.terminal.repaint import crop, paint_cells
 from roostd.terminal.screen import InputModes, Screen
+from roostd.ui.clipboard.copying import Clipboard
 from roostd.ui.daemon_link import DaemonLink
 from roostd.ui.layout import Rect
 from roostd.ui.outer import Outer
@@ -32,6 +33,9 @@ MAX_HOLD_SECONDS = 0.5
 class Surroundings(Protocol):
     link: DaemonLink
     outer: Outer
+    clipboard: Clipboard
+    # For a tab with an upload under way: what takes its keys meanwhile.
+    held_keys: dict[str, Callable[[bytes], None]]
     request_draw: Callable[..., None]
     # The size that this client last gave each tab.
     sizes: dict[str, tuple[int, int]]
@@ -58,6 +62,8 @@ class Attachment:
         self.screen: Screen | None = None
         self.on_bell: Callable[[], None] = lambda: None
         self.on_dropped: Callable[[], None] = lambda: None
+        self.on_copy: Callable[[copies.Copy], None] = lambda _: None
+        self._copies = copies.Receiver(framed=True)
         self.typed_in = False
         is_remote = not Ref.parse(ref).is_local
         self._sender = Sender(clock(), timed=is_remote)
@@ -69,7 +75,7 @@ class Attachment:
         self._frames = attach.FrameSplitter()
         self.stream = Stream(link.loop, link.path, self._on_reply, self._fail)
         handshake = {"attach": ref, "kinds": ["vt"], "repaints": True, "history": history}
-        self.stream.send(json.encode(handshake | {"beats": is_remote}) + b"\n")
+        self.stream.send(json.encode(handshake | {"beats": is_remote, "copies": True}) + b"\n")
 
     def type(self, data: bytes) -> None:
         self._send(self._sender.type(data, clock()))
@@ -103,6 +109,7 @@ class Attachment:
         if reply.get("ok"):
             self._size = _sane(reply["snapshot_cols"], reply["snapshot_rows"])
             self.typed_in = reply.get("typed_in", False)
+            self._copies = copies.Receiver(framed=bool(reply.get("copies")))
             self.stream.on_bytes = self._on_bytes
             self._send(self._sender.take_reply(reply.get("beat"), clock()))
         else:
@@ -117,6 +124,8 @@ class Attachment:
         output = []
         self._sender.heard(clock())
         for kind, payload in frames:
+            for copy in self._copies.take(kind, payload):
+                self.on_copy(copy)
             if kind == attach.OUTPUT:
                 output.append(payload[attach.SEQUENCE.size :])
             elif kind == attach.RESIZED and len(payload) == attach.SIZE_BODY.size:
@@ -165,7 +174,6 @@ class Pane:
         self._rows: dict[int, str] = {}
         self._changed = self._focused = self._has_typed = False
         self._held_since: float | None = None
-        self._scanner = osc.OscScanner()
         self._retry = Timer(around.link.loop, self._attach)
         self._attach()
 
@@ -192,6 +200,9 @@ class Pane:
                 self._take_size()
 
     def type(self, data: bytes) -> None:
+        self._around.held_keys.get(self.ref, self.type_now)(data)
+
+    def type_now(self, data: bytes) -> None:
         """Keys that come while the tab is out of reach are dropped, never saved up."""
         self._has_typed = True
         if data and self._attachment.stream.closed:
@@ -228,12 +239,16 @@ class Pane:
     def _attach(self) -> None:
         self._attachment = Attachment(self._around.link, self.ref, self._on_change, self._on_lost)
         self._attachment.on_bell = self._ring
+        self._attachment.on_copy = self._copy
         self._attachment.on_dropped = self._say_dropped
         self._asked = (0, 0)
 
     def _say_dropped(self) -> None:
         if self._has_typed:
             self._around.link.say_now(f"Keys dropped: tab {self.ref} was out of reach")
+
+    def _copy(self, copy: copies.Copy) -> None:
+        self._around.clipboard.take_from_program(self.ref, copy, focused=self is self._around.pane)
 
     def _ring(self) -> None:
         if self is self._around.pane:
@@ -254,10 +269,6 @@ class Pane:
                 self.set_focus(True)
             if first and (self._owns_size() or self._may_adopt()):
                 self._take_size()
-        for _, body in self._scanner.feed(output or b""):
-            copied = body.startswith(b"52;") and osc.parse(body)
-            if isinstance(copied, osc.Clipboard) and self is self._around.pane:
-                self._around.outer.copy(copied.data)
         self._around.request_draw()
 
     def _owns_size(self) -> bool:

@@ -7,6 +7,7 @@ from roost_protocol import paths
 from roost_protocol.client import Json
 from roost_protocol.ref import Ref
 from roostd.terminal.screen import Screen
+from roostd.ui.clipboard.copying import Clipboard
 from roostd.ui.daemon_link import DaemonLink
 from roostd.ui.dialogs import Dialog, FullScreen
 from roostd.ui.layout import Arrangement, Rect
@@ -35,6 +36,8 @@ class Stage:
         self.follower = Follower(self.tasks)
         self.panes: dict[str, Pane] = {}
         self.sizes: dict[str, tuple[int, int]] = {}
+        self.clipboard = Clipboard(link, outer)
+        self.held_keys: dict[str, Callable[[bytes], None]] = {}
         self.dialog: Dialog | None = None
         self.scrollback: Scrollback | None = None
         # The tab under the cursor, while the list has the keyboard.

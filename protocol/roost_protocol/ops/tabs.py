@@ -221,6 +221,8 @@ class AttachRequest(Shape):
     history: bool = True
     # The client would send TIMED_INPUT frames, and takes a BEAT for each.
     beats: bool = False
+    # With `repaints`: the client takes a program's copies in COPY frames.
+    copies: bool = False
 
 
 class AttachReply(Shape):
@@ -236,6 +238,7 @@ class AttachReply(Shape):
     typed_in: bool = False
     # The daemon's clock, for a client that asked for beats.
     beat: float | None = None
+    copies: bool = False
 
 
 @op("client.view")

@@ -75,6 +75,8 @@ ACTIONS = (
         lambda ui: ui.mover.leave_task(follow=True)),
     row("fit", "F", "Fit the tab to this terminal", lambda ui: ui.mover.fit()),
     row("scrollback", "[ page-up", "Scroll back, select and copy", lambda ui: ui.scroll_back()),
+    row("paste", "]", "Paste the last copy", lambda ui: ui.drops.paste_last_copy()),
+    row("paste-image", "V", "Paste the clipboard's image", lambda ui: ui.drops.paste_image()),
     row("search-scrollback", "/", "Search the scrollback", lambda ui: ui.search()),
     row("sidebar", "b", "Show or hide the sidebar", lambda ui: ui.mover.toggle_sidebar()),
     row("detach", "d", "Detach", lambda ui: ui.link.loop.stop(), "detach"),

@@ -185,7 +185,7 @@ class Inbox(FullScreen):
         elif key == "s":
             desk.mark_seen(item, *self._begin(entry, "…"))
         elif key == "y":
-            self._stage.outer.copy(self._copyable(entry).encode(errors="replace"))
+            self._stage.clipboard.copy(self._copyable(entry).encode(errors="replace"))
             desk.toasts.say("Copied.", seconds=2)
         elif key == "g":
             self.closed = True

@@ -1,0 +1,1 @@
+"""Copying, by the user and by programs, and the last copy."""
