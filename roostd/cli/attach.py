@@ -15,6 +15,7 @@ from roost_protocol import client as wire
 from roost_protocol.limits import KEY_NOTICE_SECONDS, MAX_COLUMNS, MAX_ROWS
 from roost_protocol.ref import Ref
 from roost_protocol.timed_input import STALE_SECONDS, Sender, clock
+from roostd.cli.copying import Copier
 from roostd.cli.driving import host_of, persist
 from roostd.cli.passthrough import RESTORE, RESTORE_OWN_MODES, Passthrough, write
 from roostd.cli.refs import resolve
@@ -96,14 +97,15 @@ def _relay(run: Invocation, ref: str, detach: re.Pattern[bytes]) -> str:
     with run.connect() as client, run.connect_here() as viewer:
         is_remote = bool(run.host) or not Ref.parse(ref).is_local
         sender = Sender(clock(), timed=is_remote)
-        reply = wire.attach(client, ref, focus=False, repaints=True, beats=is_remote)
+        reply = wire.attach(client, ref, focus=False, repaints=True, copies=True, beats=is_remote)
         opening = sender.take_reply(reply.get("beat"), clock())
         print(f"[tab {ref}; {run.args.detach_key} detaches]", flush=True)
         size = min(reply["snapshot_cols"], MAX_COLUMNS), min(reply["snapshot_rows"], MAX_ROWS)
         look(True)
         link, unread = wire.hand_over(client)
         link.sendall(opening)
-        return Relay(link, unread, size, detach, look, note_key, share_colors, sender).run()
+        relay = Relay(link, unread, size, detach, look, note_key, share_colors, sender)
+        return relay.run(framed_copies=bool(reply.get("copies")))
 
 
 class Relay:
@@ -121,6 +123,7 @@ class Relay:
         self._answers, self._share_colors = ColorAnswers(), share_colors
         self._sender = sender
         self._stalled = self._covered = False
+        self._notice = DROPPED
         self._notice_until: float | None = None
         self._link = link
         self._unread = unread
@@ -131,8 +134,9 @@ class Relay:
         self._typed = False
         self._frames = attach.FrameSplitter()
 
-    def run(self) -> str:
+    def run(self, *, framed_copies: bool) -> str:
         """Relay until the user detaches or the tab ends, and say which."""
+        self._copier = Copier(self._view, framed=framed_copies)
         signals, wakeup = os.pipe()
         os.set_blocking(wakeup, False)
         signal.set_wakeup_fd(wakeup)
@@ -199,13 +203,16 @@ class Relay:
         now, stalls_at = clock(), self._sender.stalls_at
         self._stalled = stalls_at is not None and now >= stalls_at
         if self._sender.take_dropped() or self._stalled:
-            self._notice_until = now + NOTICE_SECONDS
+            self._notice, self._notice_until = DROPPED, now + NOTICE_SECONDS
+        elif notice := self._copier.take_notice():
+            self._uncover()
+            self._notice, self._notice_until = notice, now + NOTICE_SECONDS
         elif self._notice_until and now >= self._notice_until:
             self._notice_until = None
             self._uncover()
         if self._notice_until and not self._covered:
             self._covered = True
-            write(b"\x1b[H\x1b[0;7m" + DROPPED + b"\x1b[0m")
+            write(b"\x1b[H\x1b[0;7m" + self._notice + b"\x1b[0m")
 
     def _uncover(self) -> None:
         """The notice has moved the cursor, so output needs the screen as it was."""
@@ -258,5 +265,6 @@ class Relay:
                 return "exited"
             elif kind == attach.ERROR:
                 raise RoostError("failed", payload.decode(errors="replace"))
+            self._copier.take(kind, payload)
         self._view.flush()
         return None

@@ -7,6 +7,7 @@ wrong places, so the part of the screen around the cursor is drawn instead.
 import os
 import re
 
+from roostd.terminal import copies, osc
 from roostd.terminal.queries import QueryFilter
 from roostd.terminal.repaint import crop, paint_cells
 from roostd.terminal.screen import Screen
@@ -61,6 +62,9 @@ class Passthrough:
         self._queries: QueryFilter | None = None  # None while cropping.
         self._in_snapshot = False
         self._stale = False
+        # The copies in the output that went straight through.
+        self._scanner = osc.OscScanner()
+        self._passed: list[copies.Copy] = []
         # While cropping: the modes that the terminal was given, and the first row that it shows.
         self._modes, self._top = b"", 0
         # Scroll what the user had on the screen into their history, rather than erase it.
@@ -89,8 +93,17 @@ class Passthrough:
     def output(self, data: bytes) -> None:
         self._screen.feed(data)
         if self._queries and not self._stale:
+            self._passed = copies.found_in(self._scanner, data) or self._passed
             write(_ENDS_OUR_REPORTS.sub(_keep_our_reports, self._queries.feed(data)))
         else:
+            self._stale = True
+
+    def copy(self, copy: osc.Clipboard) -> None:
+        if copy in self._passed:
+            self._passed.remove(copy)
+        else:
+            # This may cut a sequence of the program's short, so the screen is drawn again.
+            write(b"\x18" + copies.sequence_of(copy))
             self._stale = True
 
     def resize(self, cols: int, rows: int) -> None:
@@ -103,6 +116,7 @@ class Passthrough:
             self.draw()
 
     def draw(self) -> None:
+        self._scanner = osc.OscScanner()
         self._stale = False
         cols, rows = os.get_terminal_size(1)
         if self.size == (cols, rows) or not cols:

@@ -1,7 +1,7 @@
 """A program's copies on an attach connection: both ends, without I/O.
 
 A viewer that falls behind skips output, as it always would during a large copy. So the daemon
-sends each copy in frames of its own. A daemon too old for that leaves us to find them in the output.
+sends each copy in frames of its own. With a daemon too old for that, we find them in the output.
 """
 
 import base64

@@ -37,7 +37,7 @@ class Question(Dialog):
 
     def body(self, height: int) -> list[Any]:
         names = [one_line(os.fsencode(it).decode(errors="replace"), 200) for it in self._files]
-        rows = [text([("bold", name)], wrap="any") for name in names[:MAX_PATHS_SHOWN]]
+        rows = [text([("bold", name)], wrap="space") for name in names[:MAX_PATHS_SHOWN]]
         more = len(names) - MAX_PATHS_SHOWN
         about = f"and {more} more. " * (more > 0) + f"{'These are' if names[1:] else 'This is'} "
         return [*rows, text([("", f"{about}on this machine.")], wrap="space")]
