@@ -39,7 +39,10 @@ class Question(Dialog):
         names = [one_line(os.fsencode(it).decode(errors="replace"), 200) for it in self._files]
         rows = [text([("bold", name)], wrap="space") for name in names[:MAX_PATHS_SHOWN]]
         more = len(names) - MAX_PATHS_SHOWN
-        about = f"and {more} more. " * (more > 0) + f"{'These are' if names[1:] else 'This is'} "
+        about = (
+            f"and {more} more. " * (more > 0)
+            + f"{'These files are' if names[1:] else 'This file is'} "
+        )
         return [*rows, text([("", f"{about}on this machine.")], wrap="space")]
 
     def press(self, key: str) -> None:

@@ -213,7 +213,7 @@ class Worktrees(FullScreen):
         def drafted(result: Json) -> Message:
             prompt = result["prompt"]
             if not result.get("tab_id"):
-                copy = partial(self._stage.outer.copy, prompt.encode(errors="replace"))
+                copy = partial(self._stage.clipboard.copy, prompt.encode(errors="replace"))
                 words = f"No agent runs in {tree.branch}. Start one there with this prompt:"
                 return Message(f"{words}\n\n{prompt}", "", "y", "copy it", copy)
             send = partial(self._send, tree, tree.ref(result["tab_id"]), prompt)
