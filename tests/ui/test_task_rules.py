@@ -35,9 +35,9 @@ def test_panes_and_closed_tabs_are_limited():
     for ref in map(str, range(1, 30)):
         tasks.join(ref, "0", side_by_side=True)
     assert len(tasks.task_of("0").refs()) == MAX_PANES
-    for ref in map(str, range(30)):
+    for ref in map(str, range(MAX_CLOSED_TABS + 5)):
         tasks.forget(ref, closed(ref))
-    assert (len(tasks.closed), tasks.closed[-1].ref) == (MAX_CLOSED_TABS, "29")
+    assert (len(tasks.closed), tasks.closed[0].ref) == (MAX_CLOSED_TABS, "5")
 
 
 def test_two_uis_that_change_things_at_once_keep_both_changes(tmp_path):

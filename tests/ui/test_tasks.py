@@ -76,6 +76,26 @@ def test_two_uis_share_tasks_that_outlast_a_crash_and_a_reboot(daemon, ui):
     wait_panes(again, "1", "2")
 
 
+def test_a_shutdown_that_ends_the_shells_under_an_open_ui_loses_no_layout(daemon, ui):
+    ui.command("|\x02|")
+    wait_panes(ui, "1", "2", "3")
+    for tab in "123":
+        daemon.wait_tab(tab, shell_state="at_prompt")
+    pid = daemon.pid()
+    for child in daemon.keeper().children():
+        if child.pid != pid:
+            child.send_signal(signal.SIGHUP)
+    ui.wait_text("No tabs are open")
+    ui.process.terminate()
+    ui.wait_exit()
+    os.kill(pid, signal.SIGTERM)
+    wait_for(lambda: not daemon.processes())
+    again = Ui(daemon)
+    wait_panes(again, "1", "2", "3")
+    again.command("u")
+    again.wait_text("No tab has been closed")
+
+
 def test_closing_asks_about_programs_and_reopening_restores_the_place(daemon, ui):
     ui.command("|\x02|\x02\x1b[D\x02,middle\rcd /usr; sleep 600 &\r")
     wait_panes(ui, "1", "2", "3")

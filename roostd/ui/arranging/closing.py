@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from msgspec import ValidationError, convert
+
 from roost_protocol.client import Json
 from roost_protocol.text import one_line
 from roostd.ui import model
@@ -12,6 +14,7 @@ from roostd.ui.stage import Stage
 # Keys wait this long for each answer from the tab's host.
 ANSWER_SECONDS = 3.0
 MAX_NAMED = 3
+MAX_PATH_CHARS = 4096
 MAX_NAME_CHARS, MAX_COMMAND_CHARS = 30, 60
 NOT_CLOSED = "The tab has not closed"
 
@@ -24,6 +27,8 @@ class Closer:
         """Keys wait meanwhile, so that a `y` that was typed ahead answers the question."""
         if (tab := self._stage.tab) is None:
             return
+        from roost_protocol.ops.tabs import Running  # Not at the start, which is slow enough.
+
         hold, is_decided = self._keyboard.hold(), False
 
         def decide(warning: str) -> None:
@@ -40,9 +45,14 @@ class Closer:
             else:
                 self._close(tab["ref"])
 
-        def answered(running: Json) -> None:
-            self._stage.follower.directories[tab["ref"]] = str(running.get("cwd", ""))
-            decide(_program_warning(running.get("programs", [])))
+        def answered(result: Json) -> None:
+            try:
+                running = convert(result, Running)
+            except ValidationError:  # A host's answer is passed on as it came.
+                decide(silent)
+            else:
+                self._stage.follower.directories[tab["ref"]] = running.cwd[:MAX_PATH_CHARS]
+                decide(_program_warning(running.programs))
 
         def refused(code: str, why: str) -> None:
             nonlocal is_decided
@@ -73,7 +83,7 @@ def _agent_warning(tab: Json) -> str:
 
 
 def _program_warning(programs: list[str]) -> str:
-    names = [f"`{one_line(str(it), MAX_COMMAND_CHARS)}`" for it in programs[:MAX_NAMED]]
+    names = [f"`{one_line(it, MAX_COMMAND_CHARS)}`" for it in programs[:MAX_NAMED]]
     names += ["more"] * (len(programs) > MAX_NAMED)
     if len(names) > 1:
         return f"{', '.join(names[:-1])} and {names[-1]} are running."

@@ -47,6 +47,7 @@ class Mover:
                 if beside in self._link.fleet.tabs:
                     self._tasks.join(ref, beside, side_by_side=side_by_side)
                 self._stage.show(ref)
+                self.fit()
 
         return place
 

@@ -32,6 +32,10 @@ class Follower:
         for ref in missing:
             if ref not in away:
                 tasks.forget(ref, self._remains_of(ref, fleet))
+        # A shutdown may end the shells while we watch, and the daemon brings those tabs back.
+        for ref in [it.ref for it in reversed(tasks.closed) if it.ref not in self._before]:
+            if ref in fleet.tabs:
+                tasks.put_back(next(it for it in tasks.closed if it.ref == ref), ref, fleet.tabs)
         self.hidden = {ref for ref in away if fleet.trouble_of(ref) == "disconnected"}
         self._known, self._before = away | fleet.tabs.keys(), dict(fleet.tabs)
         # Noted now, since a tab loses its agent as it closes.

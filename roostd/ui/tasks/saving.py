@@ -61,7 +61,7 @@ class SavedTasks:
     def load(self) -> Tasks:
         self._stamp = self._look()
         record, tasks = self._read(), Tasks()
-        if record:
+        if record and not self._trouble:  # Else the first sync mends it.
             self._base = record
         record = record or (Record() if self._stamp else self._read_released())
         tasks.adopt(record.tasks)

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from roostd.ui import layout
 from roostd.ui.layout import MAX_PANES, Arrangement, Split
 
-MAX_CLOSED_TABS = 20
+MAX_CLOSED_TABS = 100
 MAX_RECENT_TABS = 50
 
 
@@ -100,12 +100,15 @@ class Tasks:
         self.closed = [_renamed(it, closed.ref, ref) for it in self.closed if it.ref != closed.ref]
         if (was := _renamed(closed, closed.ref, ref).layout) is None:
             return
-        others = set(listed) - {ref}
+        others = set(listed) - set(self.task_of(ref).refs())
         tasks = (self.task_of(it) for it in layout.leaves(was) if it in others)
         if task := next((it for it in tasks if len(it.refs()) < MAX_PANES), None):
+            has_keyboard = ref == self.current.focus
             self.leave(ref)
             task.put_back(ref, was)
             self._keep(task)
+            if has_keyboard:
+                self.show(ref)
 
     def adopt(self, shared: Iterable[Arrangement]) -> None:
         """Take these tasks for ours, the first to name a tab having it. The keyboard stays put."""
