@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roostd.terminal.screen import InputModes
+from roostd.terminal.screen import Screen
 from roostd.ui.keys import InputSplitter, Paste
 from tests.harness.machine import wait_for
 from tests.ui.conftest import Ui
@@ -117,7 +117,8 @@ def test_a_signal_restores_the_terminal(daemon, number):
     raw_tab(daemon, ui, "\x1b[>1u\x1b[?1003h")
     ui.wait(lambda: ui.screen.mode(1003))
     psutil.Process(ui.process.pid).children()[0].send_signal(number)
-    ui.wait(lambda: ui.screen.input_modes() == InputModes() and ui.modes() == ui.modes_at_start)
+    fresh = Screen(1, 1).input_modes()
+    ui.wait(lambda: ui.screen.input_modes() == fresh and ui.modes() == ui.modes_at_start)
 
 
 @settings(derandomize=True, deadline=None, max_examples=300, database=None)
