@@ -61,7 +61,9 @@ class Watcher(Adviser):
         quiet = 0.0
         try:
             while quiet < QUIET_SECONDS:
-                await trio.sleep(max(MIN_GAP_SECONDS, quiet, self._rested_at - monotonic()))
+                now = monotonic()
+                due = min(max(now + quiet, self._rested_at), self._stirred_at + MAX_GAP_SECONDS)
+                await trio.sleep(max(due - now, MIN_GAP_SECONDS))
                 began = monotonic()
                 await self.look(afresh=False)
                 quiet = began - self._stirred_at
