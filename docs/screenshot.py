@@ -21,7 +21,7 @@ FONTS = {
     True: ImageFont.truetype("DejaVuSansMono-Bold.ttf", 15),
 }
 # These are missing from the monospaced font.
-STAND_INS = str.maketrans("⎿⏵⏺", "└▸●")
+STAND_INS = str.maketrans("⎿⏵⏺⎇", "└▸●⌥")
 
 
 def take_picture(ui, background, path):
@@ -39,43 +39,77 @@ def take_picture(ui, background, path):
     image.save(path, optimize=True)
 
 
+def check_out(machine, branch, lines):
+    """Put the project on a branch that has changed so many lines."""
+
+    def git(*words):
+        author = ("-c", "user.name=me", "-c", "user.email=me@example.com")
+        machine.run("git", "-C", "project", *author, *words)
+
+    def columns(numbers):
+        return "".join(f"ALTER TABLE orders ADD field_{it} text;\n" for it in numbers)
+
+    machine.write("project/orders.sql", columns(range(9)))
+    git("checkout", "-B", "main")
+    git("add", ".")
+    git("commit", "-m", "Add orders")
+    git("checkout", "-b", branch)
+    machine.write("project/orders.sql", columns(range(3, 9 + lines)))
+
+
 def stage(machine, host):
     network = Network(machine, command="npm run migrate")
-    network.join(machine, "claude", "codex", "pi")
-    Sshd(network.join(host, "codex")).admit(machine)
+    network.join(machine, "claude", "codex")
+    Sshd(network.join(host, "pi")).admit(machine)
+    for where, branch, lines in ((machine, "orders", 42), (host, "changelog", 7)):
+        check_out(where, branch, lines)
+        where.write(".bash_profile", f"PS1='\\W $ ' PATH={where.env['PATH']}")
+        where.write(".bashrc", "PS1='\\W $ '")
     machine.run("roostctl", "agent", "set", "claude,codex,pi", "--local")
+    machine.start()
     host.start()
     machine.run("roost", "host", "add", "buildbox", "box")
     machine.call("project.rename", project_id="1", name="shop")
-    host.call("project.rename", project_id="1", name="infra")
+    host.call("project.rename", project_id="1", name="docs")
     for where, agent, title, text, lifecycle in (
-        (
-            machine,
-            "claude",
-            "migrate orders",
-            "Add the orders table and migrate. MOCK_TOOL",
-            "waiting",
-        ),
+        (machine, "claude", "migrate orders", "Migrate the orders table. MOCK_TOOL", "waiting"),
         (machine, "codex", "fix flaky tests", "MOCK_SLOW", "working"),
-        (machine, "pi", "write changelog", "hello", "finished"),
-        (host, "codex", "bump terraform", "MOCK_ERROR", "failed"),
+        (host, "pi", "write changelog", "hello", "finished"),
     ):
         tab = start_agent(where, agent)
         where.call("tab.set_title", tab_id=tab, title=title)
         prompt(where, tab, text)
         where.wait_lifecycle(tab, lifecycle)
     for where in (machine, host):
-        where.call("tab.set_title", tab_id="1", title="shell")
+        where.call("tab.close", tab_id="1")
 
 
 def open_ui(machine, theme, cols, rows):
     ui = Ui(machine, cols, rows)
     ui.screen.set_colors(*COLORS[theme])
-    ui.wait_text("ctrl-b" if cols < 70 else "bump terraform")
-    ui.command("2\x1b[D")  # A key that leaves Claude's dialog as it is, and fits it to the pane.
-    ui.wait_text(DIALOG["claude"])
-    ui.wait_gone("type to fit")
+    ui.wait_text("ctrl-b" if cols < 70 else "BUILDBOX")
+    ui.command("1\x02F")
     return ui
+
+
+def split(ui):
+    ui.command("-\x02,shell\rgit status -sb; git diff --stat\r")
+    ui.wait_text("1 file changed")
+    ui.command("o" + "\x02+" * 4 + "\x02F")
+    ui.wait_text(DIALOG["claude"], "+42")
+
+
+def take_every_size(machine, folder):
+    screens = {"main": "F", "form": "N", "help": "?", "inbox": "i", "review": "g"}
+    for theme, (_, background) in COLORS.items():
+        for cols, rows in ((45, 24), (80, 24), (200, 44)):
+            ui = open_ui(machine, theme, cols, rows)
+            for name, key in screens.items():
+                ui.command(key)
+                take_picture(ui, background, folder / f"{theme}-{cols}-{name}.png")
+                ui.type("\x03" * (name != "main"))
+            ui.process.terminate()
+            ui.wait_exit()
 
 
 def main(target):
@@ -85,21 +119,12 @@ def main(target):
         machine.call("agent.announce")
         machine.run("roost", "host", "disconnect", "buildbox")
         machine.run("roost", "host", "connect", "buildbox")
-        if not target.is_dir():
-            take_picture(open_ui(machine, "dark", 120, 30), COLORS["dark"][1], target)
-            return
-        for theme, (_, background) in COLORS.items():
-            for cols, rows, keys in (
-                (40, 24, "w"),
-                (80, 24, " "),
-                (200, 44, " put beside\rterra\r"),
-            ):
-                ui = open_ui(machine, theme, cols, rows)
-                take_picture(ui, background, target / f"{theme}-{cols}.png")
-                ui.command(keys)
-                take_picture(ui, background, target / f"{theme}-{cols}-then.png")
-                ui.process.terminate()
-                ui.wait_exit()
+        split(ui := open_ui(machine, "dark", 120, 38))
+        take_picture(ui, COLORS["dark"][1], target / "readme.png" if target.is_dir() else target)
+        if target.is_dir():
+            ui.command("d")
+            ui.wait_exit()
+            take_every_size(machine, target)
     finally:
         machine.destroy()
         host.destroy()

@@ -118,6 +118,8 @@ class App:
                 self._alerts.forget(key)
             case "inbox.changed":
                 self._refresh_inbox(str(Ref(event["host"], data["item"]["id"])))
+            case "tab.effect" if data.get("effect") == "clipboard-write" and ref not in stage.panes:
+                self._link.say_now(f"Not copied: tab {ref} is not on this screen")
             case "tab.shown":
                 self._link.when_listed(data["ref"], stage.show)
             case "host.changed" if data["host"]["state"] == "connected":

@@ -1,5 +1,6 @@
 """The queue of what the user has typed, which can be held until there is somewhere for it to go."""
 
+import time
 from asyncio import AbstractEventLoop
 from collections import deque
 from collections.abc import Callable
@@ -10,6 +11,8 @@ from roostd.ui.toasts import Toasts
 
 # An ESC with nothing after it for this long is the Esc key. A longer start gets longer.
 ESCAPE_SECONDS, SEQUENCE_SECONDS = 0.01, 0.1
+# A `y` this soon after a question that was not asked was meant for that question.
+HABIT_SECONDS = 3.0
 
 
 class Keyboard:
@@ -21,6 +24,8 @@ class Keyboard:
         self._escape_timer = Timer(loop, lambda: self.feed(b"", final=True))
         self._inputs: deque[Input] = deque()
         self._hold: object = None
+        self._habit_until = 0.0
+        self._habit_keys: tuple[str, ...] = ()
 
     def feed(self, data: bytes, *, final: bool = False) -> None:
         self._inputs += self._splitter.feed(data, final=final)
@@ -30,7 +35,22 @@ class Keyboard:
         self._on_input()
 
     def next_input(self) -> Input | None:
-        return self._inputs.popleft() if self._inputs and not self._hold else None
+        while self._inputs and not self._hold:
+            if not self._is_habit(event := self._inputs.popleft()):
+                return event
+            self._toasts.say("It closed without asking, so your answer was dropped.", seconds=4)
+        return None
+
+    def ignore_yes(self) -> None:
+        """Drop a `y` that comes next, and its Enter: they could answer another pane's dialog."""
+        self._habit_until, self._habit_keys = time.monotonic() + HABIT_SECONDS, ("y", "Y")
+
+    def _is_habit(self, event: Input) -> bool:
+        if not isinstance(event, Key) or event.released or event.is_modifier:
+            return False
+        is_habit = event.latin in self._habit_keys and time.monotonic() < self._habit_until
+        self._habit_keys = ("y", "Y", "enter") if is_habit else ()
+        return is_habit
 
     def hold(self) -> object:
         """Returns a token for `release` or `drop`. Only the first of those has any effect."""

@@ -82,6 +82,14 @@ def test_a_hosts_large_copy_reaches_the_clipboard(new_machine, client):
     seen.wait_text("copied: it is over 5 MiB")
 
 
+def test_a_copy_from_off_the_screen_is_refused_aloud(daemon, ui):
+    ui.command("c")
+    ui.wait_focus("2")
+    copy_in(daemon, 9, "unseen")
+    ui.wait_text("Not copied: tab 1 is not on this screen")
+    assert b"]52;" not in ui.output
+
+
 @pytest.mark.slow
 def test_the_last_copy_and_the_clipboards_image(daemon):
     give_display(daemon)

@@ -123,6 +123,16 @@ def test_closing_asks_about_programs_and_reopening_restores_the_place(daemon, ui
     assert [it["name"] for it in daemon.call("tab.list")["projects"]] == [project]
 
 
+def test_a_habitual_yes_does_not_reach_the_next_pane(daemon, ui):
+    ui.type("read -p ask$?: answer; echo got-$answer.\r")
+    daemon.wait_text("1", "ask0:")
+    ui.command("|")
+    wait_panes(ui, "1", "2")
+    daemon.wait_tab("2", shell_state="at_prompt")
+    ui.command("xy\rmy\r")
+    daemon.wait_text("1", "got-my.")
+
+
 def test_an_idle_agent_is_asked_about_and_comes_back_resumed(daemon, ui):
     scripted.install(daemon, "claude")
     ui.command("|claude\r")

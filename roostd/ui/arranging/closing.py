@@ -43,7 +43,7 @@ class Closer:
                 self._stage.request_draw()
                 self._keyboard.release(hold)
             else:
-                self._close(tab["ref"])
+                self._close(tab["ref"], unasked=True)
 
         def answered(result: Json) -> None:
             try:
@@ -67,10 +67,15 @@ class Closer:
         self._link.loop.call_later(ANSWER_SECONDS, decide, silent)
         self._link.request("tab.running", answered, refused, tab_id=tab["ref"])
 
-    def _close(self, ref: str) -> None:
+    def _close(self, ref: str, *, unasked: bool = False) -> None:
+        def closed() -> None:
+            if unasked:
+                self._keyboard.ignore_yes()
+            self._keyboard.release(hold)
+
         hold = self._keyboard.hold()
         give_up = partial(self._keyboard.drop, hold, NOT_CLOSED)
-        self._stage.follower.on_closed[ref] = partial(self._keyboard.release, hold)
+        self._stage.follower.on_closed[ref] = closed
         self._link.loop.call_later(ANSWER_SECONDS, give_up)
         self._link.call("tab.close", None, give_up, tab_id=ref)
 
