@@ -107,7 +107,7 @@ class View:
             state, mark = model.mark_of(tab)
             name = ("bold" if focused else "dim", model.name_of(tab))
             detail = model.doing(tab) or _short(tab["cwd"], tab["host"])
-            left = ((state, f" {mark} "), name, ("dim", f"  {detail}"))
+            left = ((state, f" {mark} "), name, ("dim", f"  {detail}" * (detail != name[1])))
         note = ("dim", "")
         if stage.link.fleet.trouble_of(pane.ref) or (pane.screen and not pane.live):
             note = ("bold waiting", " offline, reconnecting ")
@@ -156,10 +156,11 @@ class View:
             lead, hints = ("", ""), ()
         elif stage.listing or stage.scrollback:
             lead, hints = ("", " "), LIST_HINTS if stage.listing else SCROLL_HINTS
-        parts = [lead]
-        for key, what in hints:
+        parts, counts = [lead], tuple(self._counts())
+        room = stage.outer.cols - sum(len(words) for _, words in (lead, *counts))
+        for key, what in _fitting(hints, room):
             parts += [("bold", f" {key}"), ("dim", f" {what} ")]
-        return Line(tuple(parts), tuple(self._counts()), "bar")
+        return Line(tuple(parts), counts, "bar")
 
     def _counts(self) -> Iterator[tuple[str, str]]:
         fleet, wordy = self._stage.link.fleet, self._stage.outer.cols >= WORDY_COLUMNS
@@ -186,6 +187,13 @@ class View:
         for y, line in enumerate(lines, top):
             frame[y].append((rect.x, line))
         return (rect.x + canvas.cursor[0], top + canvas.cursor[1]) if canvas.cursor else None
+
+
+def _fitting(hints: Parts, room: int) -> Parts:
+    """Whole hints go, but never the last, which is the help or the way out."""
+    while len(hints) > 1 and sum(len(f" {key} {what} ") for key, what in hints) > room:
+        hints = (*hints[:-2], hints[-1])
+    return hints
 
 
 def _short(cwd: str, host: str) -> str:

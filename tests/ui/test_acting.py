@@ -188,3 +188,9 @@ def test_a_search_can_be_pasted(daemon, ui):
     ui.wait_text("line 500")
     ui.command("/\x1b[200~line 42 \x1b[201~\r")
     ui.wait_text("line 42 end")
+
+
+def test_a_short_status_bar_keeps_the_key_for_help(ui):
+    ui.resize(45, 20)
+    ui.command("")
+    ui.wait(lambda: "…" in (bar := ui.text().split("\n")[-1]) and bar.rstrip().endswith("? help"))
