@@ -39,6 +39,8 @@ class Scrollback:
         self.complete = False
         # Rows that were scrolled past the top before the history came.
         self._owed = 0
+        # The last move was to the top, which is further up once the history has come.
+        self._wants_top = False
 
     @property
     def bottom(self) -> int:
@@ -46,9 +48,10 @@ class Scrollback:
 
     def take_history(self, screen: Screen) -> None:
         self.screen, self.complete = screen, True
-        self.scroll(0)
+        self.press("g") if self._wants_top else self.scroll(0)
 
     def scroll(self, rows: int) -> None:
+        self._wants_top = False
         wanted = self.top + self._owed + rows
         self.top = min(max(wanted, -self.screen.history_rows()), self.bottom)
         self._owed = 0 if self.complete else min(wanted - self.top, 0)
@@ -56,6 +59,7 @@ class Scrollback:
         self.cursor = (min(row, self.screen.rows - 1), self.cursor[1])
 
     def move_to(self, row: int, column: int) -> None:
+        self._wants_top = False
         row = min(max(row, -self.screen.history_rows()), self.screen.rows - 1)
         self.cursor = (row, min(max(column, 0), self.screen.cols - 1))
         self.top = min(max(self.top, row - self.rect.height + 1), row)
@@ -68,6 +72,7 @@ class Scrollback:
             self.scroll(int(PAGES[key] * self.rect.height))
         elif key in ("g", "G"):
             self.move_to(-self.screen.history_rows() if key == "g" else self.screen.rows, 0)
+            self._owed, self._wants_top = 0, key == "g"
         elif key in ("0", "home", "$", "end"):
             self.move_to(row, 0 if key in ("0", "home") else len(self._cells(row)) - 1)
         elif key in ("v", " "):

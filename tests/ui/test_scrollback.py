@@ -18,3 +18,12 @@ def test_a_scroll_counts_once_however_much_history_had_come(known):
         back.scroll(-3)
     back.take_history(screen_with(100))
     assert back.top == -30
+
+
+@pytest.mark.parametrize(("keys", "top"), [("g", -100), ("gG", 0)])
+def test_going_to_the_top_counts_the_history_that_is_still_to_come(keys, top):
+    back = Scrollback("1", screen_with(10), Rect(0, 0, 20, 5), 0)
+    for key in keys:
+        back.press(key)
+    back.take_history(screen_with(100))
+    assert back.top == top
