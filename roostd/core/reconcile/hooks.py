@@ -60,8 +60,9 @@ def _late(status: Status, agent: Agent, hook: Hook, number: int) -> str | None:
         and agent.terminal.state in (None, "working", "blocked")
         and not agent.terminal.stirred_at
     )
-    if may_go_on and hook.moment is Moment.PROMPT and not hook.steers and agent.hooks:
-        # A prompt that was typed while the Stop hook ran may keep the old key. It is a new turn.
+    is_prompt = hook.moment is Moment.PROMPT and not hook.steers
+    if may_go_on and is_prompt and agent.hooks and agent.hooks.turn == "prompted":
+        # A second prompt, typed while the Stop hook ran, may keep the old key. It is a new turn.
         agent.hooks.turn_keys.pop(hook.turn_key, None)
         return None
     stop_was_blocked = may_go_on and hook.moment in _WORK
