@@ -121,6 +121,8 @@ class HookWord(Struct, omit_defaults=True, dict=True):
 
     # Of the newest turn: that it had a prompt, or that a Stop left it open for work that goes on.
     turn: Literal["", "prompted", "held"] = ""
+    # The last turn whose prompt hook has come. A Stop can overtake it.
+    prompted: int = 0
     dialogs: int = 0
     # The agent's own names for its recent turns, with our numbers.
     turn_keys: dict[str, int] = {}

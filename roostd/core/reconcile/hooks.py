@@ -61,7 +61,7 @@ def _late(status: Status, agent: Agent, hook: Hook, number: int) -> str | None:
         and not agent.terminal.stirred_at
     )
     is_prompt = hook.moment is Moment.PROMPT and not hook.steers
-    if may_go_on and is_prompt and agent.hooks and agent.hooks.turn == "prompted":
+    if may_go_on and is_prompt and agent.hooks and agent.hooks.prompted == number:
         # A second prompt, typed while the Stop hook ran, may keep the old key. It is a new turn.
         agent.hooks.turn_keys.pop(hook.turn_key, None)
         return None
@@ -121,7 +121,7 @@ def _prompt(status: Status, agent: Agent, word: HookWord, hook: Hook) -> None:
         elif agent.terminal.state is None:
             status.end_turn(agent, "interrupted")  # Nothing told us of its end.
     _ensure_turn(status, agent, hook)
-    word.turn = "prompted"
+    word.turn, word.prompted = "prompted", agent.open_turn
     if not (_terminal_shows_dialog(agent) and agent.terminal.dialogs):
         _show(status, agent, hook, State.WORKING, seen=True)
 
