@@ -3,8 +3,12 @@ BIN := .venv/bin
 # Each worker would otherwise compile and rewrite every test module.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q --dist worksteal
 SLOW := agents or slow
+TOOLS := $(or $(ROOST_TEST_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/roostd-test-tools)
+BIOME_VERSION := 2.6.12
+BIOME_HOME := $(TOOLS)/biome-$(BIOME_VERSION)
+BIOME := $(BIOME_HOME)/node_modules/.bin/biome
 
-.PHONY: run test test-all lint wheels bench agents
+.PHONY: run test test-all lint lint-js wheels bench agents
 
 run: .venv/installed
 	$(BIN)/roost
@@ -22,6 +26,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The web page's JavaScript. It needs Node.js.
+lint-js: $(BIOME)
+	$(BIOME) lint --error-on-warnings $(ARGS)
 
 # Asks the package index whether macOS and Linux arm64 can install without a compiler.
 wheels: .venv/installed-dev
@@ -44,3 +52,7 @@ agents:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
+
+$(BIOME):
+	npm install --prefix $(BIOME_HOME) --ignore-scripts --no-audit --no-fund --no-save \
+		--no-package-lock @biomejs/biome@$(BIOME_VERSION)

@@ -72,7 +72,7 @@ Prompts, dialogs and endings waiting for a daemon|limits.MAX_SPOOLED_VITAL_HOOKS
 Other hooks waiting for a daemon|limits.MAX_SPOOLED_HOOKS|dropped; doctor says so
 Tool hooks waiting for a daemon|limits.MAX_SPOOLED_TOOL_HOOKS|the oldest go; doctor says so
 A tab's output while there is no daemon|keeper.MAX_GAP_BYTES|the oldest goes
-Seconds that a push server takes to answer|topic.PUSH_SECONDS|it is tried again; doctor says so
+Seconds that a push server takes to answer|posting.PUSH_SECONDS|it is tried again; doctor says so
 Pushes that a client has not read|watchers.MAX_UNREAD_PUSHES|it misses the next
 A log file|limits.MAX_LOG_BYTES|it rotates; three are kept
 """

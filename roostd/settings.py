@@ -64,6 +64,8 @@ TABLE = {
     "push-token": Setting("", "An access token for that topic."),
     "push-after-seconds": Setting(120, "A push is held for this long after your last key."),
     "push-details": Setting(False, "A push may quote commands, replies and programs' titles."),
+    "web-push-contact": Setting("", "An email address that [push services](push.md) are given."),
+    "web-push-services": Setting("", "More Web Push services: a comma list of `HOST[:PORT]`."),
     "terminal-alerts": Setting(
         "auto",
         "The [UI](ui.md#alerts) passes alerts to your terminal: `on`, `off`, `9` or `777`. Read "

@@ -26,3 +26,5 @@ LOG_FILES_KEPT = 3
 SCROLLBACK_ROWS = 10_000
 # The daemon does nothing else while it paints a tab's history for a client.
 MAX_SCROLLBACK_ROWS = 50_000
+# The waits between one sender's tries of a push.
+PUSH_RETRY_SECONDS = (2, 5, 30, 120, 600)

@@ -15,7 +15,7 @@ from roost_protocol.times import ago
 from roostd import settings
 from roostd.daemon.feature import Reactor, handler
 from roostd.features.push.channel import Undelivered
-from roostd.features.push.topic import PUSH_SECONDS, Topic, parse, post, unreachable
+from roostd.features.push.topic import Topic, parse, post
 from roostd.wiring.checks import verdict
 
 log = logging.getLogger(__name__)
@@ -79,13 +79,7 @@ class Ntfy:
 
     async def _send(self, topic: Topic, push: Push) -> None:
         try:
-            # The socket's own timeout starts again at each byte, and leaves out the name's lookup.
-            with trio.move_on_after(PUSH_SECONDS) as waited:
-                await trio.to_thread.run_sync(
-                    post, topic, push, abandon_on_cancel=True, limiter=self._threads
-                )
-            if waited.cancelled_caught:
-                raise unreachable(topic, TimeoutError())
+            await post(topic, push, self._threads)
         except Undelivered as error:
             log.warning("a push failed: %s", error.cause)
             self._note(Outcome(topic.server, time.time(), error.cause, error.fix))

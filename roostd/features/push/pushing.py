@@ -22,6 +22,7 @@ from roostd.features.push.channel import Channel, Undelivered
 from roostd.features.push.ledger import HERE, Errand, Ledger
 from roostd.features.push.presence import Presence
 from roostd.system.allowance import Allowance
+from roostd.system.limits import PUSH_RETRY_SECONDS
 from roostd.system.loop import Debounce
 
 REVIEW_SECONDS = 0.05
@@ -115,7 +116,7 @@ class Pusher:
             failures = self._ledger.entry(errand).failures + 1
             self._ledger.note(errand, failures=failures if error.may_pass else rules.MAX_PUSH_TRIES)
             await self._release(errand, sent=False)
-            return rules.RETRY_SECONDS[failures - 1] if self._is_owed(errand) else None
+            return PUSH_RETRY_SECONDS[failures - 1] if self._is_owed(errand) else None
         self._ledger.note(errand, sent=True)
         await self._release(errand, sent=True)
         return None

@@ -6,12 +6,11 @@ from roost_protocol.ops.push import Push
 from roost_protocol.ref import Ref
 from roost_protocol.shapes import InboxItem, Tab
 from roost_protocol.text import one_line
+from roostd.system.limits import PUSH_RETRY_SECONDS
 
 # An item that closes at once, as when its tab is in view, was never the user's to deal with.
 SETTLE_SECONDS = 1.0
-# The waits between one sender's tries.
-RETRY_SECONDS = (2, 5, 30, 120, 600)
-MAX_PUSH_TRIES = len(RETRY_SECONDS) + 1
+MAX_PUSH_TRIES = len(PUSH_RETRY_SECONDS) + 1
 # With these, a push fits the 4 KB of ntfy and of Web Push in any script.
 MAX_NAME_CHARS = 60
 MAX_DETAIL_CHARS = 400

@@ -1,4 +1,4 @@
-"""An ntfy topic, and one blocking POST to it.
+"""An ntfy topic, and one POST to it.
 
 The URL is as secret as the token, since on a public server the topic is the password. So only the
 server's name is ever shown, and nothing that the server or a library says is repeated.
@@ -9,10 +9,12 @@ from base64 import b64encode
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
+import trio
+
 from roost_protocol.ops.push import Push
 from roostd.features.push.channel import Undelivered
+from roostd.system import posting
 
-PUSH_SECONDS = 10
 PRIORITIES = {"high": "4", "normal": "3"}
 CHECK_SERVER = "check push-url and the server, then run `roost push test`"
 
@@ -48,11 +50,7 @@ def parse(url: str, token: str) -> Topic:
     return Topic(server, bare.geturl(), authorization)
 
 
-def post(topic: Topic, push: Push) -> None:
-    # Slow to load, and most daemons never push.
-    from http.client import HTTPException
-    from urllib import request
-
+async def post(topic: Topic, push: Push, threads: trio.CapacityLimiter) -> None:
     # A header holds only ASCII, and ntfy decodes whatever looks like RFC 2047.
     is_plain = re.fullmatch(r"[ -<>-~]*", push.title)
     headers = {
@@ -60,32 +58,15 @@ def post(topic: Topic, push: Push) -> None:
         "Priority": PRIORITIES[push.urgency],
         "X-Sequence-ID": push.tag,
         "Content-Type": "text/plain; charset=utf-8",
-        "User-Agent": "roostd",
     }
     if topic.authorization:
         headers["Authorization"] = topic.authorization
-    # With no handler for redirects, which would take the token elsewhere.
-    opener = request.OpenerDirector()
-    for part in (request.ProxyHandler(), request.HTTPHandler(), request.HTTPSHandler()):
-        opener.add_handler(part)
     try:
-        sent = request.Request(topic.url, push.body.encode(), headers)
-        with opener.open(sent, timeout=PUSH_SECONDS) as response:
-            status = response.status
-    except (OSError, HTTPException, ValueError) as error:
-        raise unreachable(topic, getattr(error, "reason", error)) from None
+        status = await posting.post(topic.url, push.body.encode(), headers, threads)
+    except posting.Unreachable as error:
+        raise Undelivered(f"{topic.server} {error}", CHECK_SERVER, may_pass=True) from None
     if not 200 <= status < 300:
         raise _refusal(topic, status)
-
-
-def unreachable(topic: Topic, error: object) -> Undelivered:
-    if isinstance(error, TimeoutError):
-        cause = f"did not answer in {PUSH_SECONDS} s"
-    elif isinstance(error, OSError) and error.strerror:  # The system's words.
-        cause = f"cannot be reached: {error.strerror}"
-    else:
-        cause = "gave no HTTP answer"
-    return Undelivered(f"{topic.server} {cause}", CHECK_SERVER, may_pass=True)
 
 
 def _refusal(topic: Topic, status: int) -> Undelivered:
@@ -96,7 +77,7 @@ def _refusal(topic: Topic, status: int) -> Undelivered:
         fix = "wait for its rate limit to pass"
     elif 300 <= status < 400:
         fix = "set push-url to the address that it redirects to"
-    may_pass = status in (408, 429) or status >= 500
+    may_pass = posting.may_pass(status)
     return Undelivered(f"{topic.server} answered HTTP {status}", fix, may_pass=may_pass)
 
 
