@@ -66,6 +66,9 @@ TABLE = {
     "push-details": Setting(False, "A push may quote commands, replies and programs' titles."),
     "web-push-contact": Setting("", "An email address that [push services](push.md) are given."),
     "web-push-services": Setting("", "More Web Push services: a comma list of `HOST[:PORT]`."),
+    "web": Setting(False, "Start the [web server](web.md) with the daemon."),
+    "web-port": Setting(7667, "Its port, on loopback. Read when it starts."),
+    "web-url": Setting("", "Its public address, or a comma list. Read when it starts."),
     "terminal-alerts": Setting(
         "auto",
         "The [UI](ui.md#alerts) passes alerts to your terminal: `on`, `off`, `9` or `777`. Read "

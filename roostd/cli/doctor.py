@@ -16,6 +16,7 @@ from roostd.cli.refs import resolve
 from roostd.cli.verbs import Invocation, option, switch, verb
 from roostd.system import config, launch
 from roostd.ui import preferences
+from roostd.web.checks import web_checks
 from roostd.wiring.checks import file_checks, verdict
 
 ANSWER_SECONDS = 5
@@ -33,6 +34,7 @@ def doctor(run: Invocation) -> int:
         checks = _checks_from(run.call("doctor.check", tab_id=run.args.tab, files=True))
     else:
         checks = [*_daemon_checks(run), *_terminal_checks(), *file_checks(), *_ui_checks()]
+        checks += web_checks()
     automatic = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     color = run.args.color == "always" or (run.args.color == "auto" and automatic)
     if run.json:

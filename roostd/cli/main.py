@@ -61,6 +61,7 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
         "resume": ("history", "reopen the session of an agent that has ended"),
         "forget": ("history", "erase the stored replies of an agent, or of all"),
         "names": ("names", "give each agent session a name from a roster"),
+        "web": ("web", "serve a page for your phone, and pair devices with it"),
         "push": ("push", "send a test push to your phone"),
         "reminders": ("reminders", "see and reset the counts behind review reminders"),
         "peers": ("peers", "show which agents are working on the same files"),

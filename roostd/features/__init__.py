@@ -24,5 +24,6 @@ NAMES = (
     "ports",
     "push",
     "inbox",
+    "web",
 )
 FEATURES = [import_module(f"{__name__}.{name}").install for name in NAMES]

@@ -22,3 +22,8 @@ class DialogAnswer(Params):
 @op("client.mark_agent")
 class ClientMarkAgent(Params):
     """This connection is an agent's, and may not answer dialogs. A tunnel to a host says so."""
+
+
+@op("client.check_user", read_only=True, users_only=True)
+class ClientCheckUser(Params):
+    """Does nothing, and is `forbidden` under an agent. `roost web pair` asks it first."""

@@ -1,0 +1,63 @@
+"""Joins the routes and their tasks, behind the guard."""
+
+import mimetypes
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from starlette.exceptions import HTTPException
+from starlette.middleware.exceptions import ExceptionMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route, Router
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from roostd.web.addresses import Addresses
+from roostd.web.guard import Guard
+from roostd.web.login import routes as login
+from roostd.web.login.store import Logins
+from roostd.web.login.visits import Visits
+from roostd.web.replies import Refusal
+
+Task = Callable[[], Awaitable[object]]
+
+STATIC = Path(__file__).with_name("static")
+AT_THE_ROOT = {
+    "/": "index.html",
+    "/sw.js": "sw.js",
+    "/manifest.webmanifest": "manifest.webmanifest",
+}
+# A system's own table may say otherwise, and under `nosniff` a browser believes it.
+TYPES = {".js": "text/javascript", ".css": "text/css", ".webmanifest": "application/manifest+json"}
+
+
+def build(socket: str, folder: Path, addresses: Addresses) -> tuple[ASGIApp, list[Task]]:
+    """`socket` is the daemon's, and `folder` is private to the server."""
+    logins = Logins(folder)
+    visits = Visits(logins)
+    routes: list[BaseRoute] = [*login.routes(logins), *_files()]
+    tasks: list[Task] = [visits.run]
+
+    router = Router(routes, redirect_slashes=False, default=_nothing_there)
+    app = ExceptionMiddleware(router, {HTTPException: _in_our_words})
+    return Guard(app, addresses, logins, visits), tasks
+
+
+def _files() -> list[BaseRoute]:
+    for suffix, kind in TYPES.items():
+        mimetypes.add_type(kind, suffix)
+    files = StaticFiles(directory=STATIC, check_dir=False)
+
+    async def at_the_root(request: Request) -> Response:
+        return await files.get_response(AT_THE_ROOT[request.scope["path"]], request.scope)
+
+    return [*(Route(path, at_the_root) for path in AT_THE_ROOT), Mount("/static", files)]
+
+
+async def _nothing_there(scope: Scope, receive: Receive, send: Send) -> None:
+    raise HTTPException(404)
+
+
+async def _in_our_words(request: Request, error: Exception) -> Response:
+    status = error.status_code if isinstance(error, HTTPException) else 404
+    return Refusal(status, "not-found", "There is nothing like that here.").response()

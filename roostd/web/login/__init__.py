@@ -1,0 +1,1 @@
+"""Who may use the page: pairing codes, devices and their cookies."""

@@ -1,0 +1,2 @@
+def test_pairing(phone):
+    assert phone.get("/api/session").json["device"]["name"] == "phone"
