@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from roost_protocol.ops.keys import Key
 from roostd.brands import tables
 from roostd.brands.input_box import InputBox
 from roostd.brands.menu import MenuRules
@@ -75,6 +76,7 @@ class Brand(tables.Table, frozen=True, dict=True):
     version_programs: Words = ()
     program_dirs: Words = ()
     shown_metadata: Words = ()
+    interrupt: tuple[Key, ...] = ("esc",)
     own_verb: bool = False
     legacy_settings: str = ""
     payload: tables.Payload = tables.Payload()

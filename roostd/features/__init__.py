@@ -11,6 +11,7 @@ NAMES = (
     "screens",
     "dialogs",
     "driving",
+    "keys",
     "worktrees",
     "diffs",
     "resume",

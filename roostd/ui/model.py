@@ -8,8 +8,9 @@ from roost_protocol.client import Json
 from roost_protocol.mirror import Mirror
 from roost_protocol.ref import Ref
 from roost_protocol.shapes import RANK
-from roost_protocol.text import undecorated
-from roost_protocol.times import reset_of
+from roostd.system.wording import activity_of, inbox_of, shows_agent
+from roostd.system.wording import name_of as name_of
+from roostd.system.wording import state_of as state_of
 
 # A shape as well as a colour, so that it reads without colour.
 MARKS = {"failed": "✗", "waiting": "◆", "working": "◐", "finished": "✓", "inactive": "○"}
@@ -40,11 +41,7 @@ class Fleet(Mirror):
         return [it["ref"] for group in (*groups, self.rows_in(""), self.tabless()) for it in group]
 
     def inbox(self) -> list[Json]:
-        """The daemon's items, then the alerts that are about none of them, as from a script."""
-        items = [{"title": item["ref"]} | item for item in self.open_items()]
-        covered = {item["ref"] for item in items}
-        alerts = (it for it in self.places() if "notification" in it and it["ref"] not in covered)
-        return items + sorted(map(_alert_item, alerts), key=lambda item: item["at"])
+        return inbox_of(self)
 
     def has_place(self, ref: str) -> bool:
         return ref in self.tabs or ref in self.rows
@@ -57,18 +54,6 @@ class Fleet(Mirror):
         """The refs that need the user: in the inbox's order, then those seen but still stuck."""
         items = (item for item in self.inbox() if not item["stale"])
         return list(dict.fromkeys(it["ref"] for it in (*items, *self.needy())))
-
-
-def _alert_item(tab: Json) -> Json:
-    alert = tab["notification"]
-    return {key: tab[key] for key in ("ref", "stale", "project")} | {
-        "id": f"alert {tab['ref']} {alert['generation']}",
-        "kind": "alert",
-        "generation": alert["generation"],
-        "title": name_of(tab),
-        "text": ": ".join(filter(None, (alert["title"], alert["body"]))),
-        "at": alert["at"],
-    }
 
 
 def repository_of(tab: Json) -> str:
@@ -120,13 +105,9 @@ def step(refs: Iterable[str], start: str, by: int) -> str:
     return ring[(ring.index(start) + by) % len(ring) if start in ring else 0]
 
 
-def state_of(tab: Json) -> str:
-    return "limited" if "limit" in tab else str(tab.get("ending") or tab["agent_lifecycle"])
-
-
 def mark_of(tab: Json) -> tuple[str, str]:
     """The tab's colour and shape."""
-    if _shows_agent(tab):
+    if shows_agent(tab):
         return state_of(tab), MARKS[state_of(tab)]
     return "inactive", SHELL_MARKS[tab["state"] == "running"]
 
@@ -136,30 +117,17 @@ def mark_of_item(item: Json) -> tuple[str, str]:
     return (state, MARKS[state]) if state in MARKS else ("accent", "●")
 
 
-def _shows_agent(tab: Json) -> bool:
-    return bool(tab["hook_active"] or "ending" in tab)
-
-
 def rollup(tabs: Iterable[Json]) -> tuple[str, str]:
     """The most urgent state, with how many tabs are in it."""
-    states = [state_of(tab) for tab in tabs if _shows_agent(tab)]
+    states = [state_of(tab) for tab in tabs if shows_agent(tab)]
     worst = max(states, key=URGENCY.__getitem__, default="inactive")
     return worst, "" if worst == "inactive" else f"{MARKS[worst]} {states.count(worst)}"
-
-
-def name_of(tab: Json) -> str:
-    """Agents animate a symbol at the front of their titles, which would fight with our mark."""
-    title: str = tab.get("session_name") or tab["title"]
-    return title if tab["user_titled"] or "session_name" in tab else undecorated(title)
 
 
 def doing(tab: Json) -> str:
     if not tab["hook_active"]:
         return str(tab.get("ending", ""))
-    state = tab.get("waiting_for") or tab.get("ending") or tab.get("presence") or state_of(tab)
-    if limit := tab.get("limit"):
-        state = reset_of(limit, time.time()) or "usage limit"
-    return f"{tab['ownership']['source']} · {state}"
+    return f"{tab['ownership']['source']} · {activity_of(tab, time.time())}"
 
 
 def fuzzy_score(query: str, text: str) -> float | None:

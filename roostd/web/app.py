@@ -13,6 +13,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from roostd.web.addresses import Addresses
+from roostd.web.api import Api
+from roostd.web.daemon import Daemon
 from roostd.web.guard import Guard
 from roostd.web.login import routes as login
 from roostd.web.login.store import Logins
@@ -37,6 +39,11 @@ def build(socket: str, folder: Path, addresses: Addresses) -> tuple[ASGIApp, lis
     visits = Visits(logins)
     routes: list[BaseRoute] = [*login.routes(logins), *_files()]
     tasks: list[Task] = [visits.run]
+
+    api = Api(Daemon(socket))
+    visits.followers.append(api.keep_only)
+    routes += api.routes()
+    tasks.append(api.run)
 
     router = Router(routes, redirect_slashes=False, default=_nothing_there)
     app = ExceptionMiddleware(router, {HTTPException: _in_our_words})

@@ -92,12 +92,14 @@ class Daemon:
         finally:
             stream.socket.close()
 
-    async def call(self, op: str, /, **params: Any) -> Json:
-        return await self.call_on(LOCAL, op, **params)
+    async def call(self, op: str, seconds: float = CALL_SECONDS, /, **params: Any) -> Json:
+        return await self.call_on(LOCAL, op, seconds, **params)
 
-    async def call_on(self, host: str, op: str, /, **params: Any) -> Json:
+    async def call_on(
+        self, host: str, op: str, seconds: float = CALL_SECONDS, /, **params: Any
+    ) -> Json:
         """Each call has its own connection, so that one to a slow host holds up no other."""
-        with trio.move_on_after(CALL_SECONDS):
+        with trio.move_on_after(seconds):
             async with self.connect(host) as connection:
                 return await connection.call(op, **params)
         raise RoostError("timeout", LATE)

@@ -13,6 +13,7 @@ GROUPS = (
     "turns",
     "screens",
     "dialogs",
+    "keys",
     "inbox",
     "history",
     "diffs",

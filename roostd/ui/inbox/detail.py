@@ -8,6 +8,7 @@ import urwid
 from roost_protocol.client import Json
 from roost_protocol.text import plain
 from roost_protocol.times import reset_of
+from roostd.system.wording import spelled_out as spelled_out
 
 # A style, and the text of one row.
 Styled = tuple[str, str]
@@ -31,13 +32,6 @@ def lines_of(item: Json, width: int) -> list[Styled]:
 def prose(text: str, width: int, style: str = "") -> list[Styled]:
     lines = plain(text).expandtabs(4).splitlines()
     return [(style, row) for line in lines for row in wrap(line, width, at_spaces=True)]
-
-
-def spelled_out(line: str) -> str:
-    line = line.expandtabs(4)
-    if line.isprintable():
-        return line
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 def code(text: str, width: int, style: str = "") -> list[Styled]:
