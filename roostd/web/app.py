@@ -19,6 +19,9 @@ from roostd.web.guard import Guard
 from roostd.web.login import routes as login
 from roostd.web.login.store import Logins
 from roostd.web.login.visits import Visits
+from roostd.web.push import routes as push
+from roostd.web.push import worker
+from roostd.web.push.pusher import Pusher
 from roostd.web.replies import Refusal
 
 Task = Callable[[], Awaitable[object]]
@@ -26,7 +29,6 @@ Task = Callable[[], Awaitable[object]]
 STATIC = Path(__file__).with_name("static")
 AT_THE_ROOT = {
     "/": "index.html",
-    "/sw.js": "sw.js",
     "/manifest.webmanifest": "manifest.webmanifest",
 }
 # A system's own table may say otherwise, and under `nosniff` a browser believes it.
@@ -44,6 +46,11 @@ def build(socket: str, folder: Path, addresses: Addresses) -> tuple[ASGIApp, lis
     visits.followers.append(api.keep_only)
     routes += api.routes()
     tasks.append(api.run)
+
+    pusher = Pusher(Daemon(socket), folder)
+    visits.followers.append(pusher.keep_only)
+    routes += [*push.routes(pusher), Route("/sw.js", worker.serve)]
+    tasks.append(pusher.run)
 
     router = Router(routes, redirect_slashes=False, default=_nothing_there)
     app = ExceptionMiddleware(router, {HTTPException: _in_our_words})

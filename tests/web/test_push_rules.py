@@ -89,6 +89,7 @@ def test_where_a_push_may_go(endpoint, service):
     ("chosen", "url", "contact"),
     [
         ("", "https://Desk.tail1.ts.net:8443/", "https://desk.tail1.ts.net"),
+        ("", "https://desk.lan, https://me.org", "https://me.org"),
         ("me@mail.org", "https://desk.tail1.ts.net", "mailto:me@mail.org"),
         ("https://me.org/about", "", "https://me.org/about"),
         *[

@@ -14,6 +14,8 @@ from roostd.web.push.signing import Signer
 from roostd.web.push.subscriptions import Subscription
 
 log = logging.getLogger(__name__)
+# When a phone stays silent, the first question is whether its service took the push.
+log.setLevel(logging.INFO)
 
 # How long the service keeps a push for a phone that is off.
 KEEP_SECONDS = 12 * 3600

@@ -5,7 +5,6 @@ client has it, so we ask only while there is a device to send it to.
 """
 
 import logging
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -41,8 +40,8 @@ class Lane:
 
 
 class Pusher:
-    def __init__(self, daemon: Daemon, folder: Path, is_paired: Callable[[str], bool]) -> None:
-        self._daemon, self._folder, self._is_paired = daemon, folder, is_paired
+    def __init__(self, daemon: Daemon, folder: Path) -> None:
+        self._daemon, self._folder = daemon, folder
         self.subscriptions = Subscriptions(folder / "push-subscriptions.json")
         self._lanes: dict[str, Lane] = {}
 
@@ -55,13 +54,11 @@ class Pusher:
         self.subscriptions.drop(device)
         self._lanes.pop(device, None)
 
-    def forget_unpaired(self) -> None:
-        for device in list(self.subscriptions.by_device):
-            if not self._is_paired(device):
-                self.forget(device)
+    def keep_only(self, paired: set[str]) -> None:
+        for device in self.subscriptions.by_device.keys() - paired:
+            self.forget(device)
 
     async def run(self) -> None:
-        self.forget_unpaired()
         async with trio.open_nursery() as deliveries:
             while True:
                 await self.subscriptions.wait_until(some=True)
@@ -72,7 +69,6 @@ class Pusher:
 
     async def send(self, device: str, push: Push) -> None:
         """One try. Raises `NotDelivered`."""
-        self.forget_unpaired()
         if (subscription := self.subscriptions.by_device.get(device)) is None:
             raise NotDelivered("Pushes are off for this device. Turn them on first.", is_gone=True)
         try:

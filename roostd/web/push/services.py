@@ -18,6 +18,7 @@ MAX_ENDPOINT_CHARS = 2048
 ENDPOINT = re.compile(
     r"https://([a-z0-9-]+(?:\.[a-z0-9-]+)*(?::[0-9]{1,5})?)/[\w.~%:/?&=+-]+", re.A
 )
+PUBLIC_URL = re.compile(r"https://((?:[a-z0-9-]+\.)+([a-z]+))(?![\w.-])")
 # Apple refuses a sender on a name that cannot be public.
 PRIVATE_ENDINGS = {
     *("localhost", "local", "localdomain", "internal", "lan", "home", "corp", "arpa"),
@@ -38,9 +39,11 @@ def service_of(endpoint: str, added: str = "") -> str | None:
     return None
 
 
-def contact(chosen: str, public_url: str) -> str:
+def contact(chosen: str, public_urls: str) -> str:
     """The token's `sub`."""
     if chosen:
         return chosen if chosen.startswith(("mailto:", "https://")) else f"mailto:{chosen}"
-    match = re.match(r"https://((?:[a-z0-9-]+\.)+([a-z]+))(?:[:/]|$)", public_url.lower())
-    return f"https://{match[1]}" if match and match[2] not in PRIVATE_ENDINGS else NOBODY
+    for name, ending in PUBLIC_URL.findall(public_urls.lower()):
+        if ending not in PRIVATE_ENDINGS:
+            return f"https://{name}"
+    return NOBODY
