@@ -89,8 +89,9 @@ def problem_on(target: Target, ours: list[str]) -> str:
 
 def main() -> int:
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    ours = project["dependencies"] + project["optional-dependencies"]["web"]
     with ThreadPoolExecutor() as pool:
-        problems = list(pool.map(lambda it: problem_on(it, project["dependencies"]), TARGETS))
+        problems = list(pool.map(lambda it: problem_on(it, ours), TARGETS))
     for target, problem in zip(TARGETS, problems, strict=True):
         print(f"{target.system} {target.machine}: {problem or 'every dependency has a wheel'}")
     return int(any(problems))

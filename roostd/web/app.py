@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 from starlette.exceptions import HTTPException
@@ -62,10 +63,11 @@ def _files() -> list[BaseRoute]:
         mimetypes.add_type(kind, suffix)
     files = StaticFiles(directory=STATIC, check_dir=False)
 
-    async def at_the_root(request: Request) -> Response:
-        return await files.get_response(AT_THE_ROOT[request.scope["path"]], request.scope)
+    async def send_file(name: str, request: Request) -> Response:
+        return await files.get_response(name, request.scope)
 
-    return [*(Route(path, at_the_root) for path in AT_THE_ROOT), Mount("/static", files)]
+    at_the_root = [Route(path, partial(send_file, name)) for path, name in AT_THE_ROOT.items()]
+    return [*at_the_root, Mount("/static", files)]
 
 
 async def _nothing_there(scope: Scope, receive: Receive, send: Send) -> None:

@@ -52,10 +52,19 @@ class Connection:
 
     def __init__(self, stream: trio.SocketStream) -> None:
         self._stream, self.socket = stream, stream.socket
-        self.receive_some, self.send_eof = stream.receive_some, stream.send_eof
-        self.aclose = stream.aclose
+        self.send_eof, self.aclose = stream.send_eof, stream.aclose
+        self.context = WorkerContext(None)
         self.scope = trio.CancelScope()
         self.is_paired = False
+
+    async def receive_some(self, max_bytes: int) -> bytes:
+        data = b""
+        with suppress(trio.BrokenResourceError, trio.ClosedResourceError):
+            data = await self._stream.receive_some(max_bytes)
+        if not data:
+            # Or Hypercorn 0.18 keeps a connection that has ended until its idle time is up.
+            await self.context.terminated.set()
+        return data
 
     async def send_all(self, data: bytes) -> None:
         for start in range(0, len(data), SEND_BYTES):
@@ -71,7 +80,7 @@ class Connection:
 
 
 async def serve(app: Any, sockets: list[socket.socket]) -> None:
-    config, context = Config(), WorkerContext(None)
+    config = Config()
     config.errorlog = log
     config.include_server_header = False
     config.keep_alive_timeout = IDLE_SECONDS
@@ -88,7 +97,7 @@ async def serve(app: Any, sockets: list[socket.socket]) -> None:
             stranger.drop()
         connection: Any = Connection(stream)
         connections.append(connection)
-        state = ConnectionState({"connection": connection})
+        context, state = connection.context, ConnectionState({"connection": connection})
         try:
             with connection.scope:
                 await TCPServer(ASGIWrapper(app), config, context, state, connection).run()

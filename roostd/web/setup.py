@@ -59,7 +59,7 @@ def folder() -> Path:
 
 def port_in(config: Settings) -> int:
     port, typed = config.number("web-port"), config.file.get("web-port")
-    if typed and not (typed.isdecimal() and 0 < int(typed[:9]) <= MAX_PORT):
+    if typed and not (typed.isdecimal() and 0 < float(typed) <= MAX_PORT):
         raise RoostError("bad-config", f"web-port takes a whole number from 1 to {MAX_PORT}")
     return int(port)
 
