@@ -74,6 +74,7 @@ Tool hooks waiting for a daemon|limits.MAX_SPOOLED_TOOL_HOOKS|the oldest go; doc
 A tab's output while there is no daemon|keeper.MAX_GAP_BYTES|the oldest goes
 Seconds that a push server takes to answer|posting.PUSH_SECONDS|it is tried again; doctor says so
 Pushes that a client has not read|watchers.MAX_UNREAD_PUSHES|it misses the next
+Web Pushes waiting for one device|pusher.MAX_PUSHES_PER_DEVICE|it misses the next
 A log file|limits.MAX_LOG_BYTES|it rotates; three are kept
 """
 

@@ -64,7 +64,9 @@ TABLE = {
     "push-token": Setting("", "An access token for that topic."),
     "push-after-seconds": Setting(120, "A push is held for this long after your last key."),
     "push-details": Setting(False, "A push may quote commands, replies and programs' titles."),
-    "web-push-contact": Setting("", "An email address that [push services](push.md) are given."),
+    "web-push-contact": Setting(
+        "", "An email address that [push services](web.md#push) are given."
+    ),
     "web-push-services": Setting("", "More Web Push services: a comma list of `HOST[:PORT]`."),
     "web": Setting(False, "Start the [web server](web.md) with the daemon."),
     "web-port": Setting(7667, "Its port, on loopback. Read when it starts."),

@@ -86,7 +86,7 @@ class Mailbox:
 
 
 class PushService:
-    """The machine's later processes trust its certificate."""
+    """The machine's config.conf allows it, and its later processes trust the certificate."""
 
     def __init__(self, machine):
         self.mailboxes, self.paths, over = {}, [], threading.Event()
@@ -121,6 +121,7 @@ class PushService:
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         server.socket = context.wrap_socket(server.socket, server_side=True)
         self.name = f"127.0.0.1:{server.server_port}"
+        machine.configure(f"web-push-services = {self.name}\n")
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         machine.cleanups.append(lambda: (over.set(), server.shutdown(), server.server_close()))
 

@@ -13,9 +13,7 @@ slow = pytest.mark.slow
 
 @pytest.fixture
 def service(daemon):
-    service = PushService(daemon)
-    daemon.configure(f"web-push-services = {service.name}\n")
-    return service
+    return PushService(daemon)
 
 
 @pytest.fixture
