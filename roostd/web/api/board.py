@@ -1,5 +1,6 @@
 """The fleet as the page shows it, and the changes that each open page has yet to get."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -17,6 +18,8 @@ from roostd.web.api import refusals, views
 # Changes that come sooner than this after one that was sent go together.
 PUBLISH_SECONDS = 0.02
 MAX_QUEUED_CHANGES = 64
+# An agent's item follows its alert by a moment. Shown at once, the alert would flash in its place.
+ALERT_DELAY_SECONDS = 0.15
 # For a daemon that has only just started, or is restarting.
 GRACE_SECONDS = 2.0
 
@@ -45,6 +48,8 @@ class Board:
         self._changed = trio.Event()
         # Tabs that were opened from a page: their agents may have said nothing yet.
         self._started: set[str] = set()
+        # By ref: when its new alert may be shown.
+        self._alerts_due: dict[str, float] = {}
         # When the turns at a ref, an item, or anything on a host last changed. They count from
         # the clock, so that none repeats after a restart.
         self._stamps = count(time.time_ns() // 1_000_000)
@@ -71,7 +76,11 @@ class Board:
             case "tab.closed" | "row.removed":
                 ref = ref_of(event) or str(Ref(host, data["row_id"]))
                 self._turn_stamps.pop(ref, None)
+                self._alerts_due.pop(ref, None)
                 self._started.discard(ref)
+            case "notification.fired" | "row.alerted":
+                ref = ref_of(event) or str(Ref(host, data["row_id"]))
+                self._alerts_due[ref] = trio.current_time() + ALERT_DELAY_SECONDS
             case "inbox.changed":
                 item_id = str(Ref(host, data["item"]["id"]))
                 self._item_stamps[item_id] = next(self._stamps)
@@ -139,9 +148,17 @@ class Board:
 
     async def keep_publishing(self) -> None:
         while True:
-            await self.wait_until(lambda: self._readers and not self._is_current)
+            with trio.move_on_at(min(self._alerts_due.values(), default=math.inf)):
+                await self.wait_until(self._is_awaited)
+            now = trio.current_time()
+            for ref in [ref for ref, due in self._alerts_due.items() if due <= now]:
+                del self._alerts_due[ref]
+                self._is_current = False
             self._publish()
             await trio.sleep(PUBLISH_SECONDS)
+
+    def _is_awaited(self) -> bool:
+        return not self._is_current and bool(self._readers or self._alerts_due)
 
     def _note_change(self) -> None:
         self._is_current = False
@@ -162,7 +179,9 @@ class Board:
 
     def _look(self) -> Json:
         now, lost = time.time(), {} if self.up else {"stale": True}
-        items = {it["id"]: views.item_of(it | lost) for it in inbox_of(self.mirror)}
+        inbox, held = inbox_of(self.mirror), self._alerts_due
+        due = (it for it in inbox if it["kind"] != "alert" or it["ref"] not in held)
+        items = {it["id"]: views.item_of(it | lost) for it in due}
         places = (it for it in self.mirror.places() if self._has_agent(it))
         agents = {it["ref"]: views.agent_in(it | lost, now) for it in places}
         for item in items.values():
