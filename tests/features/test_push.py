@@ -1,6 +1,7 @@
 import time
 
 import pytest
+import trio
 
 from roost_protocol.shapes import Dialog, InboxItem
 from roostd import settings
@@ -119,7 +120,7 @@ def test_a_title_stays_text_in_its_header(machine):
         push = rules.compose(
             InboxItem("a", "3", "done", "", 1), "local", brand, None, details=False
         )
-        topic.post(topic.parse(ntfy.url, ""), push)
+        trio.run(topic.post, topic.parse(ntfy.url, ""), push, trio.CapacityLimiter(1))
         assert ntfy.wait(count)[-1]["title"] == f"{brand} finished"
 
 
