@@ -180,7 +180,7 @@ def test_what_was_refused_while_the_daemon_was_away_can_be_sent_again(daemon, ph
     assert finish(phone, "spawn", "same", brand="claude").refusal == (503, "away")
     daemon.start()
     events.next("change", lambda it: it.get("up"))
-    assert finish(phone, "spawn", "same", brand="claude").status == 200
+    assert finish(phone, "spawn", "same", brand="claude", host="").status == 200
 
 
 @pytest.mark.slow

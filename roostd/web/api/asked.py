@@ -17,7 +17,7 @@ _LINE = r"\A[^\x00-\x1f\x7f]*\Z"
 Token = Annotated[str, Meta(pattern=r"\A[!-~]{1,128}\Z")]
 # A number, never a name: names can come to mean another tab.
 RefText = Annotated[str, Meta(pattern=rf"\A({_LABEL}:)?@?[0-9]{{1,18}}\Z")]
-Host = Annotated[str, Meta(pattern=rf"\A{_LABEL}\Z")]
+Host = Annotated[str, Meta(pattern=rf"\A({_LABEL})?\Z")]
 Id = Annotated[str, Meta(pattern=_LINE, min_length=1, max_length=2 * MAX_NAME_CHARS)]
 Name = Annotated[str, Meta(pattern=_LINE, max_length=MAX_NAME_CHARS)]
 PathText = Annotated[str, Meta(pattern=_LINE, max_length=MAX_PATH_CHARS - 2)]
@@ -64,6 +64,9 @@ class Spawn(Action):
     directory: PathText = ""
     worktree: Name | None = None
     prompt: Text | None = None
+
+    def __post_init__(self) -> None:
+        self.host = self.host or LOCAL
 
 
 class Item(Struct):
