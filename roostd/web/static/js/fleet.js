@@ -24,7 +24,7 @@ export const fleet = {
 
 const watchers = new Set();
 let stream = null;
-let frame = null;
+let isFrameDue = false;
 
 // Call `watcher` now, and at most once a frame after changes, until the signal aborts.
 export function watch(signal, watcher) {
@@ -34,8 +34,10 @@ export function watch(signal, watcher) {
 }
 
 function changed() {
-  frame ??= requestAnimationFrame(() => {
-    frame = null;
+  if (isFrameDue) return;
+  isFrameDue = true;
+  requestAnimationFrame(() => {
+    isFrameDue = false;
     for (const watcher of [...watchers]) if (watchers.has(watcher)) watcher();
   });
 }

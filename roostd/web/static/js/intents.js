@@ -38,6 +38,11 @@ class Intent {
     return this.isRunning || this.state === "unsure";
   }
 
+  // Only the web server's memory stops a second spawn, and a restart loses that.
+  get isSafeToRepeat() {
+    return this.stored?.path !== "/api/spawn";
+  }
+
   // `drafts` are the storage keys to clear once it has worked.
   start(path, body, drafts = []) {
     if (this.isOpen) return;
@@ -71,7 +76,7 @@ class Intent {
       } catch (error) {
         if (error.definite) return this.refuse(error.message);
         if (error.code !== NO_ANSWER) message = error.message;
-        if (message || ++repeats > MAX_REPEATS) break;
+        if (message || !this.isSafeToRepeat || ++repeats > MAX_REPEATS) break;
       }
       await pause(REPEAT_AFTER_MS);
     } while (Date.now() - trustedAt < REPEAT_WITHIN_MS);

@@ -4,7 +4,7 @@ import { el, fill, setAttribute, setText } from "./dom.js";
 import { fleet, mayAct, watch } from "./fleet.js";
 import { icon } from "./icons.js";
 import { freshness } from "./parts/freshness.js";
-import { empty } from "./parts/frame.js";
+import { empty, mark } from "./parts/frame.js";
 import { currentRoute } from "./routes.js";
 import { agentScreen } from "./screens/agent.js";
 import { agentsScreen } from "./screens/agents.js";
@@ -22,8 +22,7 @@ function navigation() {
     ...(mayAct() && { new: link("#/new", "plus", "New") }),
     device: link("#/device", "device", "Device"),
   };
-  const mark = el("span.mark", {}, icon("roost"));
-  return { node: el("nav", { "aria-label": "Main" }, mark, Object.values(links)), links, badge };
+  return { node: el("nav", { "aria-label": "Main" }, mark(), Object.values(links)), links, badge };
 }
 
 export function openShell(root, signal, signedOut) {

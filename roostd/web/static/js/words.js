@@ -13,6 +13,7 @@ const LOOKS = {
   idle: look("Idle", "idle", "quiet"),
   gone: look("Gone", "gone", "quiet"),
   dialog: look("Needs an answer", "waiting", "ask"),
+  alert: look("Alert", "warning", "busy"),
   done: look("Finished", "finished", "good"),
   resume: look("Not resumed", "again", "quiet"),
 };
@@ -29,12 +30,17 @@ export function joined(...parts) {
   return parts.filter(Boolean).join(" · ");
 }
 
+// What it is doing, if that says more than its state.
+export function activityOf({ doing, state }) {
+  return doing === state ? "" : doing;
+}
+
 // "" for this machine.
 export function hostOf(ref) {
   return ref.slice(0, Math.max(ref.lastIndexOf(":"), 0));
 }
 
-// These reorder or hide text, so that a command could read as another.
+// These reorder or hide text, so that one option could read as another.
 const UNSEEN = /[\u061c\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
 
 export function spelledOut(text) {

@@ -3,7 +3,7 @@
 import { arrange, button, el, redraw } from "../dom.js";
 import { fleet } from "../fleet.js";
 import { icon } from "../icons.js";
-import { count, spelledOut } from "../words.js";
+import { count } from "../words.js";
 import { empty, lineCounts, note } from "./frame.js";
 import { loader } from "./loader.js";
 import { filePatch } from "./patch.js";
@@ -31,7 +31,7 @@ function fileBlock(isOpen) {
     const { path, old_path, status, added, removed } = file;
     redraw(summary, [path, old_path, status, added, removed], () => [
       icon("onward"),
-      el("span.path", {}, spelledOut(old_path ? `${old_path} → ${path}` : path)),
+      el("span.path", {}, old_path ? `${old_path} → ${path}` : path),
       status !== "modified" && el("span.tag", {}, status),
       lineCounts(file),
     ]);

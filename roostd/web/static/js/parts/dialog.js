@@ -18,11 +18,11 @@ const HEADINGS = {
 };
 
 export function card(caption, content) {
-  return el("figure.card", {}, el("figcaption", {}, spelledOut(caption)), content);
+  return el("figure.card", {}, el("figcaption", {}, caption), content);
 }
 
 export function commandCard(caption, command) {
-  return card(caption, el("pre.command", {}, spelledOut(command)));
+  return card(caption, el("pre.command", {}, command));
 }
 
 export function dialogMatter({ kind, text, tool, command, edit, detail, paths = [], unreadable }) {
@@ -53,7 +53,7 @@ export function dialogOptions(signal, ref, answered) {
       const attributes = { "aria-label": label, placeholder: label };
       const box = option.takes_text && draftBox(signal, keyOf(option), attributes).box;
       const choose = () => {
-        const text = (box && box.value.trim()) || undefined;
+        const text = box ? box.value.trim() : undefined;
         const body = { ref, dialog_id: dialog.id, option: option.number, text };
         intent.start("/api/answer", body, drafts);
       };

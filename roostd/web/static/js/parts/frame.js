@@ -5,6 +5,10 @@ import { button, el } from "../dom.js";
 import { icon } from "../icons.js";
 import { lookOf } from "../words.js";
 
+export function mark() {
+  return el("img.mark", { src: "/static/icons/icon.svg", alt: "" });
+}
+
 export function title(text) {
   return el("h1", { tabindex: -1 }, text);
 }

@@ -1,14 +1,13 @@
 // Draws a unified diff. Each line keeps its + or -, so that colour is not the only sign.
 
 import { el } from "../dom.js";
-import { spelledOut } from "../words.js";
 import { lazily } from "./lazy.js";
 
 const KINDS = { "+": ".added", "-": ".removed", "@": ".hunk" };
 const CHARS_PER_NODE = 200;
 
 function line(text) {
-  return el(`div${KINDS[text[0]] ?? ""}`, {}, spelledOut(text) || " ");
+  return el(`div${KINDS[text[0]] ?? ""}`, {}, text || " ");
 }
 
 const linesOf = (text) => text.replace(/\n$/, "").split("\n");

@@ -9,9 +9,12 @@ function unsure(intent, what) {
   const known = taken
     ? `roost took ${what} at ${timeOfDay(at)}, but has not said how it ended.`
     : `No word came back on ${what} from ${timeOfDay(at)}. It may have arrived.`;
+  const advice = intent.isSafeToRepeat
+    ? "Trying again does not send it twice."
+    : "Look under Agents before you try again.";
   return note(
     "ask",
-    `${intent.message || known} Trying again does not send it twice.`,
+    `${intent.message || known} ${advice}`,
     button(".plain", () => intent.giveUp(), "Leave it"),
     button(".primary", () => intent.send(), "Try again"),
   );

@@ -63,7 +63,9 @@ export function terminal(signal, ref, liveChanged) {
     liveChanged(false);
   }
 
-  function refused({ message }) {
+  function refused({ code, message }) {
+    // Only after `away` does the server go on.
+    if (code !== "away") stream.close();
     refusal = message;
     stale(message);
   }

@@ -13,7 +13,7 @@ import { replies } from "../parts/replies.js";
 import { terminal } from "../parts/terminal.js";
 import { agentLink, itemLink } from "../routes.js";
 import { disarm, whenStill } from "../steady.js";
-import { hostOf, joined } from "../words.js";
+import { activityOf, hostOf, joined } from "../words.js";
 
 const TABS = { replies: "Replies", changes: "Changes", screen: "Screen" };
 const ARROWS = { ArrowLeft: -1, ArrowRight: 1 };
@@ -94,8 +94,9 @@ export function agentScreen(signal, ref, tab) {
       setText(heading, agent.name || ref);
       setText(place, joined(agent.brand, agent.project, hostOf(ref), agent.branch));
     }
-    const { since, stale, doing, conflicts } = agent ?? {};
-    const words = joined(doing, conflicts?.length && `Conflicts with ${conflicts.join(", ")}`);
+    const { since, stale, conflicts } = agent ?? {};
+    const clash = conflicts?.length && `Conflicts with ${conflicts.join(", ")}`;
+    const words = joined(agent && activityOf(agent), clash);
     const now = agent?.state ?? (fleet.known && "gone");
     redraw(state, [now, since, stale, words], () => {
       return now && [status(now, since, stale), el("span.place", {}, words)];

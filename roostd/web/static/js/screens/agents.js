@@ -5,7 +5,7 @@ import { fleet, mayAct, watch } from "../fleet.js";
 import { header, lineCounts, status, title, VERBATIM } from "../parts/frame.js";
 import { liveList } from "../parts/rows.js";
 import { agentLink } from "../routes.js";
-import { count, hostOf, joined, lookOf } from "../words.js";
+import { activityOf, count, hostOf, joined, lookOf } from "../words.js";
 
 const { compare } = new Intl.Collator("en", { numeric: true });
 
@@ -32,7 +32,7 @@ function row(agent) {
     el(
       "span.naming",
       {},
-      el("span.place", {}, joined(agent.brand, agent.doing || agent.branch)),
+      el("span.place", {}, joined(agent.brand, activityOf(agent) || agent.branch)),
       agent.conflicts?.length && el("span.tag", {}, "conflicts"),
       agent.files && lineCounts(agent),
     ),

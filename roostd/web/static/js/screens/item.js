@@ -3,6 +3,7 @@
 import { el, redraw, setText } from "../dom.js";
 import { fleet, inbox, mayAct, watch } from "../fleet.js";
 import { icon } from "../icons.js";
+import { toast } from "../notify.js";
 import { action } from "../parts/action.js";
 import { composer } from "../parts/composer.js";
 import { commandCard, dialogMatter, dialogOptions } from "../parts/dialog.js";
@@ -18,6 +19,7 @@ function matterOf({ item, dialog, reply, resume_offer: offer }) {
   const hasReply = reply?.length > 0;
   return [
     !(hasReply && item.kind === "done") && el("p.lead", {}, item.text),
+    item.stale && note("ask", "Its machine is out of reach, so this is all that is known."),
     hasReply && markdown(reply),
     offer && commandCard("Resumes with", offer.command),
     offer?.missing.length && note("ask", `That leaves out: ${offer.missing.join(", ")}`),
@@ -69,6 +71,12 @@ export function itemScreen(signal, id) {
     return next ? itemLink(next.id) : "#/";
   }
 
+  function moveOn(result) {
+    const lacking = result?.offer?.missing ?? [];
+    if (lacking.length) toast(`Its command leaves out: ${lacking.join(", ")}`);
+    replaceRoute(nextLink());
+  }
+
   function drawClosed(isClosed) {
     // The agent's next question is what the reader came for.
     const successor = inbox().find((it) => it.ref === item?.ref);
@@ -99,11 +107,11 @@ export function itemScreen(signal, id) {
     const standing = [item.kind, item.at, item.stale];
     redraw(state, open && standing, () => open && status(...standing));
     if (found) {
-      const shown = [found.dialog, found.reply, found.resume_offer, found.item.text];
+      const shown = [found.dialog, found.reply, found.resume_offer, found.item.text, found.item.stale];
       redraw(matter, shown, () => matterOf(found));
     }
     if (mayAct() && !controls) {
-      controls = controlsFor(signal, item, () => replaceRoute(nextLink()));
+      controls = controlsFor(signal, item, moveOn);
       dock.append(...controls.nodes);
       for (const intent of controls.intents) intent.watch(signal, { changed: redrawSoon });
     }

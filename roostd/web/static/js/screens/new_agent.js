@@ -3,6 +3,7 @@
 import { el, redraw, setAttribute } from "../dom.js";
 import { fleet, watch } from "../fleet.js";
 import { intentOf } from "../intents.js";
+import { toast } from "../notify.js";
 import { draftBox, submitOnControlEnter } from "../parts/draft.js";
 import { field, header, note, title, VERBATIM } from "../parts/frame.js";
 import { loader } from "../parts/loader.js";
@@ -10,6 +11,7 @@ import { progress } from "../parts/progress.js";
 import { agentLink, replaceRoute } from "../routes.js";
 import { keep, recall } from "../storage.js";
 
+const LOCAL = "local";
 const SUGGEST_AFTER_MS = 250;
 const STARTING = "It has been started. If it asks something first, that is in the inbox.";
 
@@ -20,7 +22,7 @@ function offer(select, choices, chosen) {
 
 export function newAgentScreen(signal) {
   const intent = intentOf("spawn");
-  const chosen = { host: "", brand: "", directory: "", ...recall("new") };
+  const chosen = { host: LOCAL, brand: "", directory: "", ...recall("new") };
   const host = el("select");
   const brand = el("select", { required: true });
   const suggestions = el("datalist", { id: "directories" });
@@ -98,15 +100,19 @@ export function newAgentScreen(signal) {
   );
   submitOnControlEnter(form);
   watch(signal, () => {
-    const labels = new Set(["", chosen.host, ...fleet.hosts.map((it) => it.label)]);
-    offer(host, [...labels].map((label) => [label, label || "This machine"]), chosen.host);
+    const labels = new Set([LOCAL, chosen.host, ...fleet.hosts.map((it) => it.label)]);
+    const named = [...labels].map((label) => [label, label === LOCAL ? "Your computer" : label]);
+    offer(host, named, chosen.host);
   });
   intent.watch(signal, {
     changed() {
       fields.disabled = start.disabled = intent.isOpen;
       setAttribute(start, "aria-busy", intent.isRunning);
     },
-    done: ({ ref }) => replaceRoute(agentLink(ref)),
+    done({ ref, warnings }) {
+      if (warnings?.length) toast(warnings.join(" "));
+      replaceRoute(agentLink(ref));
+    },
   });
   return form;
 }

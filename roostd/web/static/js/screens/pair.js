@@ -2,8 +2,7 @@
 
 import { post } from "../api.js";
 import { el, fill } from "../dom.js";
-import { icon } from "../icons.js";
-import { field, note, title, VERBATIM } from "../parts/frame.js";
+import { field, mark, note, title, VERBATIM } from "../parts/frame.js";
 
 const MAX_NAME_CHARS = 60;
 const MAX_CODE_CHARS = 64;
@@ -39,7 +38,7 @@ export function pairScreen({ code = "", note: why, paired }) {
     el(
       "form.form",
       { onsubmit: pair },
-      el("span.mark", {}, icon("roost")),
+      mark(),
       title("Pair with roost"),
       el("p.reason", {}, how),
       notes,
