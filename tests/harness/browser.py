@@ -11,7 +11,7 @@ FLAGS += ["--disable-component-update", "--disable-sync"]
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 DESKTOP = {"viewport": {"width": 1200, "height": 740}}
 # Chromium logs every refusal and lost request. Those of the API are the page's to put in words.
-LOST = "Failed to load resource"
+LOST, OFFLINE = "Failed to load resource", "ERR_INTERNET_DISCONNECTED"
 
 
 @contextmanager
@@ -28,7 +28,7 @@ def open_page(browser, errors, **options):
 
     def log(message):
         is_from_api = message.text.startswith(LOST) and "/api/" in message.location["url"]
-        if message.type == "error" and not is_from_api:
+        if message.type == "error" and not is_from_api and OFFLINE not in message.text:
             errors.append(f"{message.text} at {message.location['url']}")
 
     page = browser.new_context(**options).new_page()

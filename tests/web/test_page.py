@@ -136,7 +136,7 @@ def test_stale_data_says_so_and_a_revoked_device_keeps_its_draft(web, page):
     link(pair(page, web), "first").tap()
     page.get_by_label("Prompt").fill("precious")
     page.context.set_offline(True)
-    see(page, "No connection to roost. This is how things stood at")
+    see(page, "No connection to roost. Shown as of")
     finished(web.machine, "second", "meanwhile")
     page.context.set_offline(False)
     expect(page).to_have_title(re.compile(r"^\(2\)"))

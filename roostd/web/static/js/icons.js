@@ -16,6 +16,7 @@ const PATHS = {
   down: "M12 5v14M6 13l6 6l6-6",
   left: "M19 12H5M11 6l-6 6l6 6",
   right: "M5 12h14M13 6l6 6l-6 6",
+  erase: "M9 6h12v12H9l-6-6zM12 9.5l5 5M17 9.5l-5 5",
   check: "M5 12.5l4.5 4.5L19 7.5",
   close: "M6.5 6.5l11 11M17.5 6.5l-11 11",
   stop: "M7 7h10v10H7z",

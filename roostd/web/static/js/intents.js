@@ -5,6 +5,7 @@
 // said that it is still at it. Any later, the user has to ask.
 
 import { NO_ANSWER, newToken, post } from "./api.js";
+import { fleet } from "./fleet.js";
 import { toast } from "./notify.js";
 import { keep, recall } from "./storage.js";
 
@@ -38,9 +39,11 @@ class Intent {
     return this.isRunning || this.state === "unsure";
   }
 
-  // Only the web server's memory stops a second spawn, and a restart loses that.
+  // Only the web server's memory stops a second spawn, and a restart loses that. A token from
+  // before the device was paired again is new to it too.
   get isSafeToRepeat() {
-    return this.stored?.path !== "/api/spawn";
+    const { path, device } = this.stored ?? {};
+    return path !== "/api/spawn" && device === fleet.device.id;
   }
 
   // `drafts` are the storage keys to clear once it has worked.
@@ -48,7 +51,8 @@ class Intent {
     if (this.isOpen) return;
     // Another tab of this browser has begun the same.
     if (this.stored) return this.move("unsure");
-    keep(this.key, { path, body: { ...body, token: newToken() }, drafts, at: Date.now() });
+    const origin = { at: Date.now(), device: fleet.device.id };
+    keep(this.key, { path, body: { ...body, token: newToken() }, drafts, ...origin });
     this.send();
   }
 

@@ -20,7 +20,7 @@ function hostsAway() {
 }
 
 function words(isSlow) {
-  const asOf = fleet.freshAt ? ` This is how things stood at ${timeOfDay(fleet.freshAt)}.` : "";
+  const asOf = fleet.freshAt ? ` Shown as of ${timeOfDay(fleet.freshAt)}.` : "";
   if (fleet.link === "lost") return `No connection to roost.${asOf}`;
   if (fleet.link === "opening" && isSlow && fleet.known) return `Reconnecting.${asOf}`;
   if (!fleet.up) return `The daemon is not answering.${asOf}`;
@@ -39,7 +39,7 @@ export function freshness(signal) {
     const retry = () => canRetry && button(".plain", renew, "Retry");
     redraw(node, [text, canRetry], () => text && [icon("warning"), el("p", {}, text), retry()]);
     node.parentElement?.classList.toggle("is-stale", Boolean(text) && !isLive());
-    if (node.offsetHeight !== height) disarm([...document.querySelectorAll(".rows, .bar button")]);
+    if (node.offsetHeight !== height) disarm([...document.querySelectorAll(".rows, .options")]);
   }
 
   let shown = null;

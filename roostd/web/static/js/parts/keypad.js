@@ -16,7 +16,7 @@ const KEYS = [
   ["tab", "Tab"],
   ["shift-tab", "Shift Tab"],
   ["up", "Up", "up"],
-  ["backspace", "Backspace", "back"],
+  ["backspace", "Backspace", "erase"],
   ["ctrl-c", "Ctrl C"],
   ["space", "Space"],
   ["left", "Left", "left"],

@@ -11,7 +11,7 @@ function unsure(intent, what) {
     : `No word came back on ${what} from ${timeOfDay(at)}. It may have arrived.`;
   const advice = intent.isSafeToRepeat
     ? "Trying again does not send it twice."
-    : "Look under Agents before you try again.";
+    : "Look at your agents first: trying again may do it twice.";
   return note(
     "ask",
     `${intent.message || known} ${advice}`,

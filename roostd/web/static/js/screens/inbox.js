@@ -9,6 +9,12 @@ import { count, hostOf, joined, lookOf } from "../words.js";
 
 const MAX_PREVIEW_CHARS = 240;
 
+// A reply loses its commonest Markdown marks. A command keeps every character.
+function preview({ kind, text }) {
+  const start = text.slice(0, MAX_PREVIEW_CHARS);
+  return kind === "done" ? start.replace(/^#+ |\*\*|`+/gm, "") : start;
+}
+
 function entry(item) {
   const draw = () => [
     el(`span.top.${lookOf(item.kind).tone}`, {}, status(item.kind, item.at, item.stale)),
@@ -18,7 +24,7 @@ function entry(item) {
       el("strong", {}, item.title || item.ref),
       el("span.place", {}, joined(item.project, hostOf(item.ref))),
     ),
-    el("span.preview", {}, item.text.slice(0, MAX_PREVIEW_CHARS)),
+    el("span.preview", {}, preview(item)),
   ];
   return { key: item.id, href: itemLink(item.id), value: item, draw };
 }

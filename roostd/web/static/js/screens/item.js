@@ -7,7 +7,7 @@ import { toast } from "../notify.js";
 import { action } from "../parts/action.js";
 import { composer } from "../parts/composer.js";
 import { commandCard, dialogMatter, dialogOptions } from "../parts/dialog.js";
-import { header, note, status, title } from "../parts/frame.js";
+import { empty, header, note, status, title } from "../parts/frame.js";
 import { loader } from "../parts/loader.js";
 import { markdown } from "../parts/markdown.js";
 import { agentLink, itemLink, replaceRoute } from "../routes.js";
@@ -72,8 +72,10 @@ export function itemScreen(signal, id) {
   }
 
   function moveOn(result) {
-    const lacking = result?.offer?.missing ?? [];
-    if (lacking.length) toast(`Its command leaves out: ${lacking.join(", ")}`);
+    if (result?.offer) {
+      const lacking = result.offer.missing.join(", ");
+      return toast(`Not resumed: the command leaves out ${lacking}. Its tab offers it at your desk.`);
+    }
     replaceRoute(nextLink());
   }
 
@@ -99,7 +101,11 @@ export function itemScreen(signal, id) {
     // The user's own act closes it too, a moment before its answer comes.
     if (!open && controls?.intents.some((intent) => intent.state === "sending")) return;
     drawClosed(fleet.known && !open);
-    if (!item) return;
+    if (!item) {
+      redraw(matter, fleet.known, () => fleet.known && empty("check", "No longer in the inbox"));
+      return;
+    }
+    if (!found) redraw(matter, null, () => null);
     setText(heading, item.title || item.ref);
     setText(place, joined(item.brand, item.project, hostOf(item.ref)));
     toAgent.href = agentLink(item.ref, item.kind === "dialog" && "screen");

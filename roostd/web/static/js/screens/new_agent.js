@@ -101,7 +101,7 @@ export function newAgentScreen(signal) {
   submitOnControlEnter(form);
   watch(signal, () => {
     const labels = new Set([LOCAL, chosen.host, ...fleet.hosts.map((it) => it.label)]);
-    const named = [...labels].map((label) => [label, label === LOCAL ? "Your computer" : label]);
+    const named = [...labels].map((label) => [label, label === LOCAL ? "Local" : label]);
     offer(host, named, chosen.host);
   });
   intent.watch(signal, {
