@@ -13,6 +13,7 @@ from typing import Any
 import trio
 from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config
+from hypercorn.protocol.h11 import H11Protocol
 from hypercorn.trio.tcp_server import TCPServer
 from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ConnectionState
@@ -23,7 +24,6 @@ log = logging.getLogger(__name__)
 
 MAX_CONNECTIONS = 128
 MAX_HEADER_BYTES = 64 * 1024
-MAX_REQUESTS_A_CONNECTION = 8
 # For a request's headers, and between requests.
 IDLE_SECONDS = 20
 SEND_SECONDS = 30
@@ -79,13 +79,20 @@ class Connection:
         self.scope.cancel()
 
 
+async def _stay_with_http1(self: H11Protocol, event: object) -> None:
+    """Hypercorn 0.18 never ends an HTTP/2 answer whose client has gone, and has no switch for it.
+
+    No browser speaks HTTP/2 without TLS, which is the proxy's job.
+    """
+
+
 async def serve(app: Any, sockets: list[socket.socket]) -> None:
     config = Config()
     config.errorlog = log
     config.include_server_header = False
     config.keep_alive_timeout = IDLE_SECONDS
     config.h11_max_incomplete_size = MAX_HEADER_BYTES
-    config.h2_max_concurrent_streams = MAX_REQUESTS_A_CONNECTION
+    H11Protocol._check_protocol = _stay_with_http1  # type: ignore[method-assign]
     connections: list[Connection] = []
 
     async def handle(stream: trio.SocketStream) -> None:

@@ -134,7 +134,7 @@ def test_a_broken_connection_ends_only_itself(web, phone):
     for sent in (
         b"\x16\x03\x01 this is no HTTP\r\n\r\n",
         b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + b"\xff" * 64,
-        b"GET / HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\nHTTP2-Settings: \xff\r\n"
+        b"GET /none HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c\r\nHTTP2-Settings: \r\n"
         + host
         + b"\r\n",
         posting + b"Transfer-Encoding: chunked\r\n\r\nnot a size\r\n",
