@@ -3,8 +3,10 @@
 import io
 import os
 import re
+import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from PIL import Image
@@ -23,7 +25,8 @@ pytestmark = pytest.mark.slow
 def page():
     errors = []
     with chromium() as browser:
-        yield open_page(browser, errors, **PHONE)
+        yield (page := open_page(browser, errors, **PHONE))
+        print(page.locator("body").inner_text())  # Shown if the test failed.
     assert errors == []
 
 
@@ -227,10 +230,50 @@ def test_a_large_photo_is_scaled_and_a_long_reply_comes_as_it_is_read(web, page)
     other = web.machine.open("cat")
     web.machine.hook(other, "SessionStart")
     web.machine.hook(other, "UserPromptSubmit", prompt="go")
-    text = os.linesep.join(f"- line {number}" for number in range(3000))
+    text = "\n".join(f"- line {number}" for number in range(3000))
     web.machine.hook(other, "Stop", last_assistant_message=text)
     page.goto(f"{web.url}/#/agent/{other}")
     see(page, "line 0")
     lines = page.locator(".markdown li")
     assert lines.count() < 3000
     wait_for(lambda: lines.last.scroll_into_view_if_needed() or lines.count() == 3000)
+
+
+def test_keys_a_resume_and_signing_out(web, page):
+    tab = scripted.install(web.machine, "claude").shell()
+    web.machine.type(tab, "claude\r")
+    web.machine.wait_text(tab, " ready")
+    web.machine.wait_tab(tab, hook_active=True)
+    pair(page, web).goto(f"{web.url}/#/agent/{tab}/screen")
+    page.get_by_label("Prompt").fill("private")
+    button(page, "Up").tap()
+    expect(page.locator(".terminal")).to_contain_text("[A")
+    small = """all => all.filter(it => it.checkVisibility({visibilityProperty: true})
+        && Math.min(it.offsetWidth, it.offsetHeight) < 44).map(it => it.outerHTML)"""
+    assert page.locator("a, button, textarea").evaluate_all(small) == []
+
+    web.machine.type(tab, "\r")
+    web.machine.wait_lifecycle(tab, "finished")
+    scripted.prompt(web.machine, tab, "hold")
+    os.kill(scripted.pid_of(web.machine, tab), signal.SIGKILL)
+    link(page, "Inbox").tap()
+    link(page, "Died").tap()
+    button(page, "Resume").tap()
+    web.machine.wait_text(tab, "--resume")
+    expect(heading(page, "Inbox")).to_be_visible()
+
+    link(page, "Device").tap()
+    button(page, "Sign out").tap()
+    button(page, "Yes, sign out").tap()
+    see(page, "You have signed out")
+    assert page.evaluate("localStorage.length") == 0
+
+
+def test_a_silent_stream_is_called_stale_and_renewed(web, page):
+    page.clock.install()
+    see(pair(page, web), "Nothing needs you")
+    page.clock.pause_at(time.time() + 3600)
+    page.clock.run_for(100)
+    see(page, "No connection to roost")
+    page.clock.resume()
+    expect(page.locator(".freshness")).to_be_empty()

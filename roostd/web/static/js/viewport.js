@@ -12,6 +12,10 @@ export function fitAboveKeyboard() {
     root.style.setProperty("--seen-height", `${view.height}px`);
     root.style.setProperty("--seen-top", `${view.offsetTop}px`);
   };
-  view?.addEventListener("resize", fit);
+  view?.addEventListener("resize", () => {
+    fit();
+    const box = document.activeElement;
+    if (box?.matches("input, textarea")) box.scrollIntoView({ block: "nearest" });
+  });
   view?.addEventListener("scroll", fit);
 }
