@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -59,7 +60,7 @@ def test_an_installed_copy_runs_a_real_agent_on_a_host(new_machine, page, tmp_pa
     network = live.Network(machine, command="echo from-the-phone > ran.txt")
     network.join(machine)
     Sshd(network.join(host, "claude")).admit(machine)
-    host.write(".bash_profile", f"PATH={host.env['PATH']}")
+    host.write(".bash_profile", shlex.join(["export", *map("=".join, host.env.items())]))
     host.run("roostctl", "agent", "set", "claude", "--local")
     host.start()
     machine.run("roost", "host", "add", "box", "box")
