@@ -43,7 +43,7 @@ def build(socket: str, folder: Path, addresses: Addresses) -> tuple[ASGIApp, lis
     routes: list[BaseRoute] = [*login.routes(logins), *_files()]
     tasks: list[Task] = [visits.run]
 
-    api = Api(Daemon(socket))
+    api = Api(Daemon(socket), folder)
     visits.followers.append(api.keep_only)
     routes += api.routes()
     tasks.append(api.run)

@@ -221,3 +221,17 @@ def test_an_agent_is_started_shown_a_photo_and_lost_on_a_host(daemon, new_machin
     relay.state = "cut"
     changed(events, "agents", ref=ref, stale=True)
     assert screens.next("refused")["code"] == "away"
+
+
+def test_a_spawn_that_is_repeated_to_a_new_server_starts_one_agent(daemon, web, phone):
+    scripted.install(daemon, "claude")
+    daemon.write(".bash_profile", f"export PATH={daemon.env['PATH']}")
+    asked = {"token": "once", "brand": "claude"}
+
+    def spawn():
+        return wait_for(lambda: phone.post("/api/spawn", asked).json.get("ref"))
+
+    ref, tabs = spawn(), daemon.tabs().keys()
+    web.stop()
+    Web(daemon, web.port)
+    assert spawn() == ref and daemon.tabs().keys() == tabs

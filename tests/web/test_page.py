@@ -22,12 +22,18 @@ from tests.harness.web import Web
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture
-def page():
-    errors = []
+@pytest.fixture(scope="module")
+def browser():
     with chromium() as browser:
-        yield (page := open_page(browser, errors, **PHONE))
-        print(page.locator("body").inner_text())  # Shown if the test failed.
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    errors = []
+    yield (page := open_page(browser, errors, **PHONE))
+    print(page.locator("body").inner_text())  # Shown if the test failed.
+    page.context.close()
     assert errors == []
 
 
@@ -278,3 +284,28 @@ def test_a_silent_stream_is_called_stale_and_renewed(web, page):
     see(page, "No connection to roost")
     page.clock.resume()
     expect(page.locator(".freshness")).to_be_empty()
+
+
+def test_a_screen_outlasts_hiding_and_a_keyboard_keeps_its_place(web, page):
+    tab = finished(web.machine, "first", "hello")
+    pair(page, web).goto(f"{web.url}/#/agent/{tab}/screen")
+    page.reload()
+    expect(page).to_have_title("(1) first · roost")
+    expect(page.locator(".terminal .cursor")).to_be_visible()
+
+    hide = """value => {
+        Object.defineProperty(document, "hidden", {value, configurable: true});
+        document.dispatchEvent(new Event("visibilitychange"));
+    }"""
+    page.evaluate(hide, True)
+    expect(button(page, "Up")).to_be_disabled()
+    scripted.prompt(web.machine, tab, "meanwhile")
+    page.evaluate(hide, False)
+    expect(page.locator(".terminal")).to_contain_text("meanwhile")
+
+    expect(button(page, "Up")).to_be_enabled()
+    button(page, "Up").press("Enter")
+    expect(page.locator(".terminal")).to_contain_text("[A")
+    expect(button(page, "Up")).to_be_focused()
+    web.machine.call("tab.close", tab_id=tab)
+    see(page, "tab has closed")

@@ -1,6 +1,7 @@
 """What the page may read and do. It is a short fixed list, and never the wire."""
 
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 
 import trio
 from starlette.requests import Request
@@ -14,6 +15,7 @@ from roostd.web.api.board import Board
 from roostd.web.api.following import follow
 from roostd.web.api.once import Once
 from roostd.web.api.reading import Reading
+from roostd.web.api.spawns import Spawns
 from roostd.web.api.watching import Watching
 from roostd.web.daemon import Daemon
 
@@ -21,12 +23,13 @@ Handler = Callable[[Request], Awaitable[Response]]
 
 
 class Api:
-    def __init__(self, daemon: Daemon) -> None:
+    def __init__(self, daemon: Daemon, folder: Path) -> None:
         self._daemon, self._board, self._once = daemon, Board(), Once()
+        self._spawns = Spawns(folder / "spawns.json")
 
     def routes(self) -> list[Route]:
         reading, watching = Reading(self._daemon, self._board), Watching(self._daemon, self._board)
-        actions = Actions(self._daemon, self._board, self._once)
+        actions = Actions(self._daemon, self._board, self._once, self._spawns)
         gets: list[Handler] = [watching.events, watching.screen, reading.item, reading.replies]
         gets += [reading.diff, reading.choices]
         posts: list[Handler] = [actions.answer, actions.prompt, actions.key, actions.interrupt]

@@ -10,11 +10,13 @@ from starlette.responses import Response
 
 from roost_protocol import RoostError
 from roost_protocol.client import Json
+from roost_protocol.errors import NotRunning
 from roost_protocol.ref import Ref
 from roost_protocol.text import plain
 from roostd.web.api import asked, photos, refusals
 from roostd.web.api.board import Board
 from roostd.web.api.once import Once, Work
+from roostd.web.api.spawns import Spawns
 from roostd.web.daemon import Daemon
 from roostd.web.replies import Refusal, body_of, reply
 
@@ -27,8 +29,8 @@ MAX_PHOTOS_AT_ONCE = 4
 
 
 class Actions:
-    def __init__(self, daemon: Daemon, board: Board, once: Once) -> None:
-        self._daemon, self._board, self._once = daemon, board, once
+    def __init__(self, daemon: Daemon, board: Board, once: Once, spawns: Spawns) -> None:
+        self._daemon, self._board, self._once, self._spawns = daemon, board, once, spawns
         self._photo_slots = trio.Semaphore(MAX_PHOTOS_AT_ONCE)
 
     async def answer(self, request: Request) -> Response:
@@ -103,10 +105,8 @@ class Actions:
         token = _wire_token(request, it)
 
         async def work(progress: Json) -> Json:
-            spawned = await self._start(it)
-            ref = str(Ref(it.host, spawned["tab"]["id"]))
+            ref, warnings = await self._start_once(it, token)
             await self._list(ref)
-            warnings = [refusals.sentence(warning) for warning in spawned.get("warnings", ())]
             progress.update(ref=ref, warnings=warnings)
             try:
                 if text := (it.prompt or "").rstrip():
@@ -169,16 +169,35 @@ class Actions:
                 break
         raise refusals.away(host)
 
-    async def _start(self, it: asked.Spawn) -> Json:
+    async def _start_once(self, it: asked.Spawn, token: str) -> tuple[str, list[str]]:
+        """The agent's ref, and any warnings. The request may be from before this server began."""
         await self._board.require(it.host)
+        if token in self._spawns.refs:
+            if ref := self._spawns.refs[token]:
+                return ref, []
+            raise refusals.unsure()
+        launch = await self._launch_of(it)
+        self._spawns.note(token, None)
+        try:
+            spawned = await self._daemon.call_on(
+                it.host, "agent.spawn", SLOW_CALL_SECONDS, **launch
+            )
+        except RoostError as error:
+            if isinstance(error, NotRunning) or error.code not in refusals.AWAY:
+                self._spawns.forget(token)
+            raise
+        ref = str(Ref(it.host, spawned["tab"]["id"]))
+        self._spawns.note(token, ref)
+        return ref, [refusals.sentence(warning) for warning in spawned.get("warnings", ())]
+
+    async def _launch_of(self, it: asked.Spawn) -> Json:
         installed = (await self._daemon.call_on(it.host, "brand.installed"))["brands"]
         argv = next((brand["argv"] for brand in installed if brand["name"] == it.brand), None)
         if argv is None:
             raise Refusal(400, "not-installed", "That agent is not installed on that machine.")
         directory = it.directory.strip() or "~"
         cwd = directory if directory.startswith(("/", "~")) else f"~/{directory}"
-        launch = {"argv": argv, "cwd": cwd, "worktree": (it.worktree or "").strip(), "login": True}
-        return await self._daemon.call_on(it.host, "agent.spawn", SLOW_CALL_SECONDS, **launch)
+        return {"argv": argv, "cwd": cwd, "worktree": (it.worktree or "").strip(), "login": True}
 
     async def _list(self, ref: str) -> None:
         """So that the page finds the new tab among its agents."""

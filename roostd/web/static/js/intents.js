@@ -39,11 +39,9 @@ class Intent {
     return this.isRunning || this.state === "unsure";
   }
 
-  // Only the web server's memory stops a second spawn, and a restart loses that. A token from
-  // before the device was paired again is new to it too.
+  // A token from before the device was paired again is new to the server.
   get isSafeToRepeat() {
-    const { path, device } = this.stored ?? {};
-    return path !== "/api/spawn" && device === fleet.device.id;
+    return this.stored?.device === fleet.device.id;
   }
 
   // `drafts` are the storage keys to clear once it has worked.

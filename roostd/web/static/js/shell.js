@@ -31,8 +31,9 @@ export function openShell(root, signal, signedOut) {
   const detail = el("div.pane.detail");
   const listPane = el("div.pane.list", {}, lists.inbox.node, lists.agents.node);
   const main = el("main", {}, listPane, detail);
+  const renaming = new MutationObserver(retitle);
   let visit = null;
-  let heading = "";
+  let title = null;
   let shownLink = "";
 
   function place({ name, id, tab }, until) {
@@ -46,7 +47,7 @@ export function openShell(root, signal, signedOut) {
   function retitle() {
     const open = fleet.items.size;
     setText(nav.badge, open ? String(open) : "");
-    document.title = `${open ? `(${open}) ` : ""}${heading} · roost`;
+    document.title = `${open ? `(${open}) ` : ""}${title.textContent} · roost`;
   }
 
   function navigate() {
@@ -63,8 +64,10 @@ export function openShell(root, signal, signedOut) {
     for (const [name, link] of Object.entries(nav.links)) {
       setAttribute(link, "aria-current", name === section && "page");
     }
-    const title = (screen ?? list.node).querySelector("h1");
-    heading = title.textContent;
+    title = (screen ?? list.node).querySelector("h1");
+    // A screen that was opened by its address learns its name later.
+    renaming.disconnect();
+    renaming.observe(title, { childList: true });
     retitle();
     ((!screen && list.linkTo(cameFrom)) || title).focus({ preventScroll: true });
   }

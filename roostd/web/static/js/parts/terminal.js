@@ -23,6 +23,12 @@ function drawRun(run) {
   return span;
 }
 
+function drawCursor(col) {
+  const span = el("span.cursor");
+  span.style.marginLeft = `${col}ch`;
+  return span;
+}
+
 // `liveChanged(isLive)` tells whether what is drawn is current.
 export function terminal(signal, ref, liveChanged) {
   const lines = el("div.lines");
@@ -39,14 +45,17 @@ export function terminal(signal, ref, liveChanged) {
     setAttribute(fit, "aria-pressed", String(isOn));
   }
 
-  function screen({ cols, rows }) {
-    const used = rows.findLastIndex((row) => row.some((run) => run.text.trim())) + 1;
+  function screen({ cols, rows, cursor }) {
+    const isUsed = (row, at) => at === cursor?.row || row.some((run) => run.text.trim());
+    const used = rows.findLastIndex(isUsed) + 1;
     const isFirst = glass.hidden;
     const atEnd = glass.scrollHeight - glass.scrollTop - glass.clientHeight < 8;
     while (lines.children.length > used) lines.lastChild.remove();
     while (lines.children.length < used) lines.append(el("div"));
     rows.slice(0, used).forEach((row, at) => {
-      redraw(lines.children[at], row, () => row.map(drawRun));
+      const col = at === cursor?.row ? cursor.col : null;
+      const draw = () => [col !== null && drawCursor(col), ...row.map(drawRun)];
+      redraw(lines.children[at], [row, col], draw);
     });
     glass.style.setProperty("--cols", cols);
     glass.hidden = false;

@@ -13,7 +13,7 @@ import { keep, recall } from "../storage.js";
 
 const LOCAL = "local";
 const SUGGEST_AFTER_MS = 250;
-const STARTING = "It has been started. If it asks something first, that is in the inbox.";
+const STARTING = "It is starting. If it asks something first, that is in the inbox.";
 
 function offer(select, choices, chosen) {
   const option = ([value, label]) => el("option", { value, selected: value === chosen }, label);
