@@ -309,3 +309,22 @@ def test_a_screen_outlasts_hiding_and_a_keyboard_keeps_its_place(web, page):
     expect(button(page, "Up")).to_be_focused()
     web.machine.call("tab.close", tab_id=tab)
     see(page, "tab has closed")
+
+
+def test_a_new_agent_that_asks_first_is_shown_and_then_gets_its_prompt(web, page):
+    machine = scripted.install(web.machine, "claude")
+    machine.write(".bash_profile", f"export PATH={machine.env['PATH']}")
+    machine.write("project/.roost/setup", "echo setting up\n")
+    git = ["git", "-C", machine.home / "project", "-c", "user.name=a", "-c", "user.email=a@b"]
+    for words in ("init", "add .", "commit -m first"):
+        machine.run(*git, *words.split())
+    link(pair(page, web), "New").press("Enter")
+    page.get_by_role("combobox", name="Agent").select_option("claude")
+    page.get_by_label("Directory").fill("~/project")
+    page.get_by_label("First prompt").fill("hello")
+    page.get_by_label("Worktree branch").fill("feature")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Answer", exact=True).click()
+    see(page, "echo setting up")
+    page.locator(".option").first.click()
+    see(page, "re: hello")

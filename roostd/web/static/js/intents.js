@@ -75,6 +75,7 @@ class Intent {
         repeats = 0;
         if (!request.taken) keep(this.key, Object.assign(request, { taken: true }));
         this.move("pending");
+        for (const view of [...this.views]) view.pending?.(result);
       } catch (error) {
         if (error.definite) return this.refuse(error.message);
         if (error.code !== NO_ANSWER) message = error.message;
@@ -104,7 +105,7 @@ class Intent {
     this.release();
   }
 
-  // `view` has `changed()`, `done(result, body)`, or both.
+  // `view` has any of `changed()`, `pending(resultSoFar)` and `done(result, body)`.
   watch(signal, view) {
     this.views.add(view);
     signal.addEventListener("abort", () => {

@@ -10,9 +10,17 @@ import { commandCard, dialogMatter, dialogOptions } from "../parts/dialog.js";
 import { empty, header, note, status, title } from "../parts/frame.js";
 import { loader } from "../parts/loader.js";
 import { markdown } from "../parts/markdown.js";
+import { terminal } from "../parts/terminal.js";
 import { agentLink, itemLink, replaceRoute } from "../routes.js";
 import { disarm, whenStill } from "../steady.js";
 import { hostOf, joined } from "../words.js";
+
+const ONLY_THE_SCREEN = "This is its screen. Read anything that has scrolled off it at your desk.";
+
+// Such as a set-up script, which nobody should agree to unread.
+function isAboutTheScreen({ kind, command, edit, unreadable } = {}) {
+  return kind === "start-up" && !command && !edit && !unreadable;
+}
 
 function matterOf({ item, dialog, reply, resume_offer: offer }) {
   if (dialog) return dialogMatter(dialog);
@@ -57,6 +65,7 @@ export function itemScreen(signal, id) {
   const toAgent = el("a.plain", { hidden: true }, "Agent", icon("onward"));
   const state = el("div.standing");
   const matter = el("div.matter");
+  const glass = el("div");
   const closed = el("div", { role: "status" });
   const dock = el("div.dock", {}, closed);
   let item = null;
@@ -116,6 +125,9 @@ export function itemScreen(signal, id) {
       const shown = [found.dialog, found.reply, found.resume_offer, found.item.text, found.item.stale];
       redraw(matter, shown, () => matterOf(found));
     }
+    if (isAboutTheScreen(found?.dialog) && !glass.firstChild) {
+      glass.append(el("p.reason", {}, ONLY_THE_SCREEN), terminal(signal, item.ref, () => {}));
+    }
     if (mayAct() && !controls) {
       controls = controlsFor(signal, item, moveOn);
       dock.append(...controls.nodes);
@@ -142,7 +154,7 @@ export function itemScreen(signal, id) {
     "section.screen",
     {},
     header("#/", [heading, place], toAgent),
-    el("div.scroll", { tabindex: 0 }, el("div.reading", {}, state, node, matter)),
+    el("div.scroll", { tabindex: 0 }, el("div.reading", {}, state, node, matter, glass)),
     dock,
   );
 }

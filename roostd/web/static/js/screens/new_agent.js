@@ -20,6 +20,11 @@ function offer(select, choices, chosen) {
   redraw(select, choices, () => choices.map(option));
 }
 
+function visit({ ref, warnings }) {
+  if (warnings?.length) toast(warnings.join(" "));
+  replaceRoute(agentLink(ref));
+}
+
 export function newAgentScreen(signal) {
   const intent = intentOf("spawn");
   const chosen = { host: LOCAL, brand: "", directory: "", ...recall("new") };
@@ -33,6 +38,7 @@ export function newAgentScreen(signal) {
   const missing = el("div");
   const start = el("button.primary", {}, "Start agent");
   let timer = null;
+  let wasSubmitted = false;
   let isTouched = Boolean(chosen.directory);
 
   function takeChoices({ brands, directories }) {
@@ -62,6 +68,7 @@ export function newAgentScreen(signal) {
       worktree: worktree.value.trim() || undefined,
       prompt: prompt.box.value.trim() ? prompt.box.value : undefined,
     };
+    wasSubmitted = true;
     intent.start("/api/spawn", body, [prompt.key, "new:worktree"]);
   }
 
@@ -109,10 +116,11 @@ export function newAgentScreen(signal) {
       fields.disabled = start.disabled = intent.isOpen;
       setAttribute(start, "aria-busy", intent.isRunning);
     },
-    done({ ref, warnings }) {
-      if (warnings?.length) toast(warnings.join(" "));
-      replaceRoute(agentLink(ref));
+    // Its prompt may be waiting for a question, which only the user can answer.
+    pending(started) {
+      if (wasSubmitted && started.ref) visit(started);
     },
+    done: visit,
   });
   return form;
 }
