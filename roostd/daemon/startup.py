@@ -107,11 +107,19 @@ class PrivateLog(RotatingFileHandler):
         return open(fd, "a", encoding="utf-8", errors="replace")
 
 
+def _name_the_shortage(record: logging.LogRecord) -> bool:
+    """Any look at a file or a process can meet it, so its traceback would only mislead."""
+    if record.exc_info and limits.is_out_of_descriptors(record.exc_info[1]):
+        record.msg, record.exc_info = f"{record.msg}, since {limits.NO_DESCRIPTORS}", None
+    return True
+
+
 def _start_logging(path: Path) -> PrivateLog:
     logging.raiseExceptions = False  # A full disk is no reason to stop.
     handler = PrivateLog(
         path, maxBytes=limits.MAX_LOG_BYTES, backupCount=limits.LOG_FILES_KEPT - 1, delay=True
     )
+    handler.addFilter(_name_the_shortage)
     logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("roostd").setLevel(logging.INFO)
     return handler

@@ -1,6 +1,10 @@
 """How much the daemon holds for its clients and tabs."""
 
+import errno
+
 MIB = 1024 * 1024
+
+NO_DESCRIPTORS = "the daemon is out of file descriptors: close some tabs"
 
 MAX_CONNECTIONS = 1000
 # A client's requests wait while this much of its replies is unread.
@@ -28,3 +32,7 @@ SCROLLBACK_ROWS = 10_000
 MAX_SCROLLBACK_ROWS = 50_000
 # The waits between one sender's tries of a push.
 PUSH_RETRY_SECONDS = (2, 5, 30, 120, 600)
+
+
+def is_out_of_descriptors(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE)

@@ -9,6 +9,7 @@ import sys
 import psutil
 import pytest
 
+from roost_protocol import RoostError
 from roostd.daemon.hooks import spool
 from tests.daemon.test_survival import crash
 from tests.harness import scripted
@@ -253,3 +254,17 @@ def test_a_padded_title_does_not_widen_the_list(daemon):
     daemon.open("cat", title="Ready" + " " * 70)
     listed = daemon.run("roost", "ls").stdout
     assert "Ready" in listed and " " * 30 not in listed
+
+
+def test_what_finds_no_descriptor_names_the_cure(daemon):
+    client, process = daemon.client(), psutil.Process(daemon.pid())
+    tab = daemon.open("sh", "-c", "while sleep 0.3; do echo tick; done")
+    allowed = process.rlimit(psutil.RLIMIT_NOFILE)
+    client.call("identify")
+    process.rlimit(psutil.RLIMIT_NOFILE, (3, allowed[1]))
+    with pytest.raises(RoostError, match="busy: the daemon is out of file descriptors"):
+        client.call("tab.write", tab_id=tab, data="aGk=")
+    wait_for(lambda: "out of file descriptors: close some tabs" in daemon.log(), daemon.log)
+    process.rlimit(psutil.RLIMIT_NOFILE, allowed)
+    daemon.type(tab, "again")
+    daemon.wait_text(tab, "again")

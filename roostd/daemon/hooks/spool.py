@@ -1,6 +1,5 @@
 """The directory that hooks write their payloads to, and the script that does it."""
 
-import errno
 import logging
 import os
 import shlex
@@ -25,7 +24,6 @@ VITAL_MOMENTS = ("start", "prompt", "dialog", "stop", "failure", "interrupt", "e
 NO_TAB = "0"
 # A hook does not know its seat, so all seats' tool hooks wait for an answer if one's must.
 SEATS = "seats"
-OUT_OF_DESCRIPTORS = (errno.EMFILE, errno.ENFILE)
 # Each sets a process's `name` and `parent`. The first starts no program.
 LOOK_IN_PROC = """look_at() {
     read -r line <"/proc/$1/stat" || return
@@ -102,7 +100,7 @@ class Spool:
         try:
             yield from self._finished_files()
         except OSError as error:
-            if error.errno in OUT_OF_DESCRIPTORS:
+            if limits.is_out_of_descriptors(error):
                 self.on_starved()  # Else it has been deleted, and will be made again.
 
     def _finished_files(self) -> Iterator[Spooled]:
@@ -141,7 +139,7 @@ class Spool:
                 age = time.time() - os.fstat(file.fileno()).st_mtime
                 content = file.read(2 * limits.MAX_HOOK_PAYLOAD_BYTES)
         except OSError as error:
-            if error.errno in OUT_OF_DESCRIPTORS:
+            if limits.is_out_of_descriptors(error):
                 raise  # Going on to the next file would break their order.
             return None
         if not content.endswith(b"\0"):

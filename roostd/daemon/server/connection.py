@@ -253,7 +253,9 @@ class Connection:
         self._work()
 
     def _failure(self, request_id: str, error: Exception) -> bytes:
-        if not isinstance(error, RoostError):
+        if limits.is_out_of_descriptors(error):
+            error = RoostError("busy", limits.NO_DESCRIPTORS)
+        elif not isinstance(error, RoostError):
             log.error("an op failed", exc_info=error)
             where = self._services.log_path
             error = RoostError("internal", f"{type(error).__name__}; the details are in {where}")

@@ -9,6 +9,7 @@ from msgspec import DecodeError, ValidationError, json
 from roost_protocol import RoostError
 from roost_protocol.ops import OPS
 from roost_protocol.ops.table import Empty, Op, Request
+from roostd.system import limits
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -61,7 +62,7 @@ class OpTable:
     def read(self, request: Request) -> tuple[Handler, Any]:
         if (found := self.handlers.get(request.op)) is None:
             if self._is_limited:
-                raise RoostError("busy", "the daemon is out of file descriptors: close some tabs")
+                raise RoostError("busy", limits.NO_DESCRIPTORS)
             if request.op in OPS and OPS[request.op].test_only:
                 raise RoostError(
                     "not-enabled", f"{request.op} needs a daemon with ROOST_TEST_MODE=1"

@@ -23,7 +23,7 @@ from roostd.core.signals import process as process_signals
 from roostd.daemon.tabs import homes, hung_up
 from roostd.daemon.tabs.keeping import Keeping
 from roostd.daemon.tabs.live_tab import LiveTab, Terminals
-from roostd.system import launch
+from roostd.system import launch, limits
 from roostd.terminal import checkpoint, environment, processes, shell
 
 log = logging.getLogger(__name__)
@@ -187,7 +187,7 @@ class Tabs:
         env = self._wire(environment.tab_environment(base_env, tab_id, cwd, socket, hook))
         argv, env = shell.integrate(argv or environment.default_shell(os.environ), env)
         if not _has_descriptors(SPARE_DESCRIPTORS):
-            raise RoostError("busy", "the daemon is out of file descriptors: close some tabs")
+            raise RoostError("busy", limits.NO_DESCRIPTORS)
         reply, _, master = self.keeping.link.call(
             "spawn", tab=tab_id, argv=argv, env=env, cwd=cwd, cols=size[0], rows=size[1]
         )
