@@ -110,7 +110,7 @@ TABLE = {
     "names": Setting(False, "Give each session a [name](names.md)."),
     "names-summary": Setting(False, "Have an agent write its own title, on your account."),
     "names-rest-minutes": Setting(15, "An idle session's name can be taken after this long."),
-    "names-expiry-hours": Setting(24, "An unseen session's name is benched then; 0 is never."),
+    "names-expiry-hours": Setting(24, "A silent session gives up its name then; 0 is never."),
     "names-BRAND-title-seconds": Setting(30, "How long to wait for an agent's own title."),
     "reminders": Setting(False, "[Remind](reminders.md) agents of failed reviews."),
     "reminders-command": Setting("", "Prints the number of failed reviews, in place of roborev."),

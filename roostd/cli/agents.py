@@ -19,7 +19,7 @@ WHICH = (
     option("name", nargs="?", metavar="NAME", help="an agent that `agent status` lists"),
     switch("--all", help="every agent that has hooks"),
 )
-LOWERS = "this could lower the host's agent-hooks, which no client may do"
+LOWERS = "this could take hooks off the host's agents, which no client may do"
 SKIPS = {
     engine.UNKNOWN: "skipped, since unknown to that version of roostd",
     engine.NO_HOOKS: "no hooks to wire",

@@ -142,7 +142,7 @@ def deliver(run: Invocation, ref: str, text: str, deadline: float | None, **para
     TAB,
     option("text", metavar="TEXT", help="the prompt, or - for standard input"),
     switch("--force", help="type it now, whatever is on the screen"),
-    switch("--when-idle", help="also wait for a dialog or a draft to be dealt with"),
+    switch("--when-idle", help="also wait for a dialog or unsent text to be dealt with"),
     switch("--wait", help="then wait for the turn, and print its reply"),
     option("--timeout", type=seconds, help="in all (default: 300 for the tab to be free)"),
 )

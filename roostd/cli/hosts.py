@@ -3,12 +3,14 @@
 import getpass
 import os
 import sys
+import time
 
 from roost_protocol import RoostError
 from roost_protocol.client import Json
 from roost_protocol.text import plain
 from roostd.cli.verbs import Invocation, option, switch, table, usage_error, verb
 
+RESTART_SECONDS, POLL_SECONDS = 60, 0.1
 YES = switch("--yes", "-y", help="install roostd there without asking, if it is missing")
 WHICH = (option("name", nargs="?", metavar="HOST", help="a label or an id"), option("--id"))
 
@@ -61,10 +63,27 @@ def connect(run: Invocation) -> None:
 def update(run: Invocation) -> None:
     """Install this build on a host, and restart its daemon. Its tabs keep running."""
     run.args.yes = True
-    log_in(run, name := _which(run), reinstall=True)
+    old = _reach(run, name := _which(run), reinstall=True)
     with run.connect_here() as client:
         client.call("host.dial", id=name)
         client.call("session.restart")
+    _show_connected(run, _wait_for_new_daemon(run, old))
+
+
+def _wait_for_new_daemon(run: Invocation, old: Json) -> Json:
+    """So that the next command finds the host, and no news is that of the daemon that has gone."""
+    deadline = time.monotonic() + RESTART_SECONDS
+    while time.monotonic() < deadline:
+        host: Json = run.call("host.status", id=old["id"])["hosts"][0]
+        if host["state"] == "connected":
+            if host["connect"]["session_id"] != old["connect"]["session_id"]:
+                return host
+        time.sleep(POLL_SECONDS)
+    raise RoostError(
+        "timeout",
+        f"{old['label']} has the new build, but its daemon is not back after {RESTART_SECONDS} s; "
+        "`roost host status` says why",
+    )
 
 
 def _answer(run: Invocation, kind: str, text: str) -> str | None:
@@ -83,7 +102,11 @@ def _answer(run: Invocation, kind: str, text: str) -> str | None:
     return answer if kind == "text" else "yes" if answer.strip().lower() in ("y", "yes") else None
 
 
-def log_in(run: Invocation, name: str, *, reinstall: bool = False) -> None:
+def log_in(run: Invocation, name: str) -> None:
+    _show_connected(run, _reach(run, name))
+
+
+def _reach(run: Invocation, name: str, *, reinstall: bool = False) -> Json:
     step = run.call(
         "host.login",
         id=name,
@@ -97,10 +120,14 @@ def log_in(run: Invocation, name: str, *, reinstall: bool = False) -> None:
         question = step.get("question")
         answer = question and _answer(run, question["kind"], question["text"])
         step = run.wait("host.login_next", answer=answer)
-    host = step["host"]
+    host: Json = step["host"]
     if host["state"] != "connected":
         reason = host.get("reason", host["state"])
         raise RoostError("host-unavailable", f"{host['label']}: {reason}")
+    return host
+
+
+def _show_connected(run: Invocation, host: Json) -> None:
     lines = [f"{host['label']}: connected, {host['tabs']} tab(s)", *_news(host)]
     run.show({"host": host, "state": host["state"]}, "\n".join(lines))
 

@@ -37,7 +37,7 @@ class _WithBrands(Mapping[str, Command]):
 
         words, at = list(self._fixed.items()), list(self._fixed).index("agent") + 1
         for brand in with_own_verb():
-            words.insert(at, (brand.name, ("agents", f"wire {brand.title}'s hooks")))
+            words.insert(at, (brand.name, ("agents", f"add {brand.title}'s hooks")))
         return dict(words)
 
 
@@ -66,14 +66,14 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
         "reminders": ("reminders", "see and reset the counts behind review reminders"),
         "peers": ("peers", "show which agents are working on the same files"),
         "mcp": ("peers", "serve the coordination tools to an agent, or register them"),
-        "skill": ("skill", "print a skill that teaches an agent these verbs"),
+        "skill": ("skill", "print a skill that teaches an agent these commands"),
         "completion": ("completion", "print a shell completion script"),
         "state": ("status", "report any program's state from a script"),
         "attach": ("attach", "show one tab in this terminal"),
         "host": ("hosts", "add, connect and remove SSH hosts"),
         "ports": ("ports", "list the ports that the tabs listen on"),
         "forward": ("ports", "bring a host's port to this machine"),
-        "install": ("install", "wire the agents' hooks, after showing the changes"),
+        "install": ("install", "add the agents' hooks, after showing the changes"),
         "update": ("install", "the same as install"),
         "hooks": ("install", "print an agent's hooks, to paste by hand"),
         "wiring": ("wiring", "turn on or off the hooks that new tabs give agents"),
@@ -91,13 +91,13 @@ COMMANDS: dict[str, Mapping[str, Command]] = {
             "wait": ("waiting", "wait for a tab's state or text"),
             "completion": ("completion", "print a shell completion script"),
             "events": ("wire", "print events as they happen"),
-            "agent": ("agents", "wire and unwire the agents' hooks"),
+            "agent": ("agents", "add and remove the agents' hooks"),
             "doctor": ("doctor", "find out why a status is missing or wrong"),
             "agent-hook": ("agent_hook", "pass a hook's payload to the daemon"),
             "host": ("hosts", "add, connect and remove SSH hosts"),
             "session": ("session", "start, stop and check the daemon"),
             "identify": ("wire", "name the daemon and the ops that it serves"),
-            "rpc": ("wire", "send any op"),
+            "rpc": ("wire", "send any request of the wire protocol"),
             "schema": ("wire", "print the wire's JSON Schema"),
         }
     ),
@@ -231,6 +231,10 @@ def _dispatch(program: str, argv: list[str]) -> int:
             raise RoostError(
                 error.code, f"{error.message}; that daemon is older: run `{fix}`"
             ) from None
+        if error.code == "invalid-param" and word != "rpc":
+            from roostd.cli.bounds import reword
+
+            error.message = reword(error.message, word)
         raise
     finally:
         invocation.close()

@@ -21,7 +21,7 @@ ROSTER = option("roster", metavar="ROSTER")
 DIRECTORY = option("--cwd", default=".", metavar="DIR", help="in the project (default: here)")
 
 
-@verb("names list", switch("--all", help="also the sessions whose names are on the bench"))
+@verb("names list", switch("--all", help="also the sessions that have given up their names"))
 def list_names(run: Invocation) -> None:
     """Show which session has which name."""
     found = run.call("names.list", benched=run.args.all)
@@ -84,7 +84,7 @@ def default(run: Invocation) -> None:
 
 @verb("names link", ROSTER, DIRECTORY)
 def link(run: Invocation) -> None:
-    """Have a project's sessions draft from a roster."""
+    """Have a project's sessions take their names from a roster."""
     done = run.call("names.link", cwd=run.path(run.args.cwd), roster=run.args.roster)
     run.show(done, f"{done['project']} drafts from {done['roster']}")
 
@@ -121,7 +121,7 @@ def task(run: Invocation) -> None:
 
 @verb("names stats")
 def stats(run: Invocation) -> None:
-    """Show how often each name has been drafted, and its latest task."""
+    """Show how often each name has been used, and its latest task."""
     found = run.call("names.stats")
     tasks = {s["name"]: s["task"] for s in reversed(found["sessions"]) if s["task"]}
     rows = [[m["member"], m["drafts"], tasks.get(m["member"], "")] for m in found["members"]]

@@ -49,6 +49,9 @@ def test_install_with_no_network_then_update(machine, host, transport):
 
     machine.run("roost", "host", "update", "box")
     assert current_build(host) != first
+    (link,) = machine.call("host.status")["hosts"]
+    assert link["state"] == "connected" and host.pid() != pid
+    assert link["connect"]["session_id"] == host.call("session.identify")["session_id"]
     assert (first / "bin/roostd").exists()
 
 
