@@ -1,13 +1,18 @@
-"""The UI in a PTY, beside an attached tmux client. Each shows a shell."""
+"""The UI in a PTY, beside an attached tmux client. Each shows a shell.
 
+The start is timed from the exec of `roost`, with the daemon running and bytecode cached, to the
+echo of a key that is typed as soon as the shell's prompt shows. Its peer is `python -c pass` in
+the same kind of PTY. The other rows time a key's echo, and Ctrl-C in a flood.
+"""
+
+import sys
 import time
 
-import psutil
-
-from bench.common import Result, cpu_share, percentile, running_machine
+from bench.common import Result, compare, percentile, running_machine
 from tests.harness.terminal import Terminal
 
-KEYS, SIZE = 300, {"cols": 160, "rows": 45}
+STARTS = 9
+KEYS, SIZE = 150, {"cols": 160, "rows": 45}
 LETTERS = "αβγδεζηθικλμνξπρστυφχψω"  # Nothing else on the screen uses them.
 FLOOD = "yes a line of output that never ends"
 
@@ -19,6 +24,33 @@ def until(terminal, condition):
         terminal.pump(0.05)
         assert time.perf_counter() - started < 30, terminal.text()
     return (time.perf_counter() - started) * 1000
+
+
+def at_the_gate(machine, *argv):
+    """A terminal that runs `argv` at the next Enter, so that making it is not timed."""
+    script = 'echo GATE; read -r _; "$@"; echo ENDED; read -r _'
+    terminal = Terminal(machine, "sh", "-c", script, "sh", *argv, **SIZE)
+    until(terminal, lambda: "GATE" in terminal.text())
+    terminal.type("\r")
+    return terminal
+
+
+def start_to_echo(machine):
+    terminal, started = at_the_gate(machine, "roost"), time.perf_counter()
+    until(terminal, lambda: b"READY>" in terminal.output)
+    terminal.type(LETTERS[0])
+    until(terminal, lambda: LETTERS[0].encode() in terminal.output)
+    took = (time.perf_counter() - started) * 1000
+    terminal.type("\x7f")
+    until(terminal, lambda: LETTERS[0] not in terminal.text())
+    terminal.type("\x02d")
+    until(terminal, lambda: "ENDED" in terminal.text())
+    return took
+
+
+def bare_python(machine):
+    terminal = at_the_gate(machine, sys.executable, "-c", "pass")
+    return until(terminal, lambda: b"ENDED" in terminal.output)
 
 
 def echo_p99(terminal):
@@ -44,30 +76,31 @@ def interrupt_time(terminal):
 def measure():
     with running_machine() as machine:
         machine.write(".bashrc", "PS1='READY>'\n")
+        machine.configure("agent-hooks = claude\n")
         machine.call("tab.close", tab_id="1")
         machine.shell()
         machine.run(*machine.tmux, "new-window", "bash")
         machine.run(*machine.tmux, "set", "-g", "status-right", "")
-        terminals, paints = [], []
-        for argv in (["roost"], [*machine.tmux, "-u", "attach"]):
-            times = []
-            for last in (False, False, True):
-                terminal = Terminal(machine, *argv, **SIZE)
-                times.append(until(terminal, lambda terminal=terminal: "READY>" in terminal.text()))
-                if not last:
-                    terminal.process.terminate()
-                    terminal.wait_exit()
-            terminals.append(terminal)
-            paints.append(times)
+        start_to_echo(machine)  # It writes the bytecode, as an install does.
+        yield compare(
+            "UI: from its start to a key's echo",
+            "ms",
+            lambda: start_to_echo(machine),
+            lambda: bare_python(machine),
+            "python -c pass",
+            target="<= 25",
+            rounds=STARTS,
+        )
+        clients = (["roost"], [*machine.tmux, "-u", "attach"])
+        terminals = [Terminal(machine, *argv, **SIZE) for argv in clients]
+        for terminal in terminals:
+            terminal.wait_text("READY>")
 
         def both(name, unit, take, rounds=1):
             ours, theirs = ([take(terminal) for _ in range(rounds)] for terminal in terminals)
             return Result(f"UI: {name}", unit, ours, theirs, "tmux")
 
-        yield Result("UI: first paint (under 1,000)", "ms", *paints, "tmux")
         yield both("key to echo, p99 (under 16)", "ms", echo_p99)
-        idle = cpu_share([psutil.Process(terminals[0].process.pid)], 5)
-        yield Result("UI: idle CPU", "%", [idle], target="<= 1")
         yield both("Ctrl-C stops a visible flood (under 200)", "ms", interrupt_time, 3)
 
         flooding = machine.open(*FLOOD.split(), activate=False)

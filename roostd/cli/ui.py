@@ -1,5 +1,6 @@
 """Bare `roost`: the full-screen client."""
 
+import gc
 import os
 import sys
 
@@ -15,10 +16,13 @@ def ui(run: Invocation) -> None:
         raise usage_error("you are already inside a roost tab; `roost --help` lists the commands")
     selected = run.call("identify")["active_tab_id"]
     run.close()
-    # urwid would load these for event loops that we never use, at a cost of a fifth of a second.
-    for unused in ("trio", "tornado", "twisted", "zmq", "gi"):
+    # urwid would load these for event loops that we never use, and asyncio would load ssl.
+    for unused in ("trio", "tornado", "twisted", "zmq", "gi", "ssl"):
         sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
-    from roostd.ui.app import App  # Not for --help: it takes half a second.
+    gc.disable()  # Imports make much that lasts, and no garbage to speak of.
+    from roostd.ui.app import App  # Not for --help.
 
+    gc.freeze()
+    gc.enable()
     App(run.socket, "" if selected == "0" else selected).run()
     print("Detached. Your tabs keep running; `roost` brings them back.")

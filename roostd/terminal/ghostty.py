@@ -6,12 +6,11 @@ pyghostty's own `Terminal` has no snapshots, formatter or compression, so this c
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from roostd.terminal.ghostty_abi import ffi, lib
+from roostd.terminal.ghostty_abi import VERSION, ffi, lib
 
-BUILD = f"pyghostty {version('pyghostty')}"
+BUILD = f"pyghostty {VERSION}"
 
 # The longest unfinished escape sequence that a snapshot can carry.
 MAX_CONTINUATION_BYTES = 2 * 1024 * 1024
@@ -330,6 +329,19 @@ class Terminal:
     def _format(self, options: Any) -> bytes:
         with _owned("formatter", self._live, options[0], new="terminal_new") as formatter:
             return _allocated(lib.ghostty_formatter_format_alloc, formatter[0])
+
+
+def graphemes(text: str) -> list[tuple[str, int]]:
+    """What a reader takes for the letters of printable text, each with the cells that it takes."""
+    if text.isascii():
+        return [(letter, 1) for letter in text]
+    points, width = ffi.new("uint32_t[]", list(map(ord, text))), ffi.new("uint8_t*")
+    found, at = [], 0
+    while at < len(text):
+        end = at + lib.ghostty_unicode_grapheme_width(points + at, len(text) - at, width)
+        found.append((text[at:end], width[0]))
+        at = end
+    return found
 
 
 @contextmanager

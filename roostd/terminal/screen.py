@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from roost_protocol.ops.tabs import Cell, Cursor, Dump, ResolvedDump
 from roostd import __version__
 from roostd.system.limits import MAX_SCROLLBACK_ROWS, SCROLLBACK_ROWS
 from roostd.terminal import ghostty
 from roostd.terminal.corrections import CorrectedInput
 from roostd.terminal.repaint import cursor_code, repaint
+
+if TYPE_CHECKING:  # The UI makes no dumps, and starts sooner without the ops' shapes.
+    from roost_protocol.ops.tabs import Dump, ResolvedDump
 
 BRACKETED_PASTE = 2004
 BUILD = ghostty.BUILD
@@ -131,8 +133,10 @@ class Screen:
         """Whether a DEC private mode is set, such as 2004 for bracketed paste."""
         return self._terminal.mode(number)
 
-    def dump(self, scrollback: int | None = None) -> Dump:
+    def dump(self, scrollback: int | None = None) -> "Dump":
         """The screen as text, with the last `scrollback` rows of history, oldest first."""
+        from roost_protocol.ops.tabs import Cursor, Dump
+
         terminal = self._terminal
         kept = min(self.history_rows(), self._scrollback)
         wanted = min(scrollback or 0, kept, MAX_DUMPED_ROWS)
@@ -149,8 +153,10 @@ class Screen:
             scrollback_text=self.text(-wanted, wanted) if scrollback else None,
         )
 
-    def dump_resolved(self) -> ResolvedDump:
+    def dump_resolved(self) -> "ResolvedDump":
         """Each cell with text or a background, in the colours it shows: swapped if inverse."""
+        from roost_protocol.ops.tabs import Cell, ResolvedDump
+
         terminal = self._terminal
         palette = terminal.palette()
         default_fg, default_bg = terminal.color("FOREGROUND"), terminal.color("BACKGROUND")

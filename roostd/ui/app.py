@@ -12,12 +12,11 @@ from roost_protocol.client import Json
 from roost_protocol.mirror import ref_of
 from roost_protocol.ref import Ref
 from roostd import settings
-from roostd.ui import keys, model, preferences
+from roostd.ui import ages, keys, model, preferences
 from roostd.ui.alerts import OuterAlerts
 from roostd.ui.commands import Commands
 from roostd.ui.controls import Controls
 from roostd.ui.daemon_link import DaemonLink
-from roostd.ui.inbox.screen import Inbox
 from roostd.ui.keyboard import Keyboard
 from roostd.ui.onboarding import Onboarding
 from roostd.ui.outer import ASK_COLORS, Outer
@@ -27,7 +26,6 @@ from roostd.ui.theme import Theme
 from roostd.ui.themes import depth
 from roostd.ui.toasts import Toasts
 from roostd.ui.view import View
-from roostd.wiring import key as agent_hooks
 
 FRAME_SECONDS = 0.016
 FIRST_LISTING_SECONDS = 2.0
@@ -40,6 +38,7 @@ class App:
         self._loop = loop = asyncio.SelectorEventLoop(selectors.SelectSelector())
         self._crash: BaseException | None = None
         self._draw_timer, self._next_frame = Timer(loop, self._draw), 0.0
+        self._clock = Timer(loop, self._request_draw)
         toasts, chosen = Toasts(loop, self._request_draw), settings.load()
         self.say = toasts.say
         keymap, palette, problems = preferences.read(chosen)
@@ -129,7 +128,7 @@ class App:
                 self._warn(data["error"])
 
     def _refresh_inbox(self, item_id: str = "") -> None:
-        if isinstance(self._stage.dialog, Inbox):
+        if self._stage.dialog:
             self._stage.dialog.refresh(item_id)
 
     def _alert(self, ref: str, name: str, alert: Json, *, shown_in: str) -> None:
@@ -139,8 +138,7 @@ class App:
 
     def _name_problems(self, chosen: settings.Settings, others: list[str]) -> None:
         """Only the first is spelled out, so that they cannot crowd out other messages."""
-        hooks = agent_hooks.parse(chosen.text(agent_hooks.NAME))
-        if problems := [*chosen.file.warnings, *chosen.problems(), *hooks.warnings, *others]:
+        if problems := [*chosen.file.warnings, *chosen.problems(), *others]:
             self.say(f"config.conf: {problems[0]}", "failed")
         if problems[1:]:
             self.say(f"config.conf: `roost doctor` names {len(problems) - 1} more", "failed")
@@ -201,7 +199,6 @@ class App:
         self._view.draw()
         # Drawing gets at most half of the time, so that a flood leaves the rest for keys.
         self._next_frame = began + max(FRAME_SECONDS, 2 * (time.monotonic() - began))
-        fleet = self._link.fleet
-        times = [tab.get("lifecycle_since", 0) for tab in fleet.places()]
-        if latest := max(times + [item["at"] for item in fleet.inbox()], default=0):
-            self._request_draw(1 if time.time() - latest < 60 else 15)
+        self._clock.cancel()
+        if due := self._view.outdated_at(now := time.time()):
+            self._clock.set(min(due - now, ages.DAY))

@@ -7,10 +7,9 @@ from typing import Any
 
 import urwid
 
-from roostd.ui.theme import text, width_of
+from roostd.ui.cells import ENDS, SIDES, wrapped
+from roostd.ui.widgets import text, width_of
 
-# Columns and rows that the border and its padding take.
-SIDES, ENDS = 4, 2
 # With fewer rows than this for the body, the footer scrolls with it.
 MIN_BODY_ROWS = 3
 
@@ -112,8 +111,3 @@ def _hints(footer: str, width: int) -> list[Any]:
         else:
             rows += wrapped(hint, width)
     return [text([("dim", it)]) for it in rows]
-
-
-def wrapped(words: str, width: int) -> list[str]:
-    """By the cells that letters take, which is not their number."""
-    return [row.decode().rstrip() for row in urwid.Text(words).render((max(width, 2),)).text]

@@ -1,4 +1,7 @@
-"""Everything that the user can do, by its key after the prefix or from the palette."""
+"""Everything that the user can do, by its key after the prefix or from the palette.
+
+Dialogs are imported as they open: they load urwid, which takes as long as the rest of the start.
+"""
 
 import os
 from collections.abc import Callable
@@ -12,10 +15,7 @@ from roostd.ui import model
 from roostd.ui.arranging.closing import Closer
 from roostd.ui.arranging.moving import Mover
 from roostd.ui.arranging.reopening import Reopener
-from roostd.ui.dialogs import Choice, Picker, Prompt
 from roostd.ui.inbox.desk import Desk
-from roostd.ui.inbox.screen import Inbox
-from roostd.ui.inbox.search import Found
 from roostd.ui.keyboard import Keyboard
 from roostd.ui.keymap.keymap import Keymap
 from roostd.ui.onboarding import Onboarding
@@ -24,6 +24,7 @@ from roostd.ui.toasts import Toasts
 from roostd.ui.uploads.drops import Drops
 
 if TYPE_CHECKING:
+    from roostd.ui.dialogs import Choice
     from roostd.ui.new_agent.launcher import Launcher
     from roostd.ui.own_commands import OwnCommands
     from roostd.ui.review.screen import Reviews
@@ -121,6 +122,8 @@ class Commands:
         )
 
     def choose_host(self) -> None:
+        from roostd.ui.dialogs import Picker
+
         self.stage.dialog = Picker("New tab", self._new_tab_choices())
 
     def split(self, *, side_by_side: bool) -> None:
@@ -128,6 +131,8 @@ class Commands:
             self.open_tab(place=self.mover.placer(side_by_side=side_by_side))
 
     def join(self, *, side_by_side: bool) -> None:
+        from roostd.ui.dialogs import Picker
+
         if self.mover.check_room():
             place, shown = (
                 self.mover.placer(side_by_side=side_by_side),
@@ -138,12 +143,16 @@ class Commands:
             self.stage.dialog = Picker("Put beside" if side_by_side else "Put below", choices)
 
     def rename(self) -> None:
+        from roostd.ui.dialogs import Prompt
+
         if tab := self.stage.tab:
             call = partial(self.link.call, "tab.set_title", tab_id=tab["ref"])
             named = tab["title"] if tab["user_titled"] else ""
             self.stage.dialog = Prompt("Rename tab", named, lambda title: call(title=title))
 
     def rename_project(self) -> None:
+        from roostd.ui.dialogs import Prompt
+
         if tab := self.stage.tab:
             call = partial(self.link.call, "project.rename", project_id=_project_of(tab))
             self.stage.dialog = Prompt("Rename project", tab["project"], lambda to: call(name=to))
@@ -166,6 +175,8 @@ class Commands:
             choose_project(self.stage, tab)
 
     def new_project(self) -> None:
+        from roostd.ui.dialogs import Prompt
+
         def create(path: str) -> None:
             cwd = os.path.normpath(os.path.join(current_or_home(), os.path.expanduser(path)))
             if os.path.isdir(cwd):
@@ -190,6 +201,8 @@ class Commands:
             self.link.call("tab.reorder", project_id=project, tab_ids=model.moved(tabs, tab, by))
 
     def inbox(self, start_ref: str = "") -> None:
+        from roostd.ui.inbox.screen import Inbox
+
         self.desk.drop_orphaned_drafts()
         self.stage.dialog = Inbox(self.desk, start_ref)
 
@@ -204,7 +217,7 @@ class Commands:
 
     @cached_property
     def _reviews(self) -> "Reviews":
-        from roostd.ui.review.screen import Reviews  # Not at the start, which is slow enough.
+        from roostd.ui.review.screen import Reviews
 
         return Reviews(self.stage, self.toasts)
 
@@ -214,6 +227,9 @@ class Commands:
         self.stage.dialog = Worktrees(self.stage, self.toasts, self.open_review)
 
     def search_replies(self) -> None:
+        from roostd.ui.dialogs import Prompt
+        from roostd.ui.inbox.search import Found
+
         def find(query: str) -> None:
             if query.strip():
                 self.stage.dialog = Found(self.desk, query)
@@ -221,6 +237,8 @@ class Commands:
         self.stage.dialog = Prompt("Search the agents' replies", "", find)
 
     def palette(self) -> None:
+        from roostd.ui.dialogs import Choice, Picker
+
         fleet, needy = self.link.fleet, self.link.fleet.needy()
         tabs = needy + [tab for tab in (fleet.tabs | fleet.rows).values() if tab not in needy]
         choices = [_tab_choice(tab, self.stage.show) for tab in tabs]
@@ -241,6 +259,8 @@ class Commands:
         self.stage.open_scrollback()
 
     def search(self) -> None:
+        from roostd.ui.dialogs import Prompt
+
         if self.stage.open_scrollback():
             self.stage.dialog = Prompt("Search upwards", "", partial(self.find, upwards=True))
 
@@ -255,7 +275,9 @@ class Commands:
 
         self.stage.dialog = help_page(self.keymap)
 
-    def _new_tab_choices(self, place: Place | None = None) -> list[Choice]:
+    def _new_tab_choices(self, place: Place | None = None) -> list["Choice"]:
+        from roostd.ui.dialogs import Choice
+
         here = Ref.parse(self.stage.arrangement.focus).host
         hosts = [host for host, machine in self.link.fleet.machines.items() if not machine.trouble]
         return [
@@ -264,7 +286,9 @@ class Commands:
         ]
 
 
-def _tab_choice(tab: Json, place: Place) -> Choice:
+def _tab_choice(tab: Json, place: Place) -> "Choice":
+    from roostd.ui.dialogs import Choice
+
     ref, detail = tab["ref"], model.doing(tab) or tab["project"]
     return Choice(model.name_of(tab), partial(place, ref), ref, model.mark_of(tab), detail)
 

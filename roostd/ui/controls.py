@@ -6,7 +6,7 @@ import re
 from roostd.terminal.screen import BRACKETED_PASTE
 from roostd.ui import keys, layout, model
 from roostd.ui.commands import Commands
-from roostd.ui.dialogs import FullScreen
+from roostd.ui.dialog import FullScreen
 from roostd.ui.keymap.keymap import Action, Chord
 from roostd.ui.keys import Focus, Input, Key, Mouse, Paste
 from roostd.ui.pane import Pane

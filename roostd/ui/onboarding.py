@@ -3,7 +3,6 @@
 import os
 
 from roost_protocol.client import Json
-from roostd.ui.dialogs import Consent
 from roostd.ui.stage import Stage
 from roostd.ui.toasts import Toasts
 
@@ -28,6 +27,9 @@ class Onboarding:
             self._say(f"Agent hooks: wired {wired}{where} — {advice}")
 
     def _ask(self, status: Json, again: bool) -> None:
+        # The daemon checks this key for us, since that takes the brands' manifests.
+        if problem := next((it for it in status["warnings"] if "agent-hooks" in it), None):
+            self._say(f"config.conf: {problem}", "failed")
         unanswered = status["state"] == "unanswered"
         found = {
             agent["agent"]: _short([*agent["files"], *agent.get("other_files", [])])
@@ -35,6 +37,8 @@ class Onboarding:
             if agent["installed"] or agent["allowed"]
         }
         if found and (again or (unanswered and self._stage.dialog is None)):
+            from roostd.ui.dialogs import Consent
+
             chosen = set(found if unanswered else status["allowed"])
             own_files = _short(status.get("own_files", []))
             self._stage.dialog = Consent(found, own_files, chosen, self._save)

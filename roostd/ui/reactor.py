@@ -1,7 +1,7 @@
 """Timers, and connections to the daemon that never block the UI's event loop."""
 
 import socket
-from asyncio import AbstractEventLoop
+from asyncio import AbstractEventLoop, TimerHandle
 from collections.abc import Callable
 from time import monotonic
 from typing import Any
@@ -20,21 +20,23 @@ class Timer:
 
     def __init__(self, loop: AbstractEventLoop, callback: Callable[[], object]) -> None:
         self._loop, self._callback = loop, callback
-        self._due: float | None = None
+        self._pending: TimerHandle | None = None
+        self._due = 0.0
 
     def set(self, seconds: float) -> None:
         due = monotonic() + seconds
-        if self._due is None or due < self._due:
-            self._due = due
-            self._loop.call_later(seconds, lambda: self._fire(due))
+        if self._pending is None or due < self._due:
+            self.cancel()
+            self._due, self._pending = due, self._loop.call_later(seconds, self._fire)
 
     def cancel(self) -> None:
-        self._due = None
+        if self._pending:
+            self._pending.cancel()
+            self._pending = None
 
-    def _fire(self, due: float) -> None:
-        if self._due == due:
-            self._due = None
-            self._callback()
+    def _fire(self) -> None:
+        self._pending = None
+        self._callback()
 
 
 class Stream:

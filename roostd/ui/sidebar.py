@@ -9,10 +9,10 @@ from typing import NamedTuple
 from roost_protocol.client import Json
 from roost_protocol.limits import MAX_NAME_CHARS
 from roost_protocol.text import one_line
-from roost_protocol.times import ago
-from roostd.ui import model
+from roostd.ui import ages, model
+from roostd.ui.cells import fitted
 from roostd.ui.model import Fleet
-from roostd.ui.theme import Theme, row
+from roostd.ui.theme import Theme
 
 Parts = tuple[tuple[str, str], ...]
 
@@ -23,12 +23,16 @@ class Line(NamedTuple):
     base: str = ""
     # The tab that a click on it shows.
     ref: str = ""
+    # The time whose age it shows.
+    since: float | None = None
 
 
 @lru_cache(maxsize=1024)
 def draw(line: Line, width: int, theme: Theme, light: bool) -> str:
     """`light` is here for the cache."""
-    return theme.lines(row(line.left, line.right, line.base).render((width,)))[0]
+    parts = fitted(line.left, line.right, width)
+    styled = (theme.sgr(f"{line.base} {style}") + words for style, words in parts if words)
+    return "".join(styled) + "\x1b[0m"
 
 
 class Sidebar:
@@ -123,8 +127,8 @@ def _item_line(item: Json, selected: bool) -> Line:
     state, mark = model.mark_of_item(item)
     name = one_line(item.get("title") or item["ref"], MAX_NAME_CHARS)
     left = (("accent", "▎" if selected else " "), (state, f" {mark} "), ("bold", name))
-    right = (("dim", f" {ago(time.time() - item['at'])}"), (state, " ● "))
-    return Line(left, right, "selected" * selected, item["ref"])
+    right = (("dim", f" {ages.label(item['at'], time.time())}"), (state, " ● "))
+    return Line(left, right, "selected" * selected, item["ref"], item["at"])
 
 
 def _heading(name: str, style: str, tabs: list[Json], stale: bool) -> Line:
@@ -159,11 +163,11 @@ def _tab_lines(
     since = tab.get("lifecycle_since") if active else None
     agent = f" {tab['ownership']['source']}" if tab["hook_active"] and not detailed else ""
     right = (
-        ("dim", agent + (f" {ago(time.time() - since)}" if since else "")),
+        ("dim", agent + (f" {ages.label(since, time.time())}" if since else "")),
         (state, " ● " if tab["has_notification"] else " "),
     )
     left = (edge, (state, f" {mark} "), (name_style, model.name_of(tab)))
-    lines = [Line(left, right, base, tab["ref"])]
+    lines = [Line(left, right, base, tab["ref"], since)]
     if detailed and (doing := model.doing(tab)):
         style = state if tab["state"] == "needs_input" else "dim"
         lines.append(Line((edge, (style, f"   {doing}")), (("", " "),), base, tab["ref"]))

@@ -9,7 +9,7 @@ from roost_protocol.ref import Ref
 from roostd.terminal.screen import Screen
 from roostd.ui.clipboard.copying import Clipboard
 from roostd.ui.daemon_link import DaemonLink
-from roostd.ui.dialogs import Dialog, FullScreen
+from roostd.ui.dialog import Dialog, FullScreen
 from roostd.ui.layout import Arrangement, Rect
 from roostd.ui.outer import Outer
 from roostd.ui.pane import Attachment, Pane

@@ -2,14 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, Literal
-
-import urwid
+from typing import Any
 
 from roostd.terminal.screen import is_light
 from roostd.ui.themes.palettes import Palette, code
-
-urwid.set_encoding("utf-8")
 
 # Each part is the words of its style, such as "bold waiting", and its text.
 Markup = Sequence[tuple[str, str]]
@@ -44,20 +40,3 @@ class Theme:
             "".join(self.sgr(style) + text.decode() for style, _, text in row) + "\x1b[0m"
             for row in canvas.content()
         ]
-
-
-def text(markup: Markup, base: str = "", wrap: Literal["ellipsis", "space"] = "ellipsis") -> Any:
-    parts: Any = [(f"{base} {style}", part) for style, part in markup if part]
-    return urwid.Text(parts or "", wrap=wrap)
-
-
-def width_of(markup: Markup) -> int:
-    return sum(urwid.calc_width(part, 0, len(part)) for _, part in markup)
-
-
-def row(left: Markup, right: Markup = (), base: str = "") -> Any:
-    """One line: `left` is cut short to leave `right` its room."""
-    columns: list[Any] = [text(left, base)]
-    if width := width_of(right):
-        columns.append((width, text(right, base)))
-    return urwid.AttrMap(urwid.Columns(columns, min_width=4), {None: base})

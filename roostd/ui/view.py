@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from roost_protocol.ref import LOCAL
 from roostd.terminal.screen import InputModes
-from roostd.ui import keys, model, sidebar
-from roostd.ui.box import wrapped
+from roostd.ui import ages, keys, model, sidebar
+from roostd.ui.cells import wrapped
 from roostd.ui.keymap.keymap import Keymap
 from roostd.ui.layout import Rect
 from roostd.ui.outer import Frame
@@ -50,6 +50,17 @@ class View:
         needy = len(stage.link.fleet.calling())
         title = f"roost · {model.name_of(stage.tab)}" if stage.tab else "roost"
         outer.set_title(f"({needy}) {title}" if needy else title)
+
+    def outdated_at(self, now: float) -> float | None:
+        """When the clock alone will have changed what was last drawn."""
+        stage, fleet = self._stage, self._stage.link.fleet
+        limits = (it["limit"] for it in fleet.places() if "limit" in it)
+        if any((limit.get("resets_at") or 0) > now for limit in limits):
+            return ages.whole_minute_after(now)
+        if stage.covered:
+            return ages.next_tick((item["at"] for item in fleet.inbox()), now)
+        lines = self.sidebar.shown if stage.sidebar_rect().width else []
+        return ages.next_tick((line.since for line in lines if line.since), now)
 
     def _compose(self) -> tuple[Frame, tuple[int, int] | None]:
         stage = self._stage

@@ -3,7 +3,7 @@
 from roostd.ui import model
 from roostd.ui.review.notes import Note, prompt_of
 from roostd.ui.review.sheet import MAX_LINE_CHARS, Sheet
-from roostd.ui.theme import width_of
+from roostd.ui.widgets import width_of
 
 
 def sheet_of(*lines, path="f"):

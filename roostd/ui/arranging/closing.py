@@ -7,7 +7,6 @@ from msgspec import ValidationError, convert
 from roost_protocol.client import Json
 from roost_protocol.text import one_line
 from roostd.ui import model
-from roostd.ui.dialogs import Confirm
 from roostd.ui.keyboard import Keyboard
 from roostd.ui.stage import Stage
 
@@ -37,6 +36,8 @@ class Closer:
                 return
             is_decided = True
             if warning := _agent_warning(tab) or warning:
+                from roostd.ui.dialogs import Confirm
+
                 title = f"Close {model.name_of(tab)[:MAX_NAME_CHARS]}"
                 close = partial(self._close, tab["ref"])
                 self._stage.dialog = Confirm(title, f"{warning} Close it anyway?", close)

@@ -4,7 +4,6 @@ from functools import partial
 
 from roost_protocol.client import Json
 from roost_protocol.ref import Ref
-from roostd.ui.dialogs import Choice, Picker
 from roostd.ui.keyboard import Keyboard
 from roostd.ui.stage import Stage
 from roostd.ui.tasks.state import ClosedTab
@@ -29,6 +28,8 @@ class Reopener:
             self._toasts.say(NOTHING_CLOSED, "waiting", seconds=3)
 
     def choose(self) -> None:
+        from roostd.ui.dialogs import Choice, Picker
+
         choices = [
             Choice(it.name, partial(self._reopen, it), it.ref, detail=it.cwd)
             for it in self._candidates()

@@ -8,13 +8,13 @@ import urwid
 from roost_protocol.client import Json
 from roost_protocol.ref import Ref
 from roost_protocol.text import one_line
-from roost_protocol.times import ago
-from roostd.ui import model
+from roostd.ui import ages, model
 from roostd.ui.inbox import detail
 from roostd.ui.inbox.composer import Composer
 from roostd.ui.inbox.selection import Entry, Selection
 from roostd.ui.layout import Rect
-from roostd.ui.theme import Markup, row, text
+from roostd.ui.theme import Markup
+from roostd.ui.widgets import row, text
 
 SIDE_BY_SIDE_COLUMNS = 110
 MAX_LIST_COLUMNS = 60
@@ -128,7 +128,7 @@ def _summary(entry: Entry, selected: bool) -> Any:
         ("dim" if entry.gone else "bold", one_line(item["title"], 24)),
         ("dim", f"  {one_line(words, MAX_SUMMARY_CHARS)}"),
     ]
-    return row(left, [("dim", f" {ago(time.time() - item['at'])} ")], "selected" * selected)
+    return row(left, [("dim", f" {ages.label(item['at'], time.time())} ")], "selected" * selected)
 
 
 def _heading(item: Json) -> Any:

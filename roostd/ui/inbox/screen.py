@@ -6,7 +6,7 @@ from time import monotonic
 from typing import Any
 
 from roost_protocol.client import Json
-from roostd.ui.dialogs import FullScreen
+from roostd.ui.dialog import FullScreen
 from roostd.ui.inbox.composer import MAX_DRAFT_CHARS, Composer
 from roostd.ui.inbox.desk import Desk, Done, Refused, agent_of
 from roostd.ui.inbox.drawing import Drawing, Hints

@@ -7,11 +7,12 @@ import urwid
 from roost_protocol.limits import MAX_NAME_CHARS, MAX_PATH_CHARS
 from roost_protocol.text import one_line
 from roostd.ui import model
-from roostd.ui.dialogs import Dialog
+from roostd.ui.dialog import Dialog
 from roostd.ui.inbox.composer import MAX_DRAFT_CHARS
 from roostd.ui.new_agent.launcher import Launcher
 from roostd.ui.stage import Stage
-from roostd.ui.theme import Markup, row, text
+from roostd.ui.theme import Markup
+from roostd.ui.widgets import row, text
 
 HOST, AGENT, DIRECTORY, WORKTREE, PROMPT = "Host", "Agent", "Directory", "Worktree", "Prompt"
 FOOTERS = {

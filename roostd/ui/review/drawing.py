@@ -12,7 +12,8 @@ from roostd.ui.inbox.drawing import SIDE_BY_SIDE_COLUMNS, filled
 from roostd.ui.layout import Rect
 from roostd.ui.review.notes import Note
 from roostd.ui.review.sheet import ABSENT, Sheet
-from roostd.ui.theme import Markup, row, text, width_of
+from roostd.ui.theme import Markup
+from roostd.ui.widgets import row, text, width_of
 
 MAX_LIST_COLUMNS = 50
 MAX_LIST_ROWS_ABOVE = 6

@@ -12,7 +12,7 @@ from roost_protocol.client import Json
 from roost_protocol.ref import Ref
 from roost_protocol.text import one_line
 from roostd.ui import model
-from roostd.ui.dialogs import FullScreen
+from roostd.ui.dialog import FullScreen
 from roostd.ui.inbox import detail
 from roostd.ui.inbox.composer import MAX_DRAFT_CHARS, Composer
 from roostd.ui.inbox.drawing import Hints, filled, hint_rows
@@ -23,8 +23,8 @@ from roostd.ui.review.notebook import MAX_NOTES, Notebook
 from roostd.ui.review.notes import Note, prompt_of
 from roostd.ui.review.sheet import ABSENT, Sheet
 from roostd.ui.stage import Stage
-from roostd.ui.theme import row, text
 from roostd.ui.toasts import Toasts
+from roostd.ui.widgets import row, text
 
 STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
 PAGES = {"page up": -1, "b": -1, "page down": 1, " ": 1}

@@ -12,10 +12,9 @@ from roost_protocol.ref import Ref
 from roost_protocol.text import one_line
 from roostd.terminal.screen import BRACKETED_PASTE
 from roostd.ui.clipboard.copying import as_paste
-from roostd.ui.dialogs import Dialog
+from roostd.ui.dialog import Dialog
 from roostd.ui.keys import Input, Key, Paste
 from roostd.ui.stage import Stage
-from roostd.ui.theme import text
 from roostd.ui.toasts import Toasts
 from roostd.ui.uploads import paths
 
@@ -36,6 +35,8 @@ class Question(Dialog):
         self._files, self._upload, self.as_text = files, upload, as_text
 
     def body(self, height: int) -> list[Any]:
+        from roostd.ui.widgets import text
+
         names = [one_line(os.fsencode(it).decode(errors="replace"), 200) for it in self._files]
         rows = [text([("bold", name)], wrap="space") for name in names[:MAX_PATHS_SHOWN]]
         more = len(names) - MAX_PATHS_SHOWN

@@ -7,7 +7,7 @@ from roost_protocol.ref import LOCAL
 from roost_protocol.text import one_line
 from roostd.ui import model
 from roostd.ui.inbox import detail
-from roostd.ui.theme import row
+from roostd.ui.widgets import row
 from roostd.ui.worktrees.listing import Tree
 
 WORDY_COLUMNS = 90

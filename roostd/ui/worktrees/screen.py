@@ -8,14 +8,14 @@ import urwid
 
 from roost_protocol.client import Json
 from roostd.ui import model
-from roostd.ui.dialogs import FullScreen
+from roostd.ui.dialog import FullScreen
 from roostd.ui.inbox import detail
 from roostd.ui.inbox.desk import OpenReview
 from roostd.ui.inbox.drawing import Hints, filled, hint_rows
 from roostd.ui.keys import Mouse
 from roostd.ui.stage import Stage
-from roostd.ui.theme import row, text
 from roostd.ui.toasts import Toasts
+from roostd.ui.widgets import row, text
 from roostd.ui.worktrees import drawing
 from roostd.ui.worktrees.drawing import count
 from roostd.ui.worktrees.listing import Listing, Tree
