@@ -29,10 +29,10 @@ def read_matter(about: About, tool: str, payload: Json) -> Matter:
     return Matter(
         kind or ("question" if questions else "permission"),
         one_line(tool, MAX_NAME_CHARS),
-        _shown(command),
-        tuple(_shown(path[:MAX_PATH_CHARS]) for path in paths[:MAX_PATHS_PER_CALL]),
-        _shown(edit),
-        _shown(questions or fill(about.detail, fields)),
+        spelled_and_cut(command),
+        tuple(spelled_and_cut(path[:MAX_PATH_CHARS]) for path in paths[:MAX_PATHS_PER_CALL]),
+        spelled_and_cut(edit),
+        spelled_and_cut(questions or fill(about.detail, fields)),
     )
 
 
@@ -78,7 +78,7 @@ def _items(fields: object, key: str) -> list[object]:
     return found if isinstance(found, list) else []
 
 
-def _shown(whole: str) -> str:
+def spelled_and_cut(whole: str) -> str:
     """Control characters are spelled out: to drop them would hide part of what is approved."""
     kept = whole[:MAX_MATTER_CHARS].replace(CUT_MARK, CUT)
     if plain(kept) != kept:

@@ -5,6 +5,7 @@ import pytest
 
 from tests.harness import scripted
 from tests.harness.machine import wait_for
+from tests.harness.menus import dialog_in
 from tests.hosts.conftest import fleet  # noqa: F401
 
 pytestmark = pytest.mark.slow
@@ -144,6 +145,34 @@ def test_a_set_up_script_needs_consent_to_its_bytes(repo):
     shell = spawn(repo, "c", command="bash")["id"]
     repo.wait_tab(shell, shell_state="at_prompt")
     assert sh(repo, "cat ran", "r.worktrees/c") == "agreed"
+
+
+def test_the_question_carries_the_whole_script_as_it_was_read(repo):
+    lines = [f"echo {number}" for number in range(200)]
+    script = repo.write("r/.roost/setup", "\n".join([*lines, "exit 3 # \x1b[2K\n"]))
+    shown, tab = "\n".join([*lines, r"exit 3 # \x1b[2K"]), spawn(repo, "a")["id"]
+    first = dialog_in(repo, tab)
+    assert first["command"] == shown and "$ echo 0" in repo.run("roost", "inbox").stdout
+    script.write_text("echo swapped\n")
+    repo.type(tab, "maybe\r")
+    wait_for(lambda: dialog_in(repo, tab)["id"] != first["id"])
+    assert dialog_in(repo, tab)["command"] == shown
+    repo.run("roost", "answer", tab, "yes")
+    wait_for(lambda: "exit status 3" in dialog_of(repo, tab))
+    assert "command" not in dialog_in(repo, tab)
+
+
+def test_a_resumed_agent_keeps_its_name(repo):
+    tab = spawn(scripted.install(repo, "claude"), "feat", "--prompt", "hi", command="claude")["id"]
+    repo.wait_tab(tab, agent_lifecycle="finished", title="feat")
+    repo.stop()
+    repo.start().wait_text(tab, " ready --resume")
+    assert repo.tab(tab)["title"] == "feat"
+    agent = repo.call("agent.get", tab_id=tab)["agent"]["ref"]
+    repo.call("tab.close", tab_id=tab)
+    tab = repo.call("agent.resume", tab_id=agent)["tab_id"]
+    repo.wait_text(tab, " ready --resume")
+    assert repo.tab(tab)["title"] == "feat"
 
 
 def test_conflicts_are_forecast_from_unsaved_work(repo):

@@ -75,18 +75,23 @@ def _dialog_of(status: Status, agent: Agent, menu: SeenMenu) -> Dialog | None:
     fresh = [it for it in agent.dialogs if not it.drawn]
     if named := [it for it in fresh if _evidence(it, menu) > (0, 0, 0)]:
         return max(named, key=lambda it: _evidence(it, menu))
-    if len(fresh) == 1 and not fresh[0].matter.command:
+    if len(fresh) == 1 and (_is_about_a_script(fresh[0]) or not fresh[0].matter.command):
         return fresh[0]
     if old is None or (fresh and not is_alike):
         return None
     # One call may ask several questions in a row, but one permission is not another.
-    goes_on = is_alike or old.matter.kind == "question"
+    goes_on = is_alike or old.matter.kind == "question" or _is_about_a_script(old)
     status.open_dialog(agent, old.text if is_alike else menu.text)
     new = agent.dialogs[-1]
     if goes_on:
         new.asker, new.calls, new.vague = old.asker, old.calls, old.vague
         status.workspace.agents.keep_matter(agent, new, old.matter)
     return new
+
+
+def _is_about_a_script(dialog: Dialog) -> bool:
+    """A set-up script's is its tab's only question, though the script may have scrolled away."""
+    return dialog.matter.kind == "start-up" and bool(dialog.matter.command)
 
 
 def _is_alike(dialog: Dialog, drawn: Drawn, menu: SeenMenu) -> bool:

@@ -120,7 +120,7 @@ class Reopener:
             self._refuse_if_live(agent, resume.session_id, but_for=live.id)
             return is_free()
 
-        offer = await self._resumer.resume_in(live, resume, may_type)
+        offer = await self._resumer.resume_in(live, resume, may_type, live.tab.wire.title)
         if live.closed:
             raise RoostError("not-found", f"tab {live.id} closed before its agent was resumed")
         if offer:

@@ -36,13 +36,14 @@ class Resumer:
     def __init__(self, context: Context, by_tab: Table[Resume], past: PastLaunches) -> None:
         self._reactor, self._running = context.reactor, context.terminals.running
         self._by_tab, self._past = by_tab, past
-        self._reopened: set[str] = set()
+        # The title that each had, before its new shell could set one.
+        self._reopened: dict[str, str] = {}
         context.terminals.on_reopening.append(self._on_reopening)
         context.reactor.listen(AgentReportChanged, self._on_agent)
         context.on_started(self._start)
 
     def _on_reopening(self, tab: TabState) -> None:
-        self._reopened.add(tab.wire.id)
+        self._reopened[tab.wire.id] = tab.wire.title
         resume = self._by_tab.get(tab.wire.id)
         if resume and os.path.isdir(resume.directory):
             tab.wire.cwd = resume.directory
@@ -68,12 +69,15 @@ class Resumer:
 
     async def _resume(self, live: LiveTab, resume: Resume, delay: float) -> None:
         await trio.sleep(delay)
-        await self.resume_in(live, resume, partial(is_untouched, live))
+        await self.resume_in(live, resume, partial(is_untouched, live), self._reopened[live.id])
 
     async def resume_in(
-        self, live: LiveTab, resume: Resume, is_free: Callable[[], bool]
+        self, live: LiveTab, resume: Resume, is_free: Callable[[], bool], title: str
     ) -> ResumeOffer | None:
-        """Type the command, or return the offer that was made. Set `live.resuming` first."""
+        """Type the command, or return the offer that was made. Set `live.resuming` first.
+
+        `title` replaces the shell's, which would be the name of an agent that sets none.
+        """
         try:
             await wait_prompt(live)
             if not _can_resume(resume):
@@ -89,6 +93,8 @@ class Resumer:
                 if offer.missing:
                     self._by_tab.drop(live.id)
                     offers.set_offer(self._reactor, live.tab, offer)
+                else:
+                    self._reactor.workspace.set_title(live.tab, title, by_user=False)
             if offer.missing:
                 offers.show(live, offer)
                 return offer

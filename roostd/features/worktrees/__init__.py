@@ -3,7 +3,7 @@
 from roostd.daemon.feature import Context
 from roostd.features.worktrees.forecast import Forecast
 from roostd.features.worktrees.ops import WorktreeOps
-from roostd.features.worktrees.setting_up import keep_set_up_busy
+from roostd.features.worktrees.setting_up import keep_set_up_busy, put_scripts_in_dialogs
 from roostd.features.worktrees.watching import Watcher
 
 
@@ -13,3 +13,4 @@ def install(context: Context) -> None:
     context.serve(ops)
     context.use_checkouts(ops.checkout)
     keep_set_up_busy(context)
+    put_scripts_in_dialogs(context)

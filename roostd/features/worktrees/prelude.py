@@ -30,6 +30,8 @@ class Job(NamedTuple):
     main: str
     repository: str
     consents: str
+    # The folder where the daemon finds, by tab, the script that is being asked about.
+    asked: str
     due: str
 
 
@@ -86,13 +88,20 @@ def _set_up(job: Job, env: dict[str, str]) -> str:
 
 
 def _is_agreed(job: Job, script: bytes) -> bool:
-    lines = script.decode(errors="backslashreplace").removesuffix("\n").split("\n")
+    text = script.decode(errors="backslashreplace").removesuffix("\n")
+    lines = [_visible(line.expandtabs(4)) for line in text.split("\n")]
     print(f"{_visible(job.script)}:\n")
     for number, line in enumerate(lines, 1):
-        print(f"{number:4} | {_visible(line.expandtabs(4))}")
+        print(f"{number:4} | {line}")
     print("\nIt would run as you. A yes holds for this repository until the script changes.")
     count = f"{len(lines)} line{'s' * (len(lines) != 1)}"
-    return _ask(job, f"Run the set-up script of {_visible(Path(job.main).name)} ({count})?")
+    copy = Path(job.asked, os.environ["ROOST_TAB_ID"])
+    copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        copy.write_text("\n".join(lines), encoding="utf-8")
+        return _ask(job, f"Run the set-up script of {_visible(Path(job.main).name)} ({count})?")
+    finally:
+        copy.unlink(missing_ok=True)
 
 
 def _remember(consent: Path) -> None:

@@ -2,13 +2,16 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from roost_protocol import RoostError, paths
-from roost_protocol.events import AgentReportChanged
+from roost_protocol.events import AgentReportChanged, TabClosed
 from roost_protocol.ref import LOCAL
-from roostd.core.agent import State
-from roostd.daemon.feature import PRELUDE_SOURCE, Context
+from roostd.brands.matters import spelled_and_cut
+from roostd.core.agent import Matter, State
+from roostd.core.limits import MAX_MATTER_CHARS
+from roostd.daemon.feature import PRELUDE_SOURCE, Context, LiveTab
 from roostd.features.worktrees.trees import Repository, shown
 from roostd.git.run import git
 
@@ -16,6 +19,7 @@ SCRIPT = ".roost/setup"
 # In the worktree's git directory until the script has succeeded or been declined.
 DUE_FILE = "roost-setup-due"
 CONSENT_FOLDER = "setup-consent"
+ASKED_FOLDER = "setup-asked"
 
 
 async def mark_due(repository: Repository, path: str) -> None:
@@ -39,6 +43,7 @@ async def prelude_for(repository: Repository, path: str) -> list[str]:
         repository.main,
         repository.place.common_dir,
         consents,
+        str(_asked_folder()),
         due,
     )
     return [sys.executable, "-EP", str(Path(__file__).with_name("prelude.py")), *job]
@@ -56,6 +61,32 @@ def keep_set_up_busy(context: Context) -> None:
                     status.move(agent, State.WORKING)
 
     reactor.listen(AgentReportChanged, on_report)
+
+
+def put_scripts_in_dialogs(context: Context) -> None:
+    """From the prelude's copy, since the repository's file may have changed since it was read."""
+
+    def on_settled(live: LiveTab) -> None:
+        if not ((agent := live.agent) and agent.source == PRELUDE_SOURCE):
+            return
+        for dialog in (it for it in agent.dialogs if not it.matter.command):
+            # A question about a script that has failed has no copy.
+            with suppress(OSError), open(_asked_folder() / live.id, "rb") as copy:
+                script = copy.read(4 * MAX_MATTER_CHARS + 1).decode(errors="replace")
+                matter = Matter("start-up", command=spelled_and_cut(script))
+                context.reactor.workspace.agents.keep_matter(agent, dialog, matter)
+
+    def on_closed(closed: TabClosed, host: str) -> None:
+        if host == LOCAL:
+            with suppress(OSError):
+                (_asked_folder() / closed.tab_id).unlink()
+
+    context.terminals.on_settled.append(on_settled)
+    context.reactor.listen(TabClosed, on_closed)
+
+
+def _asked_folder() -> Path:
+    return Path(paths.state_dir(), ASKED_FOLDER)
 
 
 def _script_for(repository: Repository, path: str) -> str:

@@ -17,7 +17,7 @@ import { hostOf, joined } from "../words.js";
 
 const ONLY_THE_SCREEN = "This is its screen. Read anything that has scrolled off it at your desk.";
 
-// Such as a set-up script, which nobody should agree to unread.
+// Such as a list of hooks to trust, which nobody should agree to unread.
 function isAboutTheScreen({ kind, command, edit, unreadable } = {}) {
   return kind === "start-up" && !command && !edit && !unreadable;
 }
