@@ -25,15 +25,23 @@ def test_a_refused_listing_does_not_stop_the_next(monkeypatch):
 
 def connected_link(monkeypatch):
     """Returns it, its requests, and a function that runs the timers that have been set."""
-    stream, reactor = Mock(), Mock()
+    stream, reactor, timers = Mock(), Mock(), []
+
+    def call_later(seconds, callback):
+        timers.append(timer := Mock(callback=callback))
+        return timer
+
+    reactor.call_later = call_later
     monkeypatch.setattr(daemon_link, "Stream", stream)
     link = daemon_link.DaemonLink(reactor, "unused", Mock())
     link._on_line({"ok": True})
     stream.return_value.request.reset_mock()
 
     def run_timers():
-        for call in list(reactor.call_later.call_args_list):
-            call.args[1]()
+        due, timers[:] = timers[:], []
+        for timer in due:
+            if not timer.cancel.called:
+                timer.callback()
 
     return link, stream.return_value.request, run_timers
 
