@@ -1,11 +1,13 @@
 """Answering a brand that has screen rules and no `[menu]`."""
 
+import os
+import signal
 import sys
 
 import pytest
 
 from tests.features.test_screens import start_frob
-from tests.harness.machine import REPOSITORY, wait_for
+from tests.harness.machine import REPOSITORY, is_running, wait_for
 from tests.harness.menus import dialog_in
 from tests.hosts.conftest import connect
 
@@ -54,6 +56,19 @@ def test_an_answer_is_bound_to_its_dialog_across_a_restart(machine):
     assert dialog_in(machine, tab)["id"] != first["id"]
     assert "forbidden" in run_as_its_tool(machine, tab, f"{tab} yes")
     assert chosen(machine) == ["Yes make"]
+
+
+def test_an_answer_that_a_crash_left_unconfirmed_is_not_given_again(machine):
+    tab, first = start_asker(machine, "same")
+    answering = machine.popen("roost", "answer", tab, "no", "--dialog", first["id"])
+    wait_for(lambda: chosen(machine))
+    os.kill(crashed := machine.pid(), signal.SIGKILL)
+    answering.wait()
+    wait_for(lambda: not is_running(crashed))
+    machine.start()
+    again = {"tab_id": tab, "option": "no", "dialog_id": first["id"]}
+    assert machine.refusal("dialog.answer", **again) == "dialog-gone"
+    assert chosen(machine) == ["No make"]
 
 
 def test_a_dialog_that_is_replaced_just_before_the_key_is_left_alone(machine):

@@ -120,7 +120,8 @@ class Presser:
             if at not in (None, now.selected):
                 raise gone(f"the selection in {self._name} has moved")
             before.extend(self._rows_from(at or 0))
-            self.may_have_answered |= answers
+            if answers:
+                self._retire_id()
             self._write(keys)
             return True
 
@@ -129,6 +130,13 @@ class Presser:
                 await trio.sleep(LOOK_SECONDS)
             return before
         raise gone(f"{self._name} has left the screen")
+
+    def _retire_id(self) -> None:
+        """Saved before the key. After a crash the screen may still show the dialog, and a
+        repeated answer would go to the next one."""
+        self.may_have_answered = self.dialog.was_left = True
+        self._reactor.workspace.agents.save(self._agent)
+        self._reactor.saver.save()
 
     def _rows_from(self, index: int) -> list[str]:
         now = sight.look(self._live)
