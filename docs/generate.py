@@ -163,7 +163,7 @@ def cli():
     return "\n".join(
         f"## {program}\n\n"
         + table(
-            ["Verb", "What it does"],
+            ["Command", "What it does"],
             [
                 [f"`{usage(name)}`", about(VERBS[name].run)]
                 for word in words

@@ -60,7 +60,7 @@ TABLE = {
     "keep-replies-days": Setting(0, "Drop [replies](search.md) after this long; 0 is never."),
     "desktop-alerts": Setting(True, "Show a banner for each [alert](status.md#alerts)."),
     "notify-command": Setting("", "Run this for each alert, with JSON on its input."),
-    "push-url": Setting("", "An ntfy topic that gets a [push](push.md) for each inbox item."),
+    "push-url": Setting("", "An ntfy topic that gets a [push](web.md#push) for each inbox item."),
     "push-token": Setting("", "An access token for that topic."),
     "push-after-seconds": Setting(120, "A push is held for this long after your last key."),
     "push-details": Setting(False, "A push may quote commands, replies and programs' titles."),
@@ -89,7 +89,7 @@ TABLE = {
     "unbind": Setting("", "`KEY`: it does nothing after the prefix.", repeats=True),
     "ui-theme": Setting(
         "default",
-        "The UI's [colours](themes.md).",
+        "The UI's [colours](keys.md#colours).",
         "default|terminal|contrast|ember|fjord",
         "default, terminal, contrast, ember or fjord",
     ),
@@ -106,19 +106,23 @@ TABLE = {
         "auto|on|off",
         "auto, on or off",
     ),
-    "program-copies": Setting(True, "A tab's program may [set your clipboard](files.md#copying)."),
-    "names": Setting(False, "Give each session a [name](names.md)."),
+    "program-copies": Setting(True, "A tab's program may [set your clipboard](ui.md#copying)."),
+    "names": Setting(False, "Give each session a [name](companions.md#names)."),
     "names-summary": Setting(False, "Have an agent write its own title, on your account."),
     "names-rest-minutes": Setting(15, "An idle session's name can be taken after this long."),
     "names-expiry-hours": Setting(24, "A silent session gives up its name then; 0 is never."),
     "names-BRAND-title-seconds": Setting(30, "How long to wait for an agent's own title."),
-    "reminders": Setting(False, "[Remind](reminders.md) agents of failed reviews."),
+    "reminders": Setting(
+        False, "[Remind](companions.md#review-reminders) agents of failed reviews."
+    ),
     "reminders-command": Setting("", "Prints the number of failed reviews, in place of roborev."),
     "reminders-turn-threshold": Setting(5, "Turns between reminders."),
     "reminders-commit-threshold": Setting(0, "Commits between reminders."),
     "reminders-failed-review-threshold": Setting(4, "New failed reviews that bring a reminder."),
     "reminders-instruction": Setting("Invoke the $roborev-fix skill now.", "What an agent hears."),
-    "peers": Setting(False, "Warn an agent about to edit [another's files](peers.md)."),
+    "peers": Setting(
+        False, "Warn an agent about to edit [another's files](companions.md#warnings)."
+    ),
 }
 
 

@@ -29,7 +29,7 @@ PLACES = {
     "config.agent_hooks": ("agents", "hooks.md#consent"),
     "config.manifest": ("agents", "brands.md#mistakes"),
     "config.keys": ("env", "keys.md#mistakes"),
-    "config.colors": ("env", "themes.md#single-colours"),
+    "config.colors": ("env", "keys.md#single-colours"),
     "config.*": ("env", "config.md#keys"),
     "env.*": ("env", "config.md#environment"),
     "agent.hook_binary": ("agents", "hooks.md#the-installed-command"),
@@ -41,7 +41,7 @@ PLACES = {
     "tab.shell_integration": ("shell", "status.md#shell-integration"),
     "tab.behind_ssh": ("tab", "status.md#behind-ssh"),
     "tab.*": ("tab", "status.md#where-a-state-comes-from"),
-    "daemon.version": ("ui", "survival.md#upgrading"),
+    "daemon.version": ("ui", "getting-started.md#upgrading"),
     "daemon.store": ("ui", "survival.md#files"),
     "*": ("ui", "troubleshooting.md"),
 }
