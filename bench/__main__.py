@@ -5,7 +5,7 @@ import json
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ["reports", "commands", "output", "scale", "ui", "idle", "fleet", "diffs", "web"]
+SUITES = ["reports", "commands", "output", "scale", "memory", "ui", "idle", "fleet", "diffs", "web"]
 
 
 def figure(value):

@@ -22,6 +22,7 @@ MARK = "<!-- Generated from here on by `python -m docs.generate`. -->\n"
 # What is limited, the file and name of its constant, and what happens past it.
 LIMITS = """
 A request's line|limits.MAX_LINE_BYTES|`frame-too-large`; the connection goes on
+A request once decoded: about 300,000 keys and values|limits.MAX_DECODED_BYTES|the same
 A title or detail|limits.MAX_TITLE_CHARS|`invalid-param`; a program's title is cut
 A name, source or session id|limits.MAX_NAME_CHARS|`invalid-param`
 A notification's body|limits.MAX_BODY_CHARS|`invalid-param`
@@ -75,6 +76,7 @@ A tab's output while there is no daemon|keeper.MAX_GAP_BYTES|the oldest goes
 Seconds that a push server takes to answer|posting.PUSH_SECONDS|it is tried again; doctor says so
 Pushes that a client has not read|watchers.MAX_UNREAD_PUSHES|it misses the next
 Web Pushes waiting for one device|pusher.MAX_PUSHES_PER_DEVICE|it misses the next
+The store's write-ahead log|limits.MAX_STORE_LOG_BYTES|saving waits while it is emptied
 A log file|limits.MAX_LOG_BYTES|it rotates; three are kept
 """
 

@@ -23,7 +23,7 @@ class LineSplitter:
             self._skipping = False
             del complete[0]
         elif complete and self._partial:
-            complete[0] = bytes(self._partial) + complete[0]
+            complete[0] = b"".join((self._partial, complete[0]))
             self._partial.clear()
         limit = self._limit
         lines = cast("list[bytes | None]", complete)

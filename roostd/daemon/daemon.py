@@ -34,7 +34,7 @@ from roostd.daemon.tabs.ops import TabOps
 from roostd.daemon.tabs.project_ops import ProjectOps
 from roostd.daemon.tabs.spawning import Spawner
 from roostd.daemon.upkeep import AgentLink, ShellFiles, keep_up
-from roostd.system import launch
+from roostd.system import allocator, launch
 from roostd.system.loop import Loop
 
 log = logging.getLogger(__name__)
@@ -50,6 +50,7 @@ def start(
     features: Iterable[Feature],
     menders: list[Callable[[], object]],
 ) -> Shutdown:
+    allocator.return_large_blocks()
     test_mode, socket_path = os.environ.get("ROOST_TEST_MODE") == "1", run_dir / "roost.sock"
     reactor = Reactor(loop, Store(state_dir / "state.db"))
     manifests.take_brands(reactor)

@@ -25,6 +25,7 @@ MAX_FORWARDS = 64
 # Through the forwards to one host; and on a host, from all of its clients.
 MAX_FORWARDED_CONNECTIONS = 128
 MAX_DIALED_CONNECTIONS = 256
+MAX_STORE_LOG_BYTES = 64 * MIB
 MAX_LOG_BYTES = 1 * MIB
 LOG_FILES_KEPT = 3
 SCROLLBACK_ROWS = 10_000

@@ -64,8 +64,8 @@ class Checkpoint:
         self.unwritten.clear()
 
 
-def recover(fd: int, cols: int, rows: int) -> bytes | None:
-    """Close the file, and return what it held as a snapshot of this build's."""
+def recover(fd: int, cols: int, rows: int) -> Screen | None:
+    """Close the file, and return the screen that it held."""
     with open(fd, "rb") as file, suppress(OSError, ValueError, struct.error):
         file.seek(0)
         build, length = HEADER.unpack(file.read(HEADER.size))
@@ -78,7 +78,7 @@ def recover(fd: int, cols: int, rows: int) -> bytes | None:
             else Screen(cols, rows, scrollback=MAX_SCROLLBACK_ROWS)
         )
         screen.feed(file.read(MAX_FILE_BYTES))
-        return screen.save()
+        return screen
     return None
 
 

@@ -42,17 +42,13 @@ class Pump:
         cols: int,
         rows: int,
         listener: Listener,
-        saved: bytes | None = None,
+        saved: Screen | None = None,
         scrollback: int = limits.SCROLLBACK_ROWS,
     ) -> None:
-        callbacks = (self._answer, self._ring)
         self.channel = Channel(loop, master)
         self.captured: bytearray | None = None  # What was sent to the program, in test mode.
-        self.screen = (
-            Screen.load(saved, *callbacks, scrollback=scrollback)
-            if saved
-            else Screen(cols, rows, *callbacks, scrollback=scrollback)
-        )
+        self.screen = saved or Screen(cols, rows)
+        self.screen.connect(self._answer, self._ring, scrollback=scrollback)
         if (cols, rows) != (self.screen.cols, self.screen.rows):
             self.screen.resize(cols, rows)
         self.checkpoint = Checkpoint()

@@ -83,20 +83,31 @@ class Screen:
         on_bell: Callable[[], None] | None,
         scrollback: int,
     ) -> None:
-        self._terminal, self._scrollback = terminal, scrollback
+        self._terminal = terminal
         self._input = CorrectedInput(terminal)
         self.cols = terminal.number("COLS")
         self.rows = terminal.number("ROWS")
         terminal.set("SCROLLBACK_MAX_LINES", "size_t", None)
-        self._limit_history(self.cols, self.rows)
         terminal.set("KITTY_IMAGE_STORAGE_LIMIT", "uint64_t", 0)
         terminal.set("GLYPH_PROTOCOL", "bool", False)
         # A title is text of the program's choosing, and a report would type it into the shell.
         terminal.set("TITLE_REPORT", "bool", False)
+        self.connect(on_reply, on_bell, scrollback=scrollback)
+
+    def connect(
+        self,
+        on_reply: Callable[[bytes], None] | None,
+        on_bell: Callable[[], None] | None,
+        *,
+        scrollback: int,
+    ) -> None:
+        """Put it to work for a tab. A recovered screen first catches up with nobody listening."""
+        self._scrollback = scrollback
+        self._limit_history(self.cols, self.rows)
         if on_reply:
-            terminal.answer_queries(on_reply, f"roostd {__version__}")
+            self._terminal.answer_queries(on_reply, f"roostd {__version__}")
         if on_bell:
-            terminal.report_bells(on_bell)
+            self._terminal.report_bells(on_bell)
 
     def feed(self, data: bytes) -> None:
         self._input.feed(data)

@@ -52,6 +52,8 @@ def serve(peer):
                 peer.sendall(os.urandom(999) + b"\n")
             if behaviour == "request":
                 peer.sendall(b'{"id":"1","op":"tab.close","params":{"tab_id":"1"}}\n')
+            if behaviour == "heavy":
+                peer.sendall(b'{"x":[%b0]}\n' % (b"{}," * 2_000_000))
             while behaviour == "huge":
                 peer.sendall(b"x" * 65536)
             for n in itertools.count(1) if behaviour == "flood" else ():

@@ -190,6 +190,7 @@ BAD_DAEMON = Path(__file__).with_name("bad_daemon.py")
         ("garbage", "unreadable"),
         ("request", "unreadable"),
         ("huge", "oversized"),
+        ("heavy", "more than any daemon holds"),
         ("flood", "flooded"),
         ("newer", "upgrade roostd on this machine"),
         ("titles", None),

@@ -35,7 +35,7 @@ async def forward(fleet: Fleet, caller: Connection, host: str, params: Params) -
     label = link.host.label
     try:
         async with await link.dial() as stream:
-            return await Conversation(stream).call(params.NAME, object, **to_builtins(params))
+            return await Conversation(stream).call_raw(params.NAME, **to_builtins(params))
     except LinkFailure as failure:
         raise RoostError("host-unavailable", f"{label}: {failure.reason}") from None
     except RoostError as error:

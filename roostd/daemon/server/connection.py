@@ -10,15 +10,16 @@ from time import monotonic
 from typing import Any
 
 import trio
-from msgspec import Struct, json
+from msgspec import Raw, Struct, json
 
 from roost_protocol import RoostError
 from roost_protocol.framing import LineSplitter
-from roost_protocol.limits import MAX_LINE_BYTES
+from roost_protocol.limits import MAX_DECODED_BYTES, MAX_LINE_BYTES
 from roost_protocol.ops.table import Params, Request
 from roost_protocol.ref import LOCAL, Ref
 from roost_protocol.shapes import Error, Reply
 from roost_protocol.text import one_line
+from roost_protocol.weight import is_too_heavy
 from roostd.daemon.reactor import Reactor
 from roostd.daemon.server.callers import agent_above
 from roostd.daemon.server.ops import UNREADABLE, Handler, OpTable
@@ -51,6 +52,19 @@ class Success(Struct, gc=False):
     id: str
     ok: bool
     result: Any
+
+
+class Identified(Struct, gc=False):
+    id: Raw
+
+
+def id_in(line: bytes) -> str:
+    """Without decoding the rest."""
+    try:
+        spelled = json.decode(line, type=Identified).id
+        return json.decode(spelled, type=str) if len(spelled) <= MAX_MESSAGE_CHARS else "0"
+    except UNREADABLE:
+        return "0"
 
 
 def error_line(request_id: str, error: RoostError) -> bytes:
@@ -184,6 +198,9 @@ class Connection:
         if line is None:
             problem = f"a line holds at most {MAX_LINE_BYTES} bytes"
             return error_line("0", RoostError("frame-too-large", problem))
+        if is_too_heavy(line):
+            problem = f"it unpacks to over {MAX_DECODED_BYTES} bytes: use fewer or shorter values"
+            return error_line(id_in(line), RoostError("frame-too-large", problem))
         try:
             request = decode_request(line)
         except UNREADABLE as error:
@@ -239,7 +256,7 @@ class Connection:
             self._services.attach(self, message)
         elif line.strip():
             request_id = message.get("id")
-            problem = RoostError("parse-error", f"not a request: {error}")
+            problem = RoostError("parse-error", f"not a request: {str(error)[:MAX_MESSAGE_CHARS]}")
             return error_line(request_id if isinstance(request_id, str) else "0", problem)
         return b""
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec import DecodeError, ValidationError, json
 
 from roost_protocol import RoostError
+from roost_protocol.limits import MAX_NAME_CHARS, MAX_TITLE_CHARS
 from roost_protocol.ops import OPS
 from roost_protocol.ops.table import Empty, Op, Request
 from roostd.system import limits
@@ -67,7 +68,7 @@ class OpTable:
                 raise RoostError(
                     "not-enabled", f"{request.op} needs a daemon with ROOST_TEST_MODE=1"
                 )
-            raise RoostError("unknown-op", f"no such op: {request.op}")
+            raise RoostError("unknown-op", f"no such op: {request.op[:MAX_NAME_CHARS]}")
         try:
             return found, found.decode(request.params)
         except UNREADABLE as error:
@@ -81,7 +82,7 @@ def _decode_again(handler: Handler, request: Request, error: Exception) -> Any:
             return handler.decode(b"{}")
         except ValidationError as missing:
             error = missing
-    message = str(error)
+    message = str(error)[:MAX_TITLE_CHARS]  # It may quote a name or a value of any length.
     if message.startswith("Object contains unknown field"):
         accepted = ", ".join(handler.op.params.__struct_fields__) or "none"
         raise RoostError("unknown-field", f"{message}; {request.op} takes: {accepted}")

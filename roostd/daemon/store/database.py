@@ -22,6 +22,7 @@ from roostd.system import state_files
 T = TypeVar("T")
 
 MAX_READ_SECONDS = 5.0
+RESTING_LOG_BYTES = 4 * 1024 * 1024
 STEPS_BETWEEN_LOOKS = 10_000
 RESTART = "then run `roostctl session restart`"
 # What reading a damaged file, or a damaged record in it, may raise.
@@ -30,7 +31,7 @@ DAMAGE = (sqlite3.Error, DecodeError, ValueError, LookupError, TypeError, Attrib
 
 class Store:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._log = path, f"{path}-wal"
         # Why the file has been set aside for this whole run.
         self.refusal: str | None = None
         # Held by a thread that writes to the file.
@@ -85,6 +86,24 @@ class Store:
             with self.upkeep, closing(self._connect("rw")) as database:
                 database.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
+    def log_bytes(self) -> int:
+        try:
+            return 0 if self.refusal else os.stat(self._log).st_size
+        except OSError:
+            return 0
+
+    def empty_log(self) -> str | None:
+        """Return what went wrong. For a thread, while nothing is saved."""
+        try:
+            with self.upkeep, closing(self._connect("rw")) as database:
+                database.execute("PRAGMA busy_timeout=0")
+                if not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    return None
+            problem = "close the program that is reading it"
+        except sqlite3.Error as error:
+            problem = f"free some space ({error})"
+        return f"cannot save to {self.path}, whose log is full; {problem}"
+
     def scrub(self) -> None:
         """Write the file afresh, without what was deleted. For a thread, while nothing is saved."""
         with self.upkeep, closing(self._connect("rw")) as database:
@@ -120,9 +139,7 @@ class Store:
 
     def _take_file(self) -> None:
         # Reading beside a log needs room on the disk for its index. With no log, none is needed.
-        log = self.path.with_name(f"{self.path.name}-wal")
-        has_log = log.exists() and log.stat().st_size
-        self._reader = reader = self._connect("ro" if has_log else "ro&immutable=1")
+        self._reader = reader = self._connect("ro" if self.log_bytes() else "ro&immutable=1")
         (version,) = reader.execute("PRAGMA user_version").fetchone()
         if version > len(MIGRATIONS):
             self._run_from_memory(
@@ -164,7 +181,7 @@ class Store:
             # A commit then never waits for the disk, and still survives a crash of the daemon.
             database.execute("PRAGMA synchronous=NORMAL")
             database.execute("PRAGMA wal_autocheckpoint=0")
-            database.execute("PRAGMA journal_size_limit=4194304")
+            database.execute(f"PRAGMA journal_size_limit={RESTING_LOG_BYTES}")
             _migrate(database)
         except DAMAGE:
             database.close()

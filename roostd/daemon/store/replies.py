@@ -34,7 +34,7 @@ class StoredReplies:
     async def scrub(self) -> None:
         """Leave no trace of what has been deleted, in the file, the index or the log."""
         async with self._scrubbing:
-            self._saver.save()
+            await self._saver.save_when_possible()
             try:
                 if not (problem := self._saver.error):
                     with self._saver.paused():
@@ -47,7 +47,7 @@ class StoredReplies:
 
     async def _read(self, work: Callable[[sqlite3.Connection], T]) -> T:
         store = self._saver.store
-        self._saver.save()
+        await self._saver.save_when_possible()
         if store.refusal:
             raise RoostError("failed", f"replies cannot be searched: {store.refusal}")
         try:

@@ -5,14 +5,12 @@ for changes that nobody is waiting on, saves are gathered up.
 """
 
 import logging
-import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import trio
-
 from roostd.core.changes import Changes
 from roostd.daemon.store.database import Store
+from roostd.daemon.store.folding import Folding
 from roostd.system.allowance import Allowance
 from roostd.system.loop import Debounce, Loop
 
@@ -22,7 +20,6 @@ PROMPT_SAVES_PER_SECOND = 100
 PROMPT_SAVE_BURST = 200
 GATHER_SECONDS = 0.2
 RETRY_SECONDS = 2.0
-CHECKPOINT_SECONDS = 5.0
 # While saving fails, records that were deleted are remembered up to this many.
 MAX_UNSAVED_RECORDS = 100_000
 
@@ -36,7 +33,7 @@ class Saver:
         self._is_paused = False
         self._later = Debounce(loop, GATHER_SECONDS, self.save)
         self._retry = Debounce(loop, RETRY_SECONDS, self.save)
-        self._checkpoint = Debounce(loop, CHECKPOINT_SECONDS, lambda: loop.spawn(self._fold_log))
+        self._folding = Folding(loop, store, self.save)
         self._changes = changes
         self._on_fault = on_fault
         self._allowance = Allowance(PROMPT_SAVE_BURST, 1 / PROMPT_SAVES_PER_SECOND)
@@ -64,10 +61,12 @@ class Saver:
     def save(self) -> None:
         if self._is_paused or not (unsaved := self._changes.unsaved):
             return
-        error = self.store.write(unsaved)
+        if self._folding.holds_saves and not self._folding.fault:
+            return
+        error = self._folding.fault or self.store.write(unsaved)
         if error is None:
             unsaved.clear()
-            self._checkpoint.request()
+            self._folding.note_save()
         else:
             self._retry.request()
             if len(unsaved) > MAX_UNSAVED_RECORDS:
@@ -78,16 +77,16 @@ class Saver:
             self._fault = error
             self._on_fault(error)
 
+    async def save_when_possible(self) -> None:
+        """For work on the file that must see every change so far."""
+        await self._folding.wait_for_room()
+        self.save()
+
     def close(self) -> None:
         """Save for the last time. What happens afterwards, such as hang-ups, is not kept."""
         with self.store.upkeep:
             self._is_paused = False
+            self._folding.stop()
             self.save()
-        self._checkpoint.cancel()
+        self._folding.stop()  # That save has set it going again.
         self.store.close()
-
-    async def _fold_log(self) -> None:
-        try:
-            await trio.to_thread.run_sync(self.store.checkpoint)
-        except sqlite3.Error as error:
-            log.warning("cannot checkpoint the store: %s", error)

@@ -25,6 +25,7 @@ from roostd.daemon.tabs.keeping import Keeping
 from roostd.daemon.tabs.live_tab import LiveTab, Terminals
 from roostd.system import launch, limits
 from roostd.terminal import checkpoint, environment, processes, shell
+from roostd.terminal.screen import Screen
 
 log = logging.getLogger(__name__)
 
@@ -195,7 +196,7 @@ class Tabs:
         return master, processes.identify(reply["pid"]) or Process(reply["pid"], 0)
 
     def _run(
-        self, tab: TabState, master: int, child: Process, saved: bytes | None = None
+        self, tab: TabState, master: int, child: Process, saved: Screen | None = None
     ) -> LiveTab:
         tab.child = child
         self._workspace.save(tab)
@@ -220,6 +221,8 @@ class Tabs:
         saved = None if kept is None else checkpoint.recover(kept, tab.cols, tab.rows)
         live = self._run(tab, master, child, saved)
         live.replay_gap(gap)
+        # Now, or every tab's history would be at its full size at once.
+        live.pump.screen.compress()
         # What a daemon had read just before it died is lost.
         if (
             self.keeping.link.crashes or reply["overflowed"] or not saved

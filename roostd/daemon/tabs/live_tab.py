@@ -26,6 +26,7 @@ from roostd.system.loop import Debounce
 from roostd.terminal import environment, osc, processes, program_status, shell
 from roostd.terminal.command_lines import CommandLines
 from roostd.terminal.pump import Pump
+from roostd.terminal.screen import Screen
 
 # The terminal's modes are sampled this long after any activity, so an idle tab costs nothing.
 SETTLE_SECONDS = 0.2
@@ -79,7 +80,7 @@ class LiveTab:
         terminals: Terminals,
         tab: TabState,
         master: int,
-        saved: bytes | None,
+        saved: Screen | None,
         keep_screen: Callable[[], object],
     ) -> None:
         self.tab, self.id = tab, tab.wire.id

@@ -12,7 +12,7 @@ from roostd.terminal.ghostty import Style
 _KEY_HINT = re.compile(r" \((?:\w|esc|tab|enter)\b[\w ]*\)$")
 _MOVES_ONLY = re.compile(
     # Arrows, focus reports, the mouse's motion and wheel, and a key's release.
-    rb"(?:\x1b[\[O][\d;:]*[A-DIO]|\x1b\[<(?:35|6[4-7]);\d+;\d+[Mm]|\x1b\[[\d:]*;\d+:3[\d;:]*[u~])*"
+    rb"(?:\x1b[\[O][\d;:]*[A-DIO]|\x1b\[<(?:35|6[4-7]);\d+;\d+[Mm]|\x1b\[[\d:]*;\d+:3[\d;:]*[u~])*+"
 )
 
 

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from roostd.features.driving.rules import PASTE_END, PASTE_START
 
 ENTER, BACKSPACE, CTRL_C, CTRL_U = "\r", "\x7f", "\x03", "\x15"
+# Of a longer write, only this much at each end is followed key by key.
+FOLLOWED_BYTES = 16 * 1024
 _KEY = re.compile(
     r"\x1b\[M...|\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|\x1b[\]P_][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[^\x1b]?"
     r"|[^\x00-\x1f\x7f]+|.",
@@ -47,6 +49,13 @@ class Draft(Struct, frozen=True, omit_defaults=True):
 
 
 def after(draft: Draft, data: bytes) -> Draft:
+    if len(data) > 2 * FOLLOWED_BYTES:
+        # A paste's mark may lie across the cut.
+        cut = len(data) - FOLLOWED_BYTES + len(PASTE_END) - 1
+        opened, closed = (data.rfind(it.encode(), 0, cut) for it in (PASTE_START, PASTE_END))
+        in_paste = draft.in_paste if opened == closed else opened > closed
+        draft = replace(after(draft, data[:FOLLOWED_BYTES]), uncounted=True, in_paste=in_paste)
+        data = data[-FOLLOWED_BYTES:]
     for key in _keys(data):
         draft = _after_key(draft, key)
     return draft
@@ -79,6 +88,8 @@ def _after_key(draft: Draft, key: str) -> Draft:
 
 def _keys(data: bytes) -> Iterator[str]:
     """Each key as a plain terminal sends it. A run of text comes whole."""
+    if len(data) > 2 * FOLLOWED_BYTES:
+        data = data[:FOLLOWED_BYTES] + data[-FOLLOWED_BYTES:]
     for key in _KEY.findall(data.decode(errors="replace")):
         if not _RELEASE.fullmatch(key):
             coded = _KITTY.fullmatch(key) or _XTERM.fullmatch(key)
