@@ -18,6 +18,10 @@ COLOR_SCHEME_REPORTS = 2031
 REDRAW_SECONDS = 0.1
 STATUS_QUERY = b"7501;?"
 MAX_DRAIN_BYTES = 128 * 1024
+# A PTY gives about 4 KiB a read. After one this long, more is probably waiting.
+FULL_READ_BYTES = 4000
+# Reads are gathered until they pass this. More would hold up other tabs and requests.
+GATHER_BYTES = 12 * 1024
 # A program that asks questions and never reads the answers gets no more than this.
 MAX_UNREAD_ANSWER_BYTES = 64 * 1024
 
@@ -56,12 +60,25 @@ class Pump:
         self.sequence = 0
         self._listener = listener
         self._scanner = OscScanner()
+        self._bytes_read = 0
         self._rang = False
         self._held: bytearray | None = None
         self._background = DEFAULT_BACKGROUND
-        self.channel.on_data = self.feed
+        self.channel.on_data = self._gather
         # Only the child's exit ends a tab: it may close its terminal and run on.
         self.channel.on_eof = self.channel.on_write_error = lambda: None
+
+    def _gather(self, data: bytes) -> None:
+        """Each feed has a fixed cost, as great as that of drawing a full read."""
+        last = data
+        while len(last) >= FULL_READ_BYTES and len(data) < GATHER_BYTES:
+            try:
+                last = os.read(self.channel.fd, GATHER_BYTES)
+            except OSError:
+                break  # If it is the end, the channel's next read finds that too.
+            data += last
+        self._bytes_read += len(data)
+        self.feed(data)
 
     def feed(self, data: bytes) -> None:
         found = self._scanner.feed(data)
@@ -87,9 +104,9 @@ class Pump:
 
     def drain(self) -> None:
         """Catch up with the program, so that what it printed first is applied first."""
-        budget = MAX_DRAIN_BYTES
-        while budget > 0 and (count := self.channel.read_once()):
-            budget -= count
+        limit = self._bytes_read + MAX_DRAIN_BYTES
+        while self._bytes_read < limit and self.channel.read_once():
+            pass
 
     def write(self, data: bytes) -> None:
         if self._unwritten() + len(data) > limits.MAX_UNREAD_INPUT_BYTES:
