@@ -5,7 +5,21 @@ import json
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ["reports", "commands", "output", "scale", "memory", "ui", "idle", "fleet", "diffs", "web"]
+from bench.common import tmux_version
+
+SUITES = [
+    "reports",
+    "commands",
+    "day",
+    "output",
+    "scale",
+    "memory",
+    "ui",
+    "idle",
+    "fleet",
+    "diffs",
+    "web",
+]
 
 
 def figure(value):
@@ -19,6 +33,7 @@ def main():
     args = parser.parse_args()
     if unknown := set(args.suites) - set(SUITES):
         parser.error(f"there is no suite {unknown.pop()!r}")
+    print(f"Beside {tmux_version()}.\n")
     print("| Measure | roostd | Spread | Peer | Ratio | Target |\n|---|---|---|---|---|---|")
     rows = []
     for suite in args.suites or SUITES:

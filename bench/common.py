@@ -1,13 +1,20 @@
 """A throwaway daemon and tmux server, and the table that the results go in."""
 
+import shutil
 import statistics
+import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 
-from tests.harness.machine import Machine, program
+import psutil
+
+from tests.harness.machine import TOOLS, Machine, program
 
 ROUNDS = 5
+TMUX_PACKAGE = "tmux=3.6a"
 
 
 @dataclass
@@ -55,13 +62,38 @@ def percentile(samples, share):
     return sorted(samples)[int(share * (len(samples) - 1))]
 
 
+@cache
+def tmux_program():
+    """conda-forge's, which is installed once if micromamba is here. Failing that, the system's."""
+    prefix = TOOLS / "tmux"
+    if not prefix.exists() and (micromamba := shutil.which("micromamba")):
+        create = [micromamba, "create", "-qy", "-p", prefix, "-c", "conda-forge", TMUX_PACKAGE]
+        subprocess.run(create, stdout=sys.stderr)
+    return shutil.which("tmux", path=prefix / "bin") or program("tmux")
+
+
+def tmux_version():
+    return subprocess.check_output([tmux_program(), "-V"], text=True).strip()
+
+
+def cpu_seconds(pid):
+    """Of all its threads, without its children."""
+    if sys.platform == "linux":  # The id that clock_getcpuclockid gives. psutil counts in 10 ms.
+        return time.clock_gettime(~pid << 3 | 2)
+    return sum(psutil.Process(pid).cpu_times()[:2])
+
+
+def childrens_cpu_seconds(pid):
+    return sum(psutil.Process(pid).cpu_times()[2:4])
+
+
 @contextmanager
 def running_machine(**env):
     """A daemon, and beside it a tmux server that `machine.tmux` reaches."""
     machine = Machine(**env)
     try:
         machine.start()
-        machine.tmux = [program("tmux"), "-S", str(machine.home / "tmux"), "-f", "/dev/null"]
+        machine.tmux = [tmux_program(), "-S", str(machine.home / "tmux"), "-f", "/dev/null"]
         machine.run(*machine.tmux, "new-session", "-d", "-x", 120, "-y", 40, "cat")
         yield machine
     finally:

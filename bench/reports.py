@@ -1,6 +1,9 @@
-"""Reports a second, beside `tmux -C set-option`.
+"""Reports a second, beside `set-option` through `tmux -C`.
 
-Every report changes its tab's lifecycle, the store is on, and a subscriber reads every event.
+The reports are whole turns: working, a detail, waiting with an alert, working, and finished with
+an alert. They go round 20 tabs, the store is on, and a subscriber reads every event. tmux gets the
+same words as one option of each of 20 panes. A round sends batches for 0.6 s, and waits for each
+batch's replies. In a git checkout, each turn also asks for its two snapshots.
 """
 
 import json
@@ -9,11 +12,20 @@ import selectors
 import subprocess
 import sys
 import time
-from itertools import cycle
+from itertools import cycle, islice
 
+from bench.agents import checkouts
 from bench.common import compare, running_machine
 
-SECONDS = 0.6
+SECONDS, TABS = 0.6, 20
+ALERT = {"attention": "set", "title": "Agent"}
+TURN = (
+    {"lifecycle": "working", "attention": "clear"},
+    {"detail": "running the tests"},
+    {"lifecycle": "waiting", **ALERT, "body": "Allow Bash: make test?"},
+    {"lifecycle": "working", "attention": "clear"},
+    {"lifecycle": "finished", **ALERT, "body": "All 212 tests pass."},
+)
 SUBSCRIBER = """
 import socket, sys
 stream = socket.socket(socket.AF_UNIX)
@@ -30,13 +42,12 @@ class Peer:
 
     def __init__(self, write_fd, read_fd, requests, ending):
         self.write_fd, self.read_fd, self.ending = write_fd, read_fd, ending
-        self.requests = requests
-        self.alternating = cycle(requests)
+        self.requests, self.sent = cycle(requests), 0
         self.tail = b""
 
     def send(self, count):
-        data = next(self.alternating) if count == 1 else b"".join(self.requests) * (count // 2)
-        os.write(self.write_fd, data)
+        self.sent += count
+        os.write(self.write_fd, b"".join(islice(self.requests, count)))
 
     def receive(self):
         data = self.tail + os.read(self.read_fd, 1 << 20)
@@ -50,21 +61,27 @@ class Peer:
             count -= self.receive()
 
 
-def our_peer(machine, tab):
-    machine.report(tab, "claim", lifecycle="working")
-    base = {"tab_id": tab, "source": "tool", "ownership_action": "preserve"}
+def our_peer(machine, *tabs):
+    for tab in tabs:
+        machine.report(tab, "claim")
+    base = {"source": "tool", "ownership_action": "preserve"}
     requests = [
-        json.dumps({"id": "1", "op": "tab.agent_report", "params": base | {"lifecycle": state}})
-        for state in ("waiting", "working")
+        json.dumps({"id": "1", "op": "tab.agent_report", "params": {"tab_id": tab} | base | step})
+        for step in TURN
+        for tab in tabs
     ]
     raw = machine.raw_socket()
     raw.setblocking(True)
     return Peer(raw.fileno(), raw.fileno(), [line.encode() + b"\n" for line in requests], b"\n")
 
 
-def tmux_peer(machine):
+def tmux_peer(machine, panes=("%0",)):
     client = machine.popen(*machine.tmux, "-C", "attach", "-f", "no-output", stdin=subprocess.PIPE)
-    requests = [b"set-option -p @state %s\n" % state for state in (b"waiting", b"working")]
+    requests = [
+        f"set-option -p -t {pane} @state '{' '.join(step.values())}'\n".encode()
+        for step in TURN
+        for pane in panes
+    ]
     peer = Peer(client.stdin.fileno(), client.stdout.fileno(), requests, b"%end")
     while not peer.receive():  # The reply to `attach` itself.
         pass
@@ -100,25 +117,36 @@ def subscribe(machine):
     return subscriber
 
 
+def check_turns(machine, peer, tabs):
+    """Every five reports have made a turn."""
+    peer.exchange(-peer.sent % (len(TURN) * len(tabs)))
+    for tab in tabs:
+        last = machine.call("tab.why", tab_id=tab)["turns"][-1]
+        assert (last["number"], last["outcome"]) == (peer.sent / len(TURN) / len(tabs), "done")
+
+
 def measure():
     with running_machine() as machine:
         subscriber = subscribe(machine)
-        ours, theirs = our_peer(machine, machine.open("cat")), tmux_peer(machine)
-        for name, batch, target in (("pipelined by 200", 200, ""), ("ping-pong", 1, ">= 0.7")):
-            yield compare(
-                f"reports, {name}",
-                "/s",
-                lambda batch=batch: rate(ours, batch),
-                lambda batch=batch: rate(theirs, batch),
-                target=target,
-            )
-        our_crowd = [our_peer(machine, machine.open("cat")) for _ in range(50)]
-        their_crowd = [tmux_peer(machine) for _ in range(50)]
-        yield compare(
-            "reports, 50 clients",
-            "/s",
-            lambda: crowd_rate(our_crowd),
-            lambda: crowd_rate(their_crowd),
-            target=">= 0.7",
-        )
+        new_pane = [*machine.tmux, "new-window", "-dP", "-F", "#{pane_id}", "cat"]
+        panes = [machine.run(*new_pane).stdout.strip() for _ in range(TABS)]
+        tabs = [machine.open("cat") for _ in range(TABS)]
+        ours, theirs = our_peer(machine, *tabs), tmux_peer(machine, panes)
+
+        def race(name, ours, batch, target=""):
+            sides = (lambda: rate(ours, batch), lambda: rate(theirs, batch))
+            return compare(f"reports, {name}", "/s", *sides, target=target)
+
+        yield race("pipelined by 200", ours, 200, ">= 1")
+        yield race("one at a time", ours, 1)
+        check_turns(machine, ours, tabs)
+
+        our_crowd = [our_peer(machine, machine.open("cat")) for _ in range(TABS)]
+        their_crowd = [tmux_peer(machine, [pane]) for pane in panes]
+        crowds = (lambda: crowd_rate(our_crowd), lambda: crowd_rate(their_crowd))
+        yield compare(f"reports, one at a time from {TABS} clients", "/s", *crowds)
+
+        tabs = [machine.open("cat", cwd=str(folder)) for folder in checkouts(machine, TABS)]
+        yield race("pipelined, in git checkouts", ours := our_peer(machine, *tabs), 200)
+        check_turns(machine, ours, tabs)
         assert subscriber.poll() is None, "the subscriber was dropped"
