@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -31,6 +31,9 @@ _COMMAND = (
     """<agent> 2>/dev/null); then [ -n "${out:-}" ] || out="{}"; printf "%s" "${out:-}"; """
     """else cat >/dev/null; printf "{}"; fi'"""
 )
+MAX_PARSED_TEMPLATES = 1024
+_NOT_A_LETTER = re.compile(r"[^a-z]")
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|\.")
 _FIELD = re.compile(r"\{([\w.]+)\}")
 
 
@@ -199,18 +202,30 @@ def text(payload: object, *path: str) -> str:
 
 
 def fill(templates: Template, fields: object) -> str:
-    for template in [templates] if isinstance(templates, str) else templates:
-        parts = _FIELD.split(template)
-        parts[1::2] = values = [text(fields, *path.split(".")) for path in parts[1::2]]
-        if all(values):
-            return "".join(parts)
+    for template in (templates,) if isinstance(templates, str) else templates:
+        filled, blanks = _parse(template)
+        for path, after in blanks:
+            if not (value := text(fields, *path)):
+                break
+            filled += value + after
+        else:
+            return filled
     return ""
+
+
+@lru_cache(MAX_PARSED_TEMPLATES)
+def _parse(template: str) -> tuple[str, list[tuple[list[str], str]]]:
+    """The text before its first field, then each field's path with the text that follows."""
+    first, *rest = _FIELD.split(template)
+    return first, [
+        (path.split("."), after) for path, after in zip(rest[::2], rest[1::2], strict=True)
+    ]
 
 
 def squash(event: str) -> str:
     """Agents spell one event as `Stop`, `stop` or `stop_failure`, depending on the build."""
-    return re.sub(r"[^a-z]", "", event.lower())
+    return _NOT_A_LETTER.sub("", event.lower())
 
 
 def snake(event: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|\.", "_", event).lower()
+    return _WORD_BREAK.sub("_", event).lower()

@@ -3,11 +3,11 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 
 import msgspec
+from msgspec.structs import replace
 
 from roost_protocol import limits
 from roost_protocol.text import one_line, plain

@@ -29,10 +29,11 @@ DEAF = Hearing()
 
 
 def merge(pieces: Iterable[Advice]) -> Advice:
-    pieces = list(pieces)
+    if not (pieces := [piece for piece in pieces if piece is not SILENCE]):
+        return SILENCE
     return Advice(
         "\n\n".join(piece.context for piece in pieces if piece.context),
         next((piece.title for piece in pieces if piece.title), ""),
         "\n\n".join(piece.keep_going for piece in pieces if piece.keep_going),
-        max((piece.version for piece in pieces), default=()),
+        max(piece.version for piece in pieces),
     )

@@ -87,6 +87,9 @@ class Matter(Struct, frozen=True, omit_defaults=True):
         return self.command or ", ".join(self.paths) or self.detail.partition("\n")[0]
 
 
+NO_MATTER = Matter()
+
+
 class Drawn(Struct, frozen=True, array_like=True):
     """A menu as a screen of this size showed it."""
 
@@ -113,7 +116,7 @@ class Dialog(Struct, omit_defaults=True, dict=True):
     @cached_property
     def matter(self) -> Matter:
         """Not a field, so that it is not saved with its agent. `Agents.keep_matter` sets it."""
-        return Matter()
+        return NO_MATTER
 
 
 class HookWord(Struct, omit_defaults=True, dict=True):

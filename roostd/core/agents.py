@@ -2,7 +2,7 @@
 
 from roost_protocol.errors import RoostError
 from roostd.core import limits
-from roostd.core.agent import BY_HAND, Agent, Dialog, Matter, Session, State
+from roostd.core.agent import BY_HAND, NO_MATTER, Agent, Dialog, Matter, Session, State
 from roostd.core.changes import Changes
 from roostd.core.model import TabState
 
@@ -62,7 +62,7 @@ class Agents:
         """Close the others, and forget what they were about."""
         kept = {dialog.id for dialog in dialogs}
         for dialog in agent.dialogs:
-            if dialog.id not in kept and dialog.matter != Matter():
+            if dialog.id not in kept and dialog.matter != NO_MATTER:
                 self._changes.unsaved["matter", agent.name_of(dialog)] = None
         agent.dialogs = dialogs
 

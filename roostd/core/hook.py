@@ -1,9 +1,10 @@
 """What an adapter makes of a hook's payload, and what is known of the process that sent it."""
 
-from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from roostd.core.agent import Call, Matter
+from msgspec import Struct
+
+from roostd.core.agent import NO_MATTER, Call, Matter
 from roostd.core.model import Process
 
 
@@ -42,8 +43,7 @@ STARTS = (Moment.START, Moment.RESTART)
 CLAIMING = (*STARTS, Moment.PROMPT)
 
 
-@dataclass(frozen=True, slots=True)
-class Hook:
+class Hook(Struct, frozen=True):
     moment: Moment
     source: str
     session_id: str
@@ -51,7 +51,7 @@ class Hook:
     title: str
     body: str = ""
     detail: str = ""
-    metadata: dict[str, str] = field(default_factory=dict)
+    metadata: dict[str, str] = {}
     # The agent's own name for the turn.
     turn_key: str = ""
     # A prompt that, in an open turn, adds to it.
@@ -63,9 +63,9 @@ class Hook:
     # The agent's words, if its failure is a usage limit.
     usage_limit: str = ""
     subagent: str | None = None
-    call: Call = field(default_factory=Call)
+    call: Call = Call()
     # What a dialog is about, or a tool that one may follow.
-    matter: Matter = field(default_factory=Matter)
+    matter: Matter = NO_MATTER
     # For the features only. It is never stored or logged.
     prompt: str = ""
     reply: str | None = None
@@ -79,8 +79,7 @@ class Hook:
         return self.moment in CLAIMING or self.is_lone_stop
 
 
-@dataclass(frozen=True, slots=True)
-class Origin:
+class Origin(Struct, frozen=True):
     """The agent process behind a hook. Everything is unknown for a hook from outside the tab."""
 
     agent: Process | None = None
@@ -93,4 +92,4 @@ class Origin:
     stranger: bool = False
     command: tuple[str, ...] = ()
     # Those that choose its account and config.
-    variables: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = {}

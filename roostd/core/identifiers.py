@@ -7,4 +7,4 @@ from roost_protocol.text import plain
 
 
 def has_controls(name: str) -> bool:
-    return plain(name) != name or "\n" in name or "\t" in name
+    return not name.isprintable() and (plain(name) != name or "\n" in name or "\t" in name)

@@ -75,7 +75,8 @@ class Status(Struct, gc=False):
     def open_dialog(self, agent: Agent, text: str) -> None:
         agent.dialog_count += 1
         agent.dialogs.append(Dialog(agent.dialog_count, summary(text)))
-        self.workspace.agents.keep_dialogs(agent, agent.dialogs[-limits.MAX_OPEN_DIALOGS :])
+        if len(agent.dialogs) > limits.MAX_OPEN_DIALOGS:
+            self.workspace.agents.keep_dialogs(agent, agent.dialogs[-limits.MAX_OPEN_DIALOGS :])
 
     def show_dialog(self, agent: Agent) -> None:
         """Another dialog is now its first. That is news even if its text is the same."""
@@ -196,7 +197,7 @@ class Status(Struct, gc=False):
             agents.live[agent.id] = agent
             agent.end = agent.exit_status = agent.process = agent.job = None
         agent.state, agent.decided_by, agent.reason = state, self.signal, None
-        if state not in (State.WAITING, State.SUSPENDED):
+        if agent.dialogs and state not in (State.WAITING, State.SUSPENDED):
             agents.keep_dialogs(agent, [])
 
     def _detach(self, agent: Agent) -> None:

@@ -1,6 +1,8 @@
 """Recent turns, kept by tab so that they can be read after the agent and the tab have gone."""
 
 from collections import deque
+from collections.abc import Iterator
+from itertools import takewhile
 
 from msgspec import structs
 
@@ -22,6 +24,11 @@ class Turns:
 
     def of(self, tab_id: str) -> list[Turn]:
         return list(self._by_tab.get(tab_id, {}).values())
+
+    def after(self, turn: Turn) -> Iterator[Turn]:
+        """Its tab's later turns, the newest first."""
+        kept = reversed(self._by_tab.get(turn.tab_id, {}).values())
+        return takewhile(lambda it: it.number > turn.number, kept)
 
     def all(self) -> list[Turn]:
         return [turn for kept in self._by_tab.values() for turn in kept.values()]
@@ -77,8 +84,8 @@ class Turns:
             self._closed_tabs.remove(tab_id)
 
     def _delete(self, turn: Turn) -> None:
-        for kind in ("turn", "reply"):
-            self._changes.unsaved[kind, key_of(turn.tab_id, turn.number)] = None
+        unsaved, key = self._changes.unsaved, key_of(turn.tab_id, turn.number)
+        unsaved["turn", key] = unsaved["reply", key] = None
 
 
 def key_of(tab_id: str, number: int) -> str:

@@ -24,10 +24,10 @@ class Replay:
         return len(self._lines)
 
     def add(self, line: bytes) -> None:
-        self._lines.append(line)
+        (lines := self._lines).append(line)
         self._bytes += len(line)
-        while self._bytes > limits.MAX_REPLAY_BYTES or len(self) > limits.MAX_REPLAY_COMMITS:
-            self._bytes -= len(self._lines.popleft())
+        while self._bytes > limits.MAX_REPLAY_BYTES or len(lines) > limits.MAX_REPLAY_COMMITS:
+            self._bytes -= len(lines.popleft())
 
     def newest(self, lines: int) -> bytes:
         return b"".join(islice(self._lines, len(self) - lines, None))

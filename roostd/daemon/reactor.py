@@ -11,11 +11,13 @@ carried out, and records are saved. An `apply` within another joins its commit.
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from math import inf
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from roost_protocol.events import DurabilityChanged, Event, EventData
 from roost_protocol.ref import LOCAL
@@ -37,6 +39,7 @@ E = TypeVar("E", bound=EventData)
 
 # When a tab's output arrived: it is taken before anything else, so nothing is earlier.
 FIRST = 0.0
+_JOINED = nullcontext()
 
 
 class Reactor:
@@ -57,27 +60,11 @@ class Reactor:
         self._tables: dict[str, Table[Any]] = {}
         self._applying = False
 
-    @contextmanager
-    def apply(self, *tab_ids: str, arrived: float = inf, can_wait: bool = False) -> Iterator[None]:
+    def apply(
+        self, *tab_ids: str, arrived: float = inf, can_wait: bool = False
+    ) -> AbstractContextManager[None]:
         """`arrived` is on the monotonic clock. With `can_wait`, saving may take a moment."""
-        if self._applying:
-            yield
-            return
-        if self.workspace.changes.events:
-            log.error("the state was changed outside of apply", stack_info=True)
-        if arrived > FIRST:
-            self.take_hooks(arrived)
-            for tab_id in tab_ids:
-                self.take_output(tab_id, arrived)
-        self._applying = True
-        try:
-            yield
-        finally:
-            try:
-                self._commit()
-            finally:
-                self._applying = False
-            self.saver.request(can_wait=can_wait)
+        return _JOINED if self._applying else _Applying(self, tab_ids, arrived, can_wait)
 
     def status(self, tab: TabState, signal: str = "") -> Status:
         return Status(self.workspace, tab, tab.wire, time.time(), signal)
@@ -149,3 +136,30 @@ class Reactor:
     def _on_store_fault(self, error: str | None) -> None:
         with self.apply(arrived=FIRST):
             self.workspace.changes.emit(DurabilityChanged(error))
+
+
+class _Applying(Struct, gc=False):
+    """The outermost `apply`. Every input passes here, and a generator costs three times more."""
+
+    reactor: Reactor
+    tab_ids: tuple[str, ...]
+    arrived: float
+    can_wait: bool
+
+    def __enter__(self) -> None:
+        reactor = self.reactor
+        if reactor.workspace.changes.events:
+            log.error("the state was changed outside of apply", stack_info=True)
+        if self.arrived > FIRST:
+            reactor.take_hooks(self.arrived)
+            for tab_id in self.tab_ids:
+                reactor.take_output(tab_id, self.arrived)
+        reactor._applying = True
+
+    def __exit__(self, *failure: object) -> None:
+        reactor = self.reactor
+        try:
+            reactor._commit()
+        finally:
+            reactor._applying = False
+        reactor.saver.request(can_wait=self.can_wait)

@@ -1,6 +1,7 @@
 """What git says of a directory: its checkout, its repository and its branch's base."""
 
 import os
+from functools import partial
 from typing import NamedTuple
 
 from roostd.git.run import git
@@ -11,6 +12,7 @@ BASE_KEY = "roostBase"
 MAIN_KEY = "roost.mainCheckout"
 HEADS, REMOTES = "refs/heads/", "refs/remotes/"
 USUAL_TRUNKS = ("main", "master", "trunk")
+_WHEREABOUTS = ("--show-toplevel", "--git-dir", "--git-common-dir", "--show-prefix")
 
 
 class Place(NamedTuple):
@@ -33,13 +35,11 @@ class Base(NamedTuple):
 
 async def place_of(directory: str) -> Place | None:
     """None outside a checkout."""
-    answers = []
-    # One at a time, since a path may hold a line feed.
-    for question in ("--show-toplevel", "--git-dir", "--git-common-dir", "--show-prefix"):
-        ran = await git(directory, "rev-parse", "--path-format=absolute", question, check=False)
-        if ran.status:
-            return None
-        answers.append(ran.line)
+    ask = partial(git, directory, "rev-parse", "--path-format=absolute", check=False)
+    if (ran := await ask(*_WHEREABOUTS)).status:
+        return None
+    if len(answers := ran.line.split("\n")) != len(_WHEREABOUTS):  # A path holds a line feed.
+        answers = [(await ask(question)).line for question in _WHEREABOUTS]
     root, git_dir, common_dir, prefix = answers
     branch = (await git(root, "branch", "--show-current")).line
     return Place(root, git_dir, common_dir, os.path.normpath(prefix), branch)

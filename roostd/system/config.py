@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,7 +60,11 @@ class _Setting(NamedTuple):
 
 
 def config_dir() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")) / "roost"
+    return Path(_config_dir())
+
+
+def _config_dir() -> str:
+    return (os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")) + "/roost"
 
 
 def agents_dir() -> Path:
@@ -67,13 +72,17 @@ def agents_dir() -> Path:
 
 
 def config_path() -> Path:
-    moved = os.environ.get("ROOST_CONFIG")
-    return Path(moved).absolute() if moved else config_dir() / "config.conf"
+    return Path(_config_file()).absolute()
+
+
+def _config_file() -> str:
+    """The daemon reads it for every hook, and making a Path takes longer than that."""
+    return os.environ.get("ROOST_CONFIG") or f"{_config_dir()}/config.conf"
 
 
 def load() -> Config:
     """Never raises: a file that cannot be read gives no values, and a warning."""
-    path = config_path()
+    path = _config_file()
     try:
         # Without O_NONBLOCK, a FIFO in the file's place would hang every command.
         with open(path, "rb", opener=lambda at, flags: os.open(at, flags | os.O_NONBLOCK)) as file:
@@ -87,9 +96,10 @@ def load() -> Config:
         cause = error.strerror or str(error)
     except UnicodeDecodeError:
         cause = "it is not UTF-8"
-    return Config({}, (f"{path} is ignored: {cause}",))
+    return Config({}, (f"{config_path()} is ignored: {cause}",))
 
 
+@lru_cache(1)
 def parse(text: str) -> Config:
     values = {key: _unquote(text[start:end]) for key, start, end in _settings(text)}
     return Config(values, text=text)

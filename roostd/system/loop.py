@@ -15,6 +15,8 @@ from time import monotonic
 
 import trio
 
+from roostd.system.timers import Timer, Timers
+
 log = logging.getLogger(__name__)
 
 READ_BYTES = 64 * 1024
@@ -28,7 +30,9 @@ class Loop:
         self._selector = selectors.DefaultSelector()
         self.batching = False
         self.unflushed: list[Channel] = []
+        self.timers = Timers()
         nursery.start_soon(self._run)
+        nursery.start_soon(self.timers.run)
 
     def watch(self, fd: int, events: int, callback: Callable[[int], None]) -> None:
         """Replace what is watched on `fd`."""
@@ -57,12 +61,8 @@ class Loop:
         self._nursery.start_soon(guarded)
         return scope
 
-    def call_later(self, seconds: float, callback: Callable[[], object]) -> trio.CancelScope:
-        async def later() -> None:
-            await trio.sleep(max(seconds, 0))
-            callback()
-
-        return self.spawn(later)
+    def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
+        return self.timers.add(seconds, callback)
 
     async def _run(self) -> None:
         select = self._selector.select
@@ -88,7 +88,7 @@ class Debounce:
 
     def __init__(self, loop: Loop, seconds: float, callback: Callable[[], object]) -> None:
         self._loop, self._seconds, self._callback = loop, seconds, callback
-        self.pending: trio.CancelScope | None = None
+        self.pending: Timer | None = None
 
     def request(self) -> None:
         if self.pending is None:
@@ -101,7 +101,7 @@ class Debounce:
 
     def cancel(self) -> None:
         if self.pending:
-            self.pending.cancel()
+            self._loop.timers.cancel(self.pending)
             self.pending = None
 
     def _fire(self) -> None:

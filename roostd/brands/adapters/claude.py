@@ -1,7 +1,8 @@
 """Claude Code's background work, and the interrupts that only its transcript shows."""
 
-from dataclasses import replace
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from roostd.brands.adapters import Read
 from roostd.brands.base import Json, text

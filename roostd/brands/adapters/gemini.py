@@ -1,6 +1,6 @@
 """Gemini's replies."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from roostd.brands.adapters import Read
 from roostd.brands.base import Json, text

@@ -1,6 +1,6 @@
 """Grok's Stops, not all of which end a turn, and gx's remote address."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from roostd.brands.adapters import Read, claude, loopback_url
 from roostd.brands.base import Json, text

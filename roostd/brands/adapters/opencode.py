@@ -1,6 +1,6 @@
 """OpenCode's bus events. Our plugins forward them, with what they have tracked under `roost`."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from roostd.brands.adapters import Read, loopback_url
 from roostd.brands.base import Json, fill, snake, text

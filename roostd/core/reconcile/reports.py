@@ -5,6 +5,7 @@ from roost_protocol.shapes import Lifecycle, Outcome
 from roostd.core.agent import BUSY, Agent, State
 from roostd.core.status import Alert, Status
 
+STATE_OF = {"inactive": State.IDLE, **{state.value: state for state in State}}
 OUTCOME_OF: dict[str, Outcome] = {"finished": "done", "failed": "failed", "inactive": "interrupted"}
 
 
@@ -16,7 +17,7 @@ def reported(
     if not claims and lifecycle == status.wire.agent_lifecycle:
         status.move(agent, None, alert, seen=seen)
         return
-    state = State("idle" if lifecycle == "inactive" else lifecycle)
+    state = STATE_OF[lifecycle]
     reason = (report.body or report.detail) if state is State.FAILED else ""
     status.move(agent, state, alert, seen=seen, reason=reason)
     if lifecycle == "working" and not agent.open_turn:

@@ -39,6 +39,14 @@ def take_hook(status: Status, hook: Hook, origin: Origin) -> Agent | None:
     return agent
 
 
+def footing(status: Status) -> object:
+    """What a tool's hook may change that has to outlast a crash. Its details need not."""
+    if not ((agent := status.agent) and (word := agent.hooks)):
+        return None
+    turn = (agent.open_turn, word.turn, len(word.turn_keys), status.wire.has_notification)
+    return agent.id, agent.state, agent.process, agent.limit, list(agent.dialogs), turn
+
+
 def is_current(owner: Agent, hook: Hook, origin: Origin) -> bool:
     """Whether the hook is the owner's own, and not of an earlier turn."""
     turn = owner.hooks and owner.hooks.turn_keys.get(hook.turn_key)

@@ -24,12 +24,13 @@ def take_report(status: Status, report: AgentReport) -> bool:
         raise RoostError("invalid-param", 'attention "set" needs a title and a body')
     report = _without_controls(report)
     status.signal, agent, action = "report", status.agent, report.ownership_action
+    identity = (report.source, report.session_id)
     claims, was = action == "claim", status.wire.agent_lifecycle
     if claims and not is_nested(status.wire, report.source):
         agent = status.claim(report.source, report.session_id, None, None)
         agent.session.detail, agent.session.metadata = "", {}
-    elif claims or not agent or (agent.source, agent.session.id) != _identity(report):
-        status.drop(*_identity(report), action, "nested_claim" if claims else "not_owner")
+    elif claims or not agent or (agent.source, agent.session.id) != identity:
+        status.drop(*identity, action, "nested_claim" if claims else "not_owner")
         return False
     passed = report.lifecycle_if is None or was in report.lifecycle_if
     alert = Alert(report.title, report.body) if passed and report.attention == "set" else None
@@ -77,7 +78,3 @@ def _without_controls(report: AgentReport) -> AgentReport:
             key: one_line(value, limits.MAX_METADATA_VALUE_CHARS) for key, value in metadata.items()
         },
     )
-
-
-def _identity(report: AgentReport) -> tuple[str, str]:
-    return report.source, report.session_id

@@ -2,10 +2,10 @@
 
 import logging
 import time
-from dataclasses import dataclass
 
 import psutil
 import trio
+from msgspec import Struct
 
 from roost_protocol.ops.agents import HookAnswer
 from roostd import settings
@@ -27,8 +27,7 @@ SETTLE_SECONDS = 0.12
 MAX_HELD_ANSWERS = 64
 
 
-@dataclass(frozen=True)
-class Occasion:
+class Occasion(Struct, frozen=True):
     """A hook from a tab's or a seat's owner.
 
     A Stop comes before it is applied, unless it is what names the session. The rest come after.

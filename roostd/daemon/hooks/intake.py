@@ -3,10 +3,10 @@
 import logging
 import time
 from collections import deque
-from dataclasses import replace
 from math import inf
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from roostd.brands import BRANDS, Brand, payload
 from roostd.brands.base import Json
@@ -14,7 +14,8 @@ from roostd.core.agent import Agent
 from roostd.core.hook import Hook, Moment, Origin
 from roostd.core.model import Process, Seat, TabState
 from roostd.core.signals import process
-from roostd.core.signals.hook import is_current, take_hook
+from roostd.core.signals.hook import footing, is_current, take_hook
+from roostd.core.status import Status
 from roostd.daemon.hooks.desk import Desk
 from roostd.daemon.hooks.placing import place
 from roostd.daemon.hooks.seating import Seated, Seating
@@ -30,6 +31,9 @@ log = logging.getLogger(__name__)
 
 MAX_UNPAIRED_HOOKS = 256
 RETRY_SECONDS = 0.25
+TOOL_MOMENTS = (Moment.TOOL_START, Moment.ACTIVITY)
+# The kinds of record that every tool's hook touches, if only to say when it came.
+ROUTINE_RECORDS = frozenset({"tab", "seat", "agent", "hook_tally"})
 
 
 class HookTally(Struct):
@@ -56,6 +60,8 @@ class Intake:
         self._departed: list[Agent] = []
         self._read_at = 0.0
         self._reading = False
+        # A hook that is still in the spool has changed what must outlast a crash.
+        self._must_save = False
 
     def start(self) -> None:
         # Clients can use up the descriptors that reading a hook takes.
@@ -94,6 +100,9 @@ class Intake:
                         )
         finally:
             self._reading = False
+        if self._must_save:
+            self._must_save = False
+            reactor.saver.save()
         for path in taken:  # Last, so that a crash repeats a hook and never loses one.
             self.spool.done(path)
         if len(taken) >= limits.MAX_SPOOLED_TOOL_HOOKS // 2 and self.spool.overflowed():
@@ -107,6 +116,7 @@ class Intake:
         hook = payload.read_hook(brand, fields, entry.argument) if brand and fields else None
         if brand is None or fields is None or hook is None or self._is_twin(entry):
             return
+        self._must_save |= hook.moment not in TOOL_MOMENTS
         if seated := self.seating.find(entry, brand, hook):
             self._take_seated(seated, entry, brand, hook, fields)
             return
@@ -117,7 +127,7 @@ class Intake:
                 return
         live, origin = (None, Origin()) if isinstance(placed, Misplaced) else placed
         # The tab's output comes first, or a prompt mark from before the agent would wipe its claim.
-        with self._reactor.apply(live.id if live else ""):
+        with self._reactor.apply(live.id if live else "", can_wait=True):
             tally = self._count(brand)
             if live:
                 if not hook.may_claim and entry.fresh:
@@ -136,7 +146,7 @@ class Intake:
         self, seated: Seated, entry: Spooled, brand: Brand, hook: Hook, fields: Json
     ) -> None:
         seat, origin = seated
-        with self._reactor.apply():
+        with self._reactor.apply(can_wait=True):
             self._count(brand)
             if seat:
                 place = self.seating.open(seat, hook) if isinstance(seat, Seat) else seat
@@ -152,6 +162,14 @@ class Intake:
         self, tab: TabState, entry: Spooled, brand: Brand, hook: Hook, fields: Json, origin: Origin
     ) -> None:
         status = self._reactor.status(tab)
+        before, unsaved = footing(status), status.workspace.changes.unsaved
+        self._put_to_use(status, entry, brand, hook, fields, origin)
+        if footing(status) != before or any(kind not in ROUTINE_RECORDS for kind, _ in unsaved):
+            self._must_save = True
+
+    def _put_to_use(
+        self, status: Status, entry: Spooled, brand: Brand, hook: Hook, fields: Json, origin: Origin
+    ) -> None:
         owner, is_stop = status.agent, hook.moment is Moment.STOP
         is_owners_stop = is_stop and owner and is_current(owner, hook, origin)
         if owner and is_owners_stop:

@@ -1,6 +1,6 @@
 """Find a hook's tab and process from what is known, never from timing or likeness."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from roostd.brands import Brand
 from roostd.core.hook import Hook, Origin

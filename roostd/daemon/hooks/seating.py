@@ -5,7 +5,8 @@ tab shows a pane is asked later, by the tmux feature.
 """
 
 import time
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from roostd.brands import Brand
 from roostd.core import limits, seats

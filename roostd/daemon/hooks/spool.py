@@ -7,8 +7,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from roostd.brands import BRANDS, Brand
 from roostd.system import limits, state_files
@@ -39,8 +40,7 @@ LOOK_WITH_PS = """look_at() {
 }"""
 
 
-@dataclass(frozen=True)
-class Spooled:
+class Spooled(Struct, frozen=True):
     path: str
     pid: int
     fresh: bool
@@ -62,7 +62,7 @@ class Spooled:
 class Spool:
     def __init__(self, state_dir: Path, run_dir: Path, socket: Path) -> None:
         self.folder = state_dir / "spool"
-        self._queue, self._ask = self.folder / "queue", self.folder / "ask"
+        self._queue, self._ask = f"{self.folder}/queue", self.folder / "ask"
         # Called when hooks must be left unread for lack of a descriptor.
         self.on_starved: Callable[[], None] = lambda: None
         self.script = run_dir / "agent-hook"
@@ -78,7 +78,7 @@ class Spool:
 
     def make(self) -> None:
         """Make whatever is missing. `bell` keeps its number."""
-        for folder in (self.folder, self._queue, self._ask):
+        for folder in (self.folder, Path(self._queue), self._ask):
             state_files.private_dir(folder)
         try:
             state_files.replace_file(self.folder / "ask.py", self._ask_py, 0o700)
@@ -135,9 +135,10 @@ class Spool:
 
     def _read(self, path: str) -> Spooled | None:
         try:
-            with open(path, "rb") as file:
-                age = time.time() - os.fstat(file.fileno()).st_mtime
-                content = file.read(2 * limits.MAX_HOOK_PAYLOAD_BYTES)
+            with open(path, "rb", buffering=0) as file:
+                facts = os.fstat(file.fileno())
+                age = time.time() - facts.st_mtime
+                content = file.read(min(facts.st_size, 2 * limits.MAX_HOOK_PAYLOAD_BYTES))
         except OSError as error:
             if limits.is_out_of_descriptors(error):
                 raise  # Going on to the next file would break their order.

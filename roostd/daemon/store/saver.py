@@ -67,6 +67,7 @@ class Saver:
         if error is None:
             unsaved.clear()
             self._folding.note_save()
+            self._later.cancel()
         else:
             self._retry.request()
             if len(unsaved) > MAX_UNSAVED_RECORDS:

@@ -60,6 +60,8 @@ class Alerts:
 
     def _alert(self, ref: Ref) -> None:
         """Deliver the tab's pending notification, if the user has not seen it by then."""
+        if ref in self._deferred and not self._views:
+            return
         if (tab := self._tab(ref)) is None or tab.notification is None:
             return
         screen = Ref(ref.host, tab.tab or "") if isinstance(tab, Row) and tab.in_view else ref

@@ -43,8 +43,8 @@ def likely_root(directory: str) -> str:
     if not directory.startswith("/") or "\0" in directory:
         return ""
     path = os.path.realpath(directory)
-    while not os.path.lexists(os.path.join(path, ".git")):
+    while not os.access(f"{path}/.git", os.F_OK, follow_symlinks=False):
         if path == "/":
             return ""
-        path = os.path.dirname(path)
+        path = path.rpartition("/")[0] or "/"
     return path

@@ -1,6 +1,7 @@
 """The open items and the recent history, as stored and as told to clients."""
 
 import time
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import structs
@@ -53,7 +54,8 @@ class Items:
         closed = structs.replace(item_now, closed=how, closed_at=time.time())
         self._changes.emit(InboxChanged(self.all.put(item.id, closed)))
         if len(self.all) - len(self.open) > MAX_HISTORY_ITEMS:
-            self.all.drop(self.history()[-1].id)
+            past = (it for it in self.all.values() if it.closed_at)
+            self.all.drop(min(past, key=attrgetter("closed_at")).id)
 
     def _on_forgotten(self, forgotten: Forgotten, host: str) -> None:
         """What still stands, such as an open dialog, stays."""

@@ -113,9 +113,7 @@ def is_settled(workspace: Workspace, item: InboxItem) -> bool:
     turn = workspace.turns.find(agent.tab_id, item.turn)
     if turn is None or turn.outcome != item.kind or turn.limit:
         return True
-    return any(
-        it.number > item.turn and _goes_on(it, turn) for it in workspace.turns.of(turn.tab_id)
-    )
+    return any(_goes_on(it, turn) for it in workspace.turns.after(turn))
 
 
 def outlasts_its_tab(agent: Agent | None, now: float) -> bool:

@@ -75,7 +75,8 @@ class Recorder(Adviser):
 
     def _on_agent(self, event: AgentReportChanged, host: str) -> None:
         live = self._running.get(event.tab_id) if host == LOCAL else None
-        if live and live.agent and live.agent.present and not live.agent.hooks:
+        agent = live.agent if live else None
+        if live and agent and not agent.hooks and agent.source in BRANDS and agent.present:
             self._reactor.loop.call_later(0, partial(self._record_without_session, live))
 
     def _record_without_session(self, live: LiveTab) -> None:

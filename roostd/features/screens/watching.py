@@ -43,7 +43,7 @@ class Watcher:
 
     def _on_report(self, changed: events.AgentReportChanged, host: str) -> None:
         live = self._running.get(changed.tab_id) if host == LOCAL else None
-        if live and live.agent and live.agent.screen and live.agent.present:
+        if live and (agent := live.agent) and agent.screen and agent.present:
             self._look_in(live, SECOND_LOOK_SECONDS)
 
     def _look_in(self, live: LiveTab, seconds: float) -> None:

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 3600
 TURNS_BETWEEN_SWEEPS = 200
+# A sweep reads every turn, so a flood of turns shares one.
+GATHER_SECONDS = 2.0
 # By then our copy of a host's inbox has been saved without what the host forgot.
 HOST_COPY_SECONDS = 5.0
 
@@ -29,6 +31,7 @@ class Forgetter:
         self._replies, self._turns_since_sweep = replies, 0
         loop = context.reactor.loop
         self._next_sweep = Debounce(loop, SWEEP_SECONDS, self._start_sweep)
+        self._sweep_soon = Debounce(loop, GATHER_SECONDS, self._start_sweep)
         self._scrub_soon = Debounce(loop, HOST_COPY_SECONDS, partial(self._start, replies.scrub))
         context.reactor.listen(events.TurnChanged, self._on_turn)
         context.reactor.listen(events.Forgotten, self._on_forgotten)
@@ -78,7 +81,7 @@ class Forgetter:
     def _on_turn(self, changed: events.TurnChanged, host: str) -> None:
         self._turns_since_sweep += host == LOCAL and bool(changed.turn.outcome)
         if self._turns_since_sweep >= TURNS_BETWEEN_SWEEPS:
-            self._start_sweep()
+            self._sweep_soon.request()
 
     def _on_forgotten(self, forgotten: events.Forgotten, host: str) -> None:
         if host != LOCAL:

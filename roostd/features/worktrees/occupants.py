@@ -1,6 +1,7 @@
 """Which tabs, and which agents outside any tab, are in a worktree."""
 
 import os
+from collections.abc import Iterator
 
 from roostd.core.agent import Agent
 from roostd.core.model import TabState
@@ -13,16 +14,20 @@ def places(workspace: Workspace) -> list[TabState]:
     return [*workspace.tabs.values(), *workspace.seats.values()]
 
 
-def directories_of(workspace: Workspace, tab: TabState) -> list[str]:
+def directories_of(workspace: Workspace, tab: TabState) -> Iterator[str]:
     """The likeliest first. An agent may work elsewhere than its shell, and a shell may not say."""
-    sessions = [it.session.cwd for it in workspace.agents.live_in(tab.wire.id)]
-    process = tab.seat.process if tab.seat else tab.child
-    found = (*sessions, processes.cwd_of(process.pid) if process else None, tab.wire.cwd)
-    return [os.path.realpath(it) for it in found if it and it.startswith("/") and "\0" not in it]
+
+    def named() -> Iterator[str | None]:
+        yield from (it.session.cwd for it in workspace.agents.live_in(tab.wire.id))
+        if process := tab.seat.process if tab.seat else tab.child:
+            yield processes.cwd_of(process.pid)
+        yield tab.wire.cwd
+
+    return (os.path.realpath(it) for it in named() if it and it.startswith("/") and "\0" not in it)
 
 
 def directory_of(workspace: Workspace, tab: TabState) -> str:
-    return next(iter(directories_of(workspace, tab)), "/")
+    return next(directories_of(workspace, tab), "/")
 
 
 def tabs_in(workspace: Workspace, repository: Repository, tree: Tree) -> list[TabState]:

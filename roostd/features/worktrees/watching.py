@@ -23,6 +23,8 @@ class Watcher:
         self._reactor, self._workspace = context.reactor, context.reactor.workspace
         self._forecast = forecast
         self._due: set[str] = set()
+        # The tabs whose directories are among those, and whether each has stirred again since.
+        self._stirred: dict[str, bool] = {}
         self._is_running = False
         context.reactor.listen(events.TurnChanged, self._on_turn)
         context.reactor.listen(events.CheckoutChanged, lambda it, host: self._stir(it.tab_id, host))
@@ -50,14 +52,23 @@ class Watcher:
                 self._stir(tab.wire.id, LOCAL)
 
     def _stir(self, tab_id: str, host: str) -> None:
-        if host == LOCAL and (tab := self._workspace.find_place(tab_id)):
+        if host == LOCAL and tab_id in self._stirred:
+            self._stirred[tab_id] = True
+        elif host == LOCAL and self._workspace.find_place(tab_id):
+            self._stirred[tab_id] = False
+            self._look_at_tab(tab_id)
+
+    def _look_at_tab(self, tab_id: str) -> None:
+        if tab := self._workspace.find_place(tab_id):
             self.look_soon(occupants.directory_of(self._workspace, tab))
 
     async def _work(self) -> None:
         try:
             while self._due:
                 await trio.sleep(GATHER_SECONDS)
-                due, self._due = self._due, set()
+                for tab_id in [it for it, again in self._stirred.items() if again]:
+                    self._look_at_tab(tab_id)  # It may have moved.
+                due, self._due, self._stirred = self._due, set(), {}
                 await self._look(due)
         finally:
             self._is_running = False
