@@ -31,14 +31,14 @@ FINAL_REFUSALS = {
 }
 
 
-def persist(machine, op, /, **params):
+def persist(machine, op, final=FINAL_REFUSALS, /, **params):
     """Call again for as long as a daemon or the link is away."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         try:
             return machine.call(op, **params)
         except RoostError as error:
-            if error.code in FINAL_REFUSALS or time.monotonic() > deadline:
+            if error.code in final or time.monotonic() > deadline:
                 raise
         time.sleep(POLL_SECONDS)
 

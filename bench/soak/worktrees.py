@@ -71,9 +71,10 @@ class Worktrees(Activity):
         take_turn(self.fleet, tab, f"run echo {file} >{file} # ")
         see(self.fleet, tab)
         try:
-            diff = self.fleet.call("diff.get", tab_id=tab.ref, turn=tab.turns)
+            final = FINAL_REFUSALS | {"failed"}
+            diff = persist(self.fleet.client, "diff.get", final, tab_id=tab.ref, turn=tab.turns)
         except RoostError as error:
-            if error.code != "not-found":
+            if "has no diff" not in error.message:
                 raise
             self.fleet.excuse("turn diffs missed", began, error.message)
             return
