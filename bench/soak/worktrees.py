@@ -74,7 +74,7 @@ class Worktrees(Activity):
             final = FINAL_REFUSALS | {"failed"}
             diff = persist(self.fleet.client, "diff.get", final, tab_id=tab.ref, turn=tab.turns)
         except RoostError as error:
-            if "has no diff" not in error.message:
+            if error.code not in ("failed", "not-found"):
                 raise
             self.fleet.excuse("turn diffs missed", began, error.message)
             return
