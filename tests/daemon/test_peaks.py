@@ -39,7 +39,9 @@ def test_a_long_paste_is_followed_by_its_ends(extra):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
-def test_large_requests_are_answered_in_bounded_memory(daemon):
+def test_large_requests_are_answered_in_bounded_memory(machine):
+    machine.env.pop("ROOST_TEST_MODE", None)  # That keeps a copy of each tab's input.
+    daemon = machine.start()
     tab, pid = heavy.open_sink(daemon), daemon.pid()
     rest = heavy.megabytes(pid, "VmRSS")
     for name, (line, expected) in heavy.lines(tab).items():
