@@ -9,6 +9,7 @@ import pytest
 from tests.harness import restless, scripted
 from tests.harness.machine import is_running, wait_for
 from tests.harness.restless import CLOSE_DIALOG, CTRL_U, USERS_ENTER, Melee, logged
+from tests.harness.terminal import Terminal
 
 
 def send(daemon, tab, text, *flags):
@@ -119,17 +120,30 @@ def test_a_melee_answers_no_dialog_loses_no_draft_and_mixes_no_replies(daemon, s
     assert "Traceback" not in daemon.log()
 
 
-def test_what_is_typed_while_an_approved_tool_runs_is_a_draft(daemon):
+@pytest.mark.parametrize("closing", ["y", "\x1b[27u", CLOSE_DIALOG])
+def test_what_is_typed_while_a_closed_dialog_still_reads_as_open_is_a_draft(daemon, closing):
     tab = restless.start(daemon)
     session_id = daemon.tab(tab)["ownership"]["session_id"]
     daemon.hook(tab, "PermissionRequest", session_id=session_id)
     daemon.wait_lifecycle(tab, "waiting")
-    daemon.type(tab, "y")
-    daemon.wait_text(tab, "you: y")
+    daemon.type(tab, closing)
+    daemon.type(tab, "-")
+    daemon.wait_text(tab, "-")
     daemon.type(tab, "and next")
     daemon.hook(tab, "Stop", session_id=session_id)
     daemon.wait_lifecycle(tab, "finished")
     assert refusal(daemon, tab) == "draft"
+
+
+def test_a_draft_that_the_agent_has_drawn_outlasts_a_crash_just_then(daemon):
+    tab, pid = restless.start(daemon), daemon.pid()
+    terminal = Terminal(daemon, "roost", "attach", tab)
+    terminal.wait_text("you:")
+    terminal.type("mine")
+    terminal.wait_text("you: mine")
+    os.kill(pid, signal.SIGKILL)
+    wait_for(lambda: not is_running(pid))
+    assert refusal(daemon.start(), tab) == "draft"
 
 
 @pytest.mark.parametrize("side", ["above", "below"])

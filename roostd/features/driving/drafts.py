@@ -28,7 +28,7 @@ class Recent:
     grew_at: float = 0.0
     grew_at_sequence: int = -1
     recalls_pending: int = 0
-    # The reported dialog that last got a key that may answer it, and the output by then.
+    # The reported dialog that last got a key that may close it, and the output by then.
     answered: tuple[str, int] = ("", 0)
     answered_at_sequence: int = 0
     # The ends of its last prompts and replies, which may be on the screen and may quote a menu.
@@ -78,6 +78,8 @@ class Drafts:
             return
         recent.edits += new.length != draft.length and not new.entered
         self._put(live, new)
+        if new.has_text and not draft.has_text:
+            self._reactor.saver.save()  # Before the key goes in, or a crash would hide the draft.
         if recalls:
             recent.recalls_pending += 1
             line = sight.last_line(live.view())
@@ -130,7 +132,7 @@ class Drafts:
         if recent.answered == dialog:
             has_drawn = live.pump.sequence > recent.answered_at_sequence
             return has_drawn and not self.is_at_menu(live)
-        if keys.may_answer(data):
+        if keys.may_close_dialog(data):
             recent.answered, recent.answered_at_sequence = dialog, live.pump.sequence
         return False
 

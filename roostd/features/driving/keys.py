@@ -26,7 +26,8 @@ _FUNCTION_KEYS = range(0xE000, 0xF900)
 _MOVES_BACK = re.compile(r"\x1b[\[O][\d;:]*[ADH]|\x1b\[[17]~|[\x01\x02]|\x1bb")
 # Up, Down, Tab, and Ctrl-N, -P, -R, -V, -Y and -_ may bring text from elsewhere, or may not.
 _MAY_RECALL = re.compile(r"\x1b[\[O][\d;:]*[AB]|[\t\x0e\x10\x12\x16\x19\x1f]")
-_ANSWER = re.compile(r"[\r\dyYnN]")
+# An answer, Esc, Ctrl-C or a function key.
+_CLOSING = re.compile(r"[\r\dyYnN\x1b\x03]|\x1b\[[12]\d~|\x1bO[P-S]")
 
 
 class Draft(Struct, frozen=True, omit_defaults=True):
@@ -65,8 +66,8 @@ def may_recall(data: bytes) -> bool:
     return any(_MAY_RECALL.fullmatch(key) for key in _keys(data))
 
 
-def may_answer(data: bytes) -> bool:
-    return any(_ANSWER.fullmatch(key) for key in _keys(data))
+def may_close_dialog(data: bytes) -> bool:
+    return any(_CLOSING.fullmatch(key) for key in _keys(data))
 
 
 def _after_key(draft: Draft, key: str) -> Draft:
