@@ -2,6 +2,7 @@
 
 import pytest
 
+from roostd.core.signals.hook import footing
 from tests.core.bench import Bench
 
 BUILD = {"tool_name": "Bash", "tool_input": {"command": "make"}}
@@ -67,3 +68,12 @@ def test_each_request_is_closed_by_its_own_reply():
         opencode("permission.asked", id=request)
     assert opencode("permission.replied", requestID="b") == "waiting"
     assert opencode("permission.replied", requestID="a") == "working"
+
+
+def test_the_end_of_a_call_that_a_dialog_may_be_about_is_saved_at_once(bench):
+    for call in "ab":
+        bench.claude("PreToolUse", tool_use_id=call, **BUILD)
+    bench.claude("PermissionRequest", **BUILD)
+    before = footing(bench.status)
+    assert bench.claude("PostToolUse", tool_use_id="a", **BUILD) == "waiting"
+    assert footing(bench.status) != before

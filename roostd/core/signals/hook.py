@@ -44,7 +44,8 @@ def footing(status: Status) -> object:
     if not ((agent := status.agent) and (word := agent.hooks)):
         return None
     turn = (agent.open_turn, word.turn, len(word.turn_keys), status.wire.has_notification)
-    return agent.id, agent.state, agent.process, agent.limit, list(agent.dialogs), turn
+    dialogs = [(it.id, len(it.calls)) for it in agent.dialogs]  # They change in place.
+    return agent.id, agent.state, agent.process, agent.limit, dialogs, turn
 
 
 def is_current(owner: Agent, hook: Hook, origin: Origin) -> bool:

@@ -72,7 +72,7 @@ class Folding:
 
     async def _empty(self) -> None:
         deadline = trio.current_time() + PATIENCE_SECONDS
-        while problem := await trio.to_thread.run_sync(self._store.empty_log):
+        while problem := await self._try_to_empty():
             if self._store.log_bytes() < FULL_LOG_BYTES:
                 self._later.request()
                 break
@@ -84,3 +84,11 @@ class Folding:
         self._emptying = self.fault = None
         self._decided.set()
         self._save()
+
+    async def _try_to_empty(self) -> str | None:
+        """Saving waits for this, so it must not queue behind threads that may hang."""
+        own = trio.CapacityLimiter(1)
+        try:
+            return await trio.to_thread.run_sync(self._store.empty_log, limiter=own)
+        except RuntimeError as error:  # The system has no thread to give.
+            return f"cannot save to {self._store.path} ({error}); end some programs"
