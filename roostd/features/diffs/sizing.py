@@ -22,7 +22,7 @@ from roostd.system.loop import Debounce
 SETTLE_SECONDS = 0.3
 MAX_MEASURING = 2
 # After a measure, its checkout rests this many times as long, up to a limit.
-REST_FACTOR, MAX_REST_SECONDS = 2, 10
+REST_FACTOR, MAX_REST_SECONDS = 5, 10
 # Squashed. Any other tool may write.
 READING_TOOLS = frozenset(
     {

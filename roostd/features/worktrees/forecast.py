@@ -15,7 +15,7 @@ from roost_protocol import RoostError
 from roostd.features.worktrees import trees
 from roostd.features.worktrees.merging import was_squashed
 from roostd.features.worktrees.trees import Repository, Tree, shown
-from roostd.git.repository import HEADS, REMOTES, base_of, base_ref, commit_of, place_of, short_name
+from roostd.git.repository import HEADS, REMOTES, base_of, commit_of, place_of, short_name
 from roostd.git.run import git
 from roostd.git.snapshots import private_objects, snapshot
 
@@ -31,6 +31,8 @@ class Work(NamedTuple):
     """One checkout as it was, while its HEAD and the repository's branches were as in `stamp`."""
 
     stamp: int
+    # Its snapshot, and where it parted from its base.
+    span: tuple[str, str]
     commit: str
     base: str
     base_commit: str
@@ -62,47 +64,49 @@ class Forecast:
             warnings.append(f"conflicts are forecast for only the first {MAX_WORKTREES} worktrees")
         if any(not it.is_main for it in present):
             async with self._one_at_a_time:
-                works = await self._read(repository, present[:MAX_WORKTREES], changed, warnings)
-                await self._compare(repository, works, found, warnings)
+                env, some = await private_objects(repository.place), present[:MAX_WORKTREES]
+                works = await self._read(repository, env, some, changed, warnings)
+                await self._compare(repository, env, works, found, warnings)
         conflicts = {path: sorted(names) for path, names in found.items()}
         return Outlook(conflicts, list(dict.fromkeys(warnings)))
 
     async def _read(
         self,
         repository: Repository,
+        env: Mapping[str, str],
         some: list[Tree],
         changed: Collection[str],
         warnings: list[str],
     ) -> dict[Tree, Work]:
         refs, works = (await git(repository.place.root, "for-each-ref", HEADS, REMOTES)).out, {}
-        swept = await self._swept(repository, some)
+        swept = await self._swept(repository.place.root, env, some)
 
         async def read(tree: Tree) -> None:
             stamp, work = hash((tree, refs)), self._works.pop(tree.path, None)
-            if not work or work.commit in swept or work.stamp != stamp or tree.path in changed:
-                work = await _work_in(tree, stamp)
+            if work and (work.commit in swept or work.stamp != stamp):
+                work = None
+            if not work or tree.path in changed:
+                work = await _work_in(tree, stamp, work)
             works[tree] = _keep(self._works, tree.path, work, MAX_REMEMBERED_WORKS)
 
         failures = await trees.for_each(some, read)
         warnings += [f"no forecast for {tree.name}: {why}" for tree, why in failures.items()]
         return {tree: works[tree] for tree in some if tree in works}
 
-    async def _swept(self, repository: Repository, some: list[Tree]) -> set[str]:
+    async def _swept(self, root: str, env: Mapping[str, str], some: list[Tree]) -> set[str]:
         """The remembered commits that have since been cleared out of our object directory."""
         asked = "".join(f"{work.commit}\n" for it in some if (work := self._works.get(it.path)))
-        root, env = repository.place.root, await private_objects(repository.place)
         ran = await git(root, "cat-file", "--batch-check", env=env, stdin=asked.encode())
         return {it.split()[0] for it in ran.line.split("\n") if it.endswith(" missing")}
 
     async def _compare(
         self,
         repository: Repository,
+        env: Mapping[str, str],
         works: Mapping[Tree, Work],
         found: dict[str, set[str]],
         warnings: list[str],
     ) -> None:
-        env = await private_objects(repository.place)
-
         async def clash(ours: str, theirs: str) -> bool:
             if (pair := frozenset((ours, theirs))) in self._clashes:
                 return self._clashes[pair]
@@ -124,19 +128,21 @@ class Forecast:
                 found[other.path].add(one.name)
 
 
-async def _work_in(tree: Tree, stamp: int) -> Work:
+async def _work_in(tree: Tree, stamp: int, last: Work | None) -> Work:
     root = tree.path
     if not (place := await place_of(root)):
         raise RoostError("failed", f"git cannot read {shown(root)}")
-    taken, since = await snapshot(place), (await base_of(place)).commit
-    base = await base_ref(root, tree.branch)
+    taken, (_, since, base) = await snapshot(place), await base_of(place)
+    span, name = (taken.tree, since), shown(short_name(base))
+    tip = await commit_of(root, base) if base else ""
+    if last and (last.span, last.base, last.base_commit) == (span, name, tip):
+        return last
     if base and await was_squashed(root, tree.branch, tree.head, base):
         since = tree.head
     paths = frozenset(await trees.paths_between(root, since, taken.tree, env=taken.env))
     folders = frozenset(str(it) for path in paths for it in PurePosixPath(path).parents)
     commit = await trees.commit_aside(root, taken.tree, tree.head, taken.env)
-    tip = await commit_of(root, base) if base else ""
-    return Work(stamp, commit, shown(short_name(base)), tip, paths, folders)
+    return Work(stamp, span, commit, name, tip, paths, folders)
 
 
 def _keep(cache: dict[K, V], key: K, value: V, limit: int) -> V:

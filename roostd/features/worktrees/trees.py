@@ -62,8 +62,20 @@ class Repository(NamedTuple):
 
 
 async def repository_at(directory: str) -> Repository | None:
-    if not (place := await place_of(directory) or await _place_without_files(directory)):
-        return None
+    place = await place_in_repository(directory)
+    return await repository_of(place) if place else None
+
+
+async def place_in_repository(directory: str) -> Place | None:
+    return await place_of(directory) or await _place_without_files(directory)
+
+
+def has_linked_trees(place: Place) -> bool:
+    """git removes this folder with the last of them."""
+    return os.path.exists(os.path.join(place.common_dir, "worktrees"))
+
+
+async def repository_of(place: Place) -> Repository:
     main, trees = await main_checkout(place), []
     ran = await git(place.root, "worktree", "list", "--porcelain", "-z", check=False)
     listing, end = os.fsdecode(ran.out), "\0"

@@ -8,9 +8,9 @@ from roost_protocol import RoostError, events
 from roost_protocol.ref import LOCAL
 from roostd.core.model import TabState
 from roostd.daemon.feature import Context
-from roostd.features.worktrees import occupants
+from roostd.features.worktrees import occupants, trees
 from roostd.features.worktrees.forecast import Forecast, Outlook
-from roostd.features.worktrees.trees import Repository, repository_at
+from roostd.features.worktrees.trees import Repository
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +45,18 @@ class Watcher:
     def _on_turn(self, changed: events.TurnChanged, host: str) -> None:
         if changed.turn.outcome:
             self._stir(changed.turn.tab_id, host)
+            if host == LOCAL:
+                self._stir_unhooked_beside(changed.turn.tab_id)
+
+    def _stir_unhooked_beside(self, tab_id: str) -> None:
+        """No hook tells of the edits in those worktrees, so what we last saw there may be old."""
+        tab = self._workspace.find_place(tab_id)
+        if not (tab and (ours := tab.wire.checkout)):
+            return
+        for other in occupants.places(self._workspace):
+            theirs = None if other.wire.hook_active else other.wire.checkout
+            if theirs and theirs.repository == ours.repository and theirs.root != ours.root:
+                self._stir(other.wire.id, LOCAL)
 
     def _check_stored(self) -> None:
         for tab in occupants.places(self._workspace):
@@ -77,13 +89,18 @@ class Watcher:
         stirred: dict[str, tuple[Repository, set[str]]] = {}
         for directory in directories:
             try:
-                repository = await repository_at(directory)
+                place = await trees.place_in_repository(directory)
+                if place and place.common_dir in stirred:
+                    stirred[place.common_dir][1].add(place.root)
+                    continue
+                if place and not (trees.has_linked_trees(place) or self._shows_conflicts()):
+                    continue  # Nothing to forecast, and nothing to take back.
+                repository = await trees.repository_of(place) if place else None
             except RoostError as error:
                 log.info("no forecast for %r: %s", directory, error.message)
                 repository = None
             if repository:
-                _, roots = stirred.setdefault(repository.place.common_dir, (repository, set()))
-                roots.add(repository.place.root)
+                stirred[repository.place.common_dir] = (repository, {repository.place.root})
             else:
                 self._clear(directory)
         for repository, roots in stirred.values():
@@ -91,6 +108,9 @@ class Watcher:
                 self.show(repository, await self._forecast.of(repository, roots))
             except RoostError as error:
                 log.info("no forecast for %r: %s", repository.main, error.message)
+
+    def _shows_conflicts(self) -> bool:
+        return any(tab.wire.conflicts for tab in occupants.places(self._workspace))
 
     def _clear(self, directory: str) -> None:
         with self._reactor.apply():
