@@ -51,11 +51,13 @@ def tool_hooks(machine, agent, records, events, hooks=40, gap=0.02):
     tmux = int(machine.run(*machine.tmux, "display", "-p", "#{pid}").stdout)
     servers, cpu, waits = (machine.pid(), tmux), [], []
     for _ in range(ROUNDS):
+        began = time.time()
         before = {pid: cpu_seconds(pid) for pid in servers}
         waits.append([median_wait(agent, steps) for steps in (ours, theirs)])
         time.sleep(AFTERMATH_SECONDS)
         cpu.append([(cpu_seconds(pid) - before[pid]) * 1000 / hooks for pid in servers])
     signals = machine.call("tab.why", tab_id=agent.tab)["signals"][-hooks:]
+    assert signals[0]["at"] >= began, "a hook of the last round was lost"
     assert all("tool_use" in it["said"] and not it.get("note") for it in signals), signals
     assert machine.run(*machine.tmux, "show", "-pv", "-t", "%0", "@state").stdout == "working\n"
     return zip(*cpu, strict=True), zip(*waits, strict=True)

@@ -4,7 +4,8 @@ Half are Claude Code's session and half are Codex's, each in a worktree of one r
 from another turn. They run the installed hook command and print the recorded status sequences, but
 do not draw a screen. The recordings are busier than people are: a turn every 8 s or so. CPU is a
 share of one core. Lag runs from an agent's first word of a dialog or of a finished turn, before its
-hook starts, to a subscriber's reading that. Each pace is one sample of 12 s.
+hook starts, to a subscriber's reading that. A state that was never shown would count as the lag to
+its next showing. Each pace is one sample of 12 s.
 """
 
 import json

@@ -63,17 +63,10 @@ class Screen:
         self._terminal.set("DEFAULT_CURSOR_STYLE", "int", _HOLLOW_CURSOR)
 
     @classmethod
-    def load(
-        cls,
-        data: bytes,
-        on_reply: Callable[[bytes], None] | None = None,
-        on_bell: Callable[[], None] | None = None,
-        *,
-        scrollback: int = MAX_SCROLLBACK_ROWS,
-    ) -> "Screen":
+    def load(cls, data: bytes) -> "Screen":
         """Carry on from what `save` returned. Raises ValueError if it is damaged."""
         screen = cls.__new__(cls)
-        screen._adopt(ghostty.Terminal.decode(data), on_reply, on_bell, scrollback)
+        screen._adopt(ghostty.Terminal.decode(data), None, None, MAX_SCROLLBACK_ROWS)
         return screen
 
     def _adopt(

@@ -83,7 +83,9 @@ def test_history_survives_resizing():
 def test_answers_when_new_and_when_loaded(query, answer):
     replies = []
     Screen(80, 24, replies.append).feed(query.encode())
-    Screen.load(Screen(80, 24).save(), replies.append, None).feed(query.encode())
+    loaded = Screen.load(Screen(80, 24).save())
+    loaded.connect(replies.append, None, scrollback=100)
+    loaded.feed(query.encode())
     assert b"".join(replies).decode() == answer * 2
 
 
