@@ -54,7 +54,8 @@ def rm(run: Invocation) -> None:
     """Remove a worktree and its merged branch, unless work would be lost."""
     removed = _ask(run, "worktree.remove", branch=run.args.branch, force=run.args.force)
     dropped = (f"Dropped {it}" for it in removed["dropped"])
-    run.show(removed, "\n".join([f"Removed {removed['path']}", *dropped]))
+    what = removed["path"] or "the branch, whose worktree had gone"
+    run.show(removed, "\n".join([f"Removed {what}", *dropped]))
 
 
 def _ask(run: Invocation, op: str, **params: Any) -> Json:

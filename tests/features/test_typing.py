@@ -135,6 +135,33 @@ def test_what_is_typed_while_a_closed_dialog_still_reads_as_open_is_a_draft(daem
     assert refusal(daemon, tab) == "draft"
 
 
+def test_keys_that_follow_an_enter_that_was_taken_back_stop_the_next_one(daemon):
+    tab = restless.start(daemon)
+    sender = daemon.popen("roost", "send", tab, "@asleep", text=True)
+    wait_for(lambda: logged(daemon, "asleep"))
+    daemon.type(tab, "mine")
+    assert sender.wait() == 4 and "someone else typed" in sender.stderr.read()
+    os.kill(scripted.pid_of(daemon, tab), signal.SIGHUP)
+    daemon.wait_text(tab, "you: @asleepmine")
+    assert refusal(daemon, tab) == "draft" and not logged(daemon, "prompt")
+
+
+@pytest.mark.parametrize("typed", ["", "mine"])
+def test_a_prompt_that_a_restart_cut_short_gets_enter_only_if_it_is_alone(daemon, typed):
+    tab, asked = restless.start(daemon), {"text": "@long", "token": "once"}
+    with ThreadPoolExecutor() as pool:
+        pool.submit(daemon.refusal, "tab.prompt", tab_id=tab, **asked)
+        wait_for(lambda: logged(daemon, "asleep"))
+        daemon.run("roostctl", "session", "restart")
+    daemon.type(tab, typed)
+    os.kill(scripted.pid_of(daemon, tab), signal.SIGHUP)
+    if typed:
+        assert daemon.refusal("tab.prompt", tab_id=tab, **asked) == "stalled"
+    else:
+        daemon.call("tab.prompt", tab_id=tab, **asked)
+    assert logged(daemon, "prompt") == ([] if typed else [("prompt", "@long")])
+
+
 def test_a_draft_that_the_agent_has_drawn_outlasts_a_crash_just_then(daemon):
     tab, pid = restless.start(daemon), daemon.pid()
     terminal = Terminal(daemon, "roost", "attach", tab)

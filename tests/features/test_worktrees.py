@@ -311,3 +311,15 @@ def test_only_a_merge_runs_a_merge_driver(repo):
     assert not (repo.home / "driven").exists()
     assert worktree(repo, "merge", "fix")[0] == 0
     assert (repo.home / "driven").exists()
+
+
+def test_rm_finishes_a_removal_that_left_only_a_merged_branch_of_ours(repo):
+    for name in ("merged", "unmerged", "theirs"):
+        branch_with(repo, name, f"echo x >{name}")
+        sh(repo, f"git worktree remove ../{name}")
+    sh(repo, "git merge -q merged; git merge -q --no-edit theirs")
+    sh(repo, "for b in merged unmerged; do git config branch.$b.roostBase refs/heads/main; done")
+    for name in ("unmerged", "theirs"):
+        assert "has no worktree" in refused(repo, "rm", name)
+    assert worktree(repo, "rm", "merged") == (0, "Removed the branch, whose worktree had gone\n")
+    assert sh(repo, "git branch --list merged") == ""

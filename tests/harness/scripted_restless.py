@@ -7,6 +7,8 @@ dies at random. SIGUSR1 starts a turn of its own. These words act as soon as the
     @silent     a menu with no hook
     @question   a yes-or-no question with no hook
     @own        a turn of its own
+    @long       a turn of its own, until SIGHUP
+    @asleep     it leaves the first Enter unread, and reads nothing until SIGHUP
     @deaf       the first Enter is dropped
     @stall      after Enter it is silent for a while, then opens a menu
     @buttons    a dialog of no known shape
@@ -49,6 +51,13 @@ def log(what, text=""):
         print(json.dumps([what, text]), file=file)
 
 
+def wait_to_be_woken():
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    log("asleep")
+    signal.sigwait([signal.SIGHUP])
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
+
+
 class Agent:
     def __init__(self):
         self.session, self.turn_key = str(uuid.uuid4()), ""
@@ -78,10 +87,10 @@ class Agent:
         rows = "\n".join(lines) + cursor
         os.write(1, ("\x1b[H\x1b[2J" + rows.replace("\n", "\r\n") + then).encode())
 
-    def turn(self, prompt, seconds=0.0):
+    def turn(self, prompt, work=lambda: None):
         self.turn_key = str(uuid.uuid4())
         self.hook("UserPromptSubmit", prompt=" ".join(prompt.split()))
-        time.sleep(seconds)
+        work()
         self.history.append(f"re: {prompt[:300]}")
         self.draw()
         self.hook("Stop", last_assistant_message=f"re: {prompt}")
@@ -157,7 +166,12 @@ class Agent:
             self.open_dialog(["Run it? (y/n)"])
         elif self.is_new("@own") or self.owes_a_turn or whim in (4, 5, 6, 7):
             self.owes_a_turn = False
-            self.turn(OWN_PROMPT, 0.3)
+            self.turn(OWN_PROMPT, lambda: time.sleep(0.3))
+        elif self.is_new("@long"):
+            self.turn(OWN_PROMPT, wait_to_be_woken)
+        elif self.is_new("@asleep"):
+            select.select([0], [], [])
+            wait_to_be_woken()
         elif whim == 8:
             os.kill(os.getpid(), signal.SIGKILL)
 

@@ -72,6 +72,7 @@ class WorktreeHandover(Params):
 
 
 class Removed(Shape):
+    # "" if only the branch was left.
     path: str
     # What `force` threw away, in words.
     dropped: list[str]

@@ -78,7 +78,7 @@ class Drafts:
             return
         recent.edits += new.length != draft.length and not new.entered
         self._put(live, new)
-        if new.has_text and not draft.has_text:
+        if new.has_text and (not draft.has_text or live.pasting is not None):
             self._reactor.saver.save()  # Before the key goes in, or a crash would hide the draft.
         if recalls:
             recent.recalls_pending += 1
@@ -89,8 +89,20 @@ class Drafts:
         """Until the agent takes it, our text is a draft that the next sender must not add to."""
         self._put(live, keys.after(self._of(live), data))
 
-    def note_pressed(self, live: LiveTab) -> None:
-        self._put(live, Draft(self._of(live).agent, entered=True))
+    def note_pressed(self, live: LiveTab) -> Draft:
+        """Returns what Enter was pressed on."""
+        draft = self._of(live)
+        self._put(live, Draft(draft.agent, entered=True))
+        return draft
+
+    def note_withdrawn(self, live: LiveTab, pressed_on: Draft) -> None:
+        """That Enter was taken back. Our text is still there, with whatever was typed meanwhile."""
+        since = self._of(live)
+        self.recent(live.id).edits += since.length > 0
+        self._put(live, replace(pressed_on, length=pressed_on.length + since.length))
+
+    def holds_only(self, live: LiveTab, ours: bytes) -> bool:
+        return self._of(live).length == keys.after(Draft(), ours).length
 
     def note_taken(self, live: LiveTab) -> None:
         """What Enter was pressed on has left the box. What was typed since has not."""

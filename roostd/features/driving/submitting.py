@@ -22,6 +22,7 @@ from roostd.core.signals.screen import take_unseen_turn
 from roostd.daemon.feature import LiveTab
 from roostd.features.driving import looking, pacing, sight
 from roostd.features.driving.drafts import Drafts
+from roostd.features.driving.keys import Draft
 from roostd.features.driving.receipts import Receipt, Receipts
 from roostd.features.driving.watching import Watch
 
@@ -74,9 +75,9 @@ class Submission:
                     live.pump.write(b"\r")
                     self._receipts.newest.put(live.id, self._receipt)
                     self._receipt.entered_after = live.tab.turn_count
-                    self._drafts.note_pressed(live)
+                    draft = self._drafts.note_pressed(live)
             if view:
-                await self._see_enter_read(view)
+                await self._see_enter_read(view, draft)
             await trio.sleep(LOOK_SECONDS)
         why = "no turn began" if self._pressed_on else "the agent never showed that it was ready"
         raise RoostError("stalled", f"the text was typed, but {why}; do not send it again")
@@ -153,7 +154,7 @@ class Submission:
                 return os.getpgid(agent.process.pid) == live.pump.foreground()
         return brand_run_by(live.foreground_command()) is not None
 
-    async def _see_enter_read(self, view: View) -> None:
+    async def _see_enter_read(self, view: View, draft: Draft) -> None:
         def is_unwanted() -> bool:
             with self._look():
                 return self._is_busy() or self._watch.hazard() is not None
@@ -166,6 +167,7 @@ class Submission:
         if taken_back and is_first:
             with self._look():
                 self._receipts.newest.put(self._live.id, self._receipt).entered_after = None
+                self._drafts.note_withdrawn(self._live, draft)
             return
         self._pause = min(self._pause * (1 if is_first else 2), MAX_REPEAT_SECONDS)
         self._pressed_on, self._pressed_at = view, monotonic()

@@ -44,7 +44,7 @@ class Typist:
     async def type(self, request: TabPrompt) -> int:
         """Return the turn's number, or 0 for a command that began none."""
         live, pump = self._live, self._live.pump
-        data = rules.as_typed(request.text, bracketed=pump.screen.mode(BRACKETED_PASTE))
+        data = self._as_typed(request)
         if pump.edits_lines() and max(map(len, data.split(b"\n"))) > MAX_CANONICAL_LINE_BYTES:
             raise RoostError(
                 "too-large", "that program reads by lines, which would cut this text short"
@@ -79,7 +79,14 @@ class Typist:
                 if receipt is None:  # Release 0.1.0 typed it.
                     receipt = self._receipts.newest.put(live.id, _receipt_for(request))
                     receipt.entered_after = -known - 1
+                awaits_enter = receipt.entered_after is None and not request.force
+                if awaits_enter and not self._drafts.holds_only(live, self._as_typed(request)):
+                    problem = "someone else typed in the tab; all of the text was typed"
+                    raise RoostError("stalled", f"{problem}, but Enter was not pressed")
             return await self._submission(request, watch).finish(typed_earlier=True)
+
+    def _as_typed(self, request: TabPrompt) -> bytes:
+        return rules.as_typed(request.text, bracketed=self._live.pump.screen.mode(BRACKETED_PASTE))
 
     @contextmanager
     def _holding_the_tab(self, request: TabPrompt) -> Iterator[None]:

@@ -95,6 +95,8 @@ class WorktreeOps:
     async def remove(self, params: WorktreeRemove) -> Removed:
         async with self._alone_in(await self._repository_for(params)) as repository:
             if not (tree := repository.named(params.branch)):
+                if await removing.remove_left_branch(repository, params.branch):
+                    return Removed("", [])
                 problem = f"{params.branch!r} has no worktree in {shown(repository.main)}"
                 raise RoostError("not-found", f"{problem}; see `roost worktree ls`")
             removing.refuse_fixed(repository, tree)

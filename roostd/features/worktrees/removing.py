@@ -13,7 +13,15 @@ from roostd.features.worktrees.making import remove_empty_parents
 from roostd.features.worktrees.merging import was_squashed
 from roostd.features.worktrees.trees import MAX_NAMED, Repository, Tree, listed, shown
 from roostd.git.objects import SUBMODULE
-from roostd.git.repository import HEADS, REMOTES, base_ref, commit_of, trunk_of, upstream_of
+from roostd.git.repository import (
+    HEADS,
+    REMOTES,
+    base_ref,
+    commit_of,
+    recorded_base,
+    trunk_of,
+    upstream_of,
+)
 from roostd.git.run import git
 from roostd.git.snapshots import private_objects
 
@@ -61,6 +69,19 @@ async def remove(repository: Repository, tree: Tree) -> None:
     remove_empty_parents(tree.path)
     if tree.branch and tree.head and not keeps:
         await git(outside, "branch", "-D", "--", tree.branch)
+
+
+async def remove_left_branch(repository: Repository, branch: str) -> bool:
+    """A removal that was cut short leaves its branch. Only a merged one that we made goes."""
+    root = repository.place.root
+    head = await commit_of(root, HEADS + branch)
+    tree = Tree("", head, branch, is_main=False, lock=None)
+    if not (head and await recorded_base(root, branch)) or await keeps_branch(repository, tree):
+        return False
+    if await _commits_lost(repository, tree):
+        return False
+    await git(root, "branch", "-D", "--", branch)
+    return True
 
 
 async def _bases(root: str, tree: Tree) -> list[str]:
