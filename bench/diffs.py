@@ -5,7 +5,7 @@ import time
 import psutil
 
 from bench.common import Result, compare, running_machine
-from roostd.daemon.store.saver import CHECKPOINT_SECONDS
+from roostd.daemon.store.folding import FOLD_SECONDS
 from tests.harness.machine import wait_for
 
 FILES, FILES_IN_A_FOLDER, EDITED = 50_000, 50, 20
@@ -68,7 +68,7 @@ def measure():
         yield snapshots_beside_status(machine, tab, root, edit)
 
         wait_quiet(daemon)
-        time.sleep(CHECKPOINT_SECONDS)  # The store folds its log once, after the last turn.
+        time.sleep(FOLD_SECONDS)  # The store folds its log once, after the last turn.
         before = activity(daemon)
         time.sleep(IDLE_SECONDS)
         yield Result("Wake-ups while idle", "", [activity(daemon) - before], target="<= 0")
