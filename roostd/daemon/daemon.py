@@ -100,8 +100,9 @@ def start(
     desk.update_fast_path()
     loop.spawn(wiring.start)
     listener.listen()
-    menders += [reactor.saver.store.mend, listener.listen, intake.mend, desk.mend]
-    menders += [shell_files.mend, AgentLink().mend, tabs.keeping.mend, partial(wiring.mend, loop)]
+    # The link comes before the socket, so that whoever can connect again also has it.
+    menders += [AgentLink().mend, reactor.saver.store.mend, listener.listen, intake.mend]
+    menders += [desk.mend, shell_files.mend, tabs.keeping.mend, partial(wiring.mend, loop)]
     loop.spawn(partial(keep_up, reactor, [state_dir, run_dir, spool.folder], menders))
     followers: list[Callable[[], object]] = [
         intake.mend,

@@ -168,6 +168,7 @@ def test_the_whole_state_folder_is_made_again(daemon):
     (daemon.state / "run/roost.sock").unlink()
     wait_for((daemon.state / "run/roost.sock").exists)
     daemon.state.rename(daemon.home / "trash")
+    wait_for((daemon.state / "run/agent.sock").is_symlink)
     wait_for((daemon.state / "run/keeper.sock").exists)
     assert os.readlink(daemon.state / "run/agent.sock") == "/an/agent"
     daemon.run("roostctl", "session", "restart")
