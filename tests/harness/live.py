@@ -221,7 +221,8 @@ def submit(machine, tab, text, taken):
     Some agents drop an Enter that comes early. But the text also stays on screen while the agent or
     its link is slow, and another Enter would then reach whatever the first one opened. So a space
     is pasted, which no dialog takes. Once that shows behind the text, the agent has read the Enter
-    and kept the text.
+    and kept the text. If it had taken the text, the space is erased: as a draft, it would use up
+    the next Esc.
     """
 
     def wait(condition):
@@ -238,7 +239,9 @@ def submit(machine, tab, text, taken):
         paste(machine, tab, " ")
         due = time.monotonic() + PASTE_SECONDS
         wait(lambda: taken() or (time.monotonic() > due and where() not in (None, stuck)))
-        return not taken()
+        if is_taken := taken():
+            machine.type(tab, "\x7f")
+        return not is_taken
 
     shown = machine.screen(tab).count(text)
     paste(machine, tab, text)
@@ -263,4 +266,5 @@ def answer(machine, tab, dialog, key="\r"):
 
     wait_for(is_open, lambda: machine.screen(tab))
     press = Repeat(lambda: machine.type(tab, key))
+    press()  # Before the next look, which may fall in the middle of a redraw.
     wait_for(lambda: not is_open() or press(), lambda: machine.screen(tab))

@@ -13,12 +13,15 @@ def set_up(machine, url, project):
     return {}
 
 
+# While it prints a line, its terminal is in cooked mode, which turns Enter into a line feed and
+# Ctrl-C into a signal that it ignores. A digit and Ctrl-Q come through.
 DRIVER = Driver(
     set_up,
     ready="❯",
     dialog="Dangerous Command",
+    approve="1",
     refuse="4",
-    interrupt="\x03",
+    interrupt="\x11",
     has_hooks=True,
     tool_prompt="MOCK_RISKY",
 )
