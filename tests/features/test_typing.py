@@ -221,3 +221,28 @@ def test_enter_is_not_repeated_once_the_cursor_has_left_our_text(daemon):
     tab = restless.start(daemon)
     assert daemon.refusal("tab.prompt", tab_id=tab, text="@late", start_seconds=1.5) == "stalled"
     assert logged(daemon, "dialog") and not logged(daemon, "answered")
+
+
+def open_menu(daemon, tab):
+    os.kill(scripted.pid_of(daemon, tab), signal.SIGUSR2)
+    daemon.wait_text(tab, "❯ 1. Yes")
+
+
+@pytest.mark.parametrize("key", [CTRL_U, "\x03", "\x7f" * 4, "\r"])
+def test_a_key_that_a_dialog_takes_erases_no_draft(daemon, key):
+    tab = restless.start(daemon)
+    reply(daemon, tab, "an earlier prompt had the same options\n1. Yes\n2. No")
+    daemon.type(tab, "mine")
+    daemon.wait_text(tab, "you: mine")
+    open_menu(daemon, tab)
+    daemon.type(tab, key)
+    close_dialog(daemon, tab)
+    assert refusal(daemon, tab) == "draft"
+
+
+def test_an_earlier_prompt_with_the_same_options_hides_no_dialog(daemon):
+    tab = restless.start(daemon)
+    reply(daemon, tab, "choose\n1. Yes\n2. No")
+    open_menu(daemon, tab)
+    assert refusal(daemon, tab) == "blocked"
+    assert not logged(daemon, "at the dialog")

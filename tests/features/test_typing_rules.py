@@ -43,6 +43,8 @@ def test_what_keys_leave(typed, leaves_text):
         ("1. Yes\n2. No", ["│ > 1. Yes │", "│   2. No  │"], False),
         ("say (y/n)", [r"> b'\x1b[200~say (y/n)\x1b[201~'"], False),
         ("\n".join(MENU), MENU, False),
+        ("choose\n1. Yes\n2. No", ["❯ 1. Yes", "  2. No"], True),
+        ("choose\n1. Yes\n2. No", ["> choose", "> 1. Yes", "> 2. No"], False),
     ],
 )
 def test_a_dialog_is_told_from_an_echo(text, rows, is_dialog):

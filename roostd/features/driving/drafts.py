@@ -74,11 +74,12 @@ class Drafts:
             if not draft.agent:  # Else it is waiting for `fg`.
                 self._table.drop(live.id)
             return
-        if self._is_for_a_menu(live, draft, data):
+        if self._is_for_a_menu(live, draft):
             return
         recent.edits += new.length != draft.length and not new.entered
         self._put(live, new)
-        if new.has_text and (not draft.has_text or live.pasting is not None):
+        # What was entered or is being pasted is about to go, so it cannot stand for these keys.
+        if new.has_text and (not draft.is_typed_in or live.pasting is not None):
             self._reactor.saver.save()  # Before the key goes in, or a crash would hide the draft.
         if recalls:
             recent.recalls_pending += 1
@@ -148,14 +149,11 @@ class Drafts:
             recent.answered, recent.answered_at_sequence = dialog, live.pump.sequence
         return False
 
-    def _is_for_a_menu(self, live: LiveTab, draft: Draft, data: bytes) -> bool:
-        """A draft may itself look like a question, so then only a row with a pointer is believed,
-        and Enter and Ctrl-C are left to show what they did."""
-        if not draft.has_text:
-            return self.is_at_menu(live)
-        if data in (b"\r", b"\x03"):
-            return False
-        return menus.ends_in_pointer_menu(live.view().rows) and self.is_at_menu(live)
+    def _is_for_a_menu(self, live: LiveTab, draft: Draft) -> bool:
+        """A draft may itself look like a question, so then only a row with a pointer is believed.
+        One that looks like that too is kept: a refusal does less harm than a prompt behind it."""
+        may_be_menu = not draft.has_text or menus.ends_in_pointer_menu(live.view().rows)
+        return may_be_menu and self.is_at_menu(live)
 
     def _see_recall(self, live: LiveTab, line: str) -> None:
         with self._reactor.apply(live.id):

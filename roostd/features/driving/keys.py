@@ -45,8 +45,12 @@ class Draft(Struct, frozen=True, omit_defaults=True):
     in_paste: bool = False
 
     @property
+    def is_typed_in(self) -> bool:
+        return bool(self.length or self.uncounted)
+
+    @property
     def has_text(self) -> bool:
-        return bool(self.length or self.uncounted or self.entered)
+        return self.is_typed_in or self.entered
 
 
 def after(draft: Draft, data: bytes) -> Draft:
@@ -71,7 +75,7 @@ def may_close_dialog(data: bytes) -> bool:
 
 
 def _after_key(draft: Draft, key: str) -> Draft:
-    typed = bool(draft.length or draft.uncounted)
+    typed = draft.is_typed_in
     if key in (PASTE_START, PASTE_END):
         return replace(draft, in_paste=key == PASTE_START)
     if key == CTRL_C or (key == CTRL_U and not draft.moved):

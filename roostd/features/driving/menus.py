@@ -28,6 +28,8 @@ _COMPLETION = re.compile(rf"[\s│┃]*(?:{_POINTER} ?)?(?:[/@]|\+ )[\w.]")
 _WRAPPED = re.compile(r"[\s│┃]{6}")
 # In the first column, this begins a reply.
 _BULLET = "●"
+# A program that reads by lines puts this before each of them. Other prompts mark only the first.
+_LINE_PROMPT = ">"
 # A label before an echo, and escapes that a program spells out.
 _DRESSING = re.compile(r"^\W*(?:b['\"]|\w+[>:] )|(?:\\x1b|\^\[)?\[20[01]~|\\[nrt]")
 # So much of a row, on each side of what looks like a question, must be in the text that it quotes.
@@ -44,15 +46,17 @@ class Quotes:
     def __init__(self, *texts: str) -> None:
         whole = "\n".join(texts)
         self._letters, self._unspaced = letters(whole), "".join(whole.split())
-        self._line_starts = {letters(line)[:CONTEXT_CHARS] for line in whole.splitlines()}
+        self._line_starts = set(map(_start_of, whole.splitlines()))
+        self._text_starts = {_start_of(text.lstrip().partition("\n")[0]) for text in texts}
 
     def count(self, row: str) -> int:
         """How many times the texts could put this row on a screen."""
         if pointed := _POINTED.match(row):
             # Its pointer is either quoted too, or the prompt in front of one of our lines.
             quoted = pointed[1] + "".join(pointed[2].split())[:3] in self._unspaced
-            start = letters(pointed[2])[:CONTEXT_CHARS]
-            if not quoted and not any(line.startswith(start) for line in self._line_starts):
+            start = _start_of(pointed[2])
+            lines = self._line_starts if pointed[1] == _LINE_PROMPT else self._text_starts
+            if not quoted and not any(line.startswith(start) for line in lines):
                 return 0
         row = _DRESSING.sub("", row)
         begin, end = found.span() if (found := _mark(row)) else (len(row), len(row))
@@ -138,6 +142,10 @@ def new_dialog(rows: Sequence[str], before: Sequence[str], quotes: Quotes) -> bo
 def letters(text: str) -> str:
     """What is left of a text however it is wrapped, indented or framed."""
     return re.sub(r"[\W_]+", "", text)
+
+
+def _start_of(line: str) -> str:
+    return letters(line)[:CONTEXT_CHARS]
 
 
 def _last_option(rows: Sequence[str]) -> int:
