@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from http import HTTPStatus
 
 import trio
 from starlette.datastructures import Headers, MutableHeaders
@@ -15,7 +16,7 @@ from roostd.web.addresses import Addresses
 from roostd.web.login import cookie
 from roostd.web.login.store import Device, Logins
 from roostd.web.login.visits import Visits
-from roostd.web.replies import Refusal, too_large, too_slow
+from roostd.web.replies import Refusal, no_devices, too_large, too_slow
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 32 << 20
 BODY_SECONDS = 300
 # A client that is cut off while it sends never sees why.
-DISCARD_SECONDS = 2
+DISCARD_SECONDS = 20
 
 
 class Exchange:
@@ -50,9 +51,9 @@ class Exchange:
 
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
-            with trio.move_on_after(DISCARD_SECONDS):
-                while self._has_body:
-                    self._has_body = (await self._receive()).get("more_body", False)
+            with trio.move_on_after(DISCARD_SECONDS), suppress(Refusal):
+                while self._has_body and message["status"] != HTTPStatus.REQUEST_TIMEOUT:
+                    await self.receive()
             is_api, headers = guard_rules.is_api(self.scope["path"]), MutableHeaders(scope=message)
             headers.update(guard_rules.API_ANSWER if is_api else guard_rules.FILE_ANSWER)
             if headers.get("content-type", "").startswith("text/event-stream"):
@@ -105,12 +106,15 @@ class Guard:
     async def _admit(self, exchange: Exchange) -> None:
         scope = exchange.scope
         method, path, headers = scope["method"], scope["path"], Headers(scope=scope)
+        connection = scope["state"]["connection"]
+        # A proxy uses one for many callers, and a revoked device can keep its own open.
+        connection.is_paired = False
         guard_rules.check_source(self._addresses, method, path, headers)
         if not guard_rules.is_api(path) or path == "/api/pair":
             await self._app(scope, exchange.receive, exchange.send)
             return
         device = self._device(headers)
-        scope["state"]["connection"].is_paired = True
+        connection.is_paired = True
         if device.read_only and not guard_rules.is_open_to_read_only(method, path):
             raise Refusal(403, "read-only", "This device was paired to look, not to act.")
         with self._visits.of(device.id) as visit:
@@ -125,8 +129,7 @@ class Guard:
         try:
             device = self._logins.device_with(tokens) if tokens else None
         except RoostError:
-            message = "The list of devices cannot be read. “roost web devices” says why."
-            raise Refusal(503, "no-devices", message) from None
+            raise no_devices() from None
         if not device:
             raise _not_paired()
         return device

@@ -50,4 +50,6 @@ def check_source(addresses: Addresses, method: str, path: str, headers: Headers)
 
 def is_open_to_read_only(method: str, path: str) -> bool:
     """All else is closed, so that a new action cannot forget to ask."""
+    if path == "/api/choices":  # It lists any directory, and serves only to start an agent.
+        return False
     return method in READING or path == "/api/logout" or path.startswith("/api/push/")

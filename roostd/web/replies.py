@@ -41,6 +41,11 @@ def too_slow() -> Refusal:
     return Refusal(408, "too-slow", "That took too long to arrive. Try again.")
 
 
+def no_devices() -> Refusal:
+    message = "The list of devices cannot be read. “roost web devices” says why."
+    return Refusal(503, "no-devices", message)
+
+
 async def body_of(request: Request, shape: type[T], limit: int = MAX_JSON_BYTES) -> T:
     # A form on another site cannot send this type.
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()

@@ -1,12 +1,15 @@
 """The mistakes that other such servers have made, and the limits."""
 
+import math
 import socket
 
 import psutil
 import pytest
+import trio
 
 from roostd.web.connections import MAX_CONNECTIONS
-from roostd.web.replies import MAX_JSON_BYTES
+from roostd.web.guard import Exchange
+from roostd.web.replies import MAX_JSON_BYTES, too_large, too_slow
 from tests.harness.machine import PATIENCE_SECONDS, Machine
 from tests.harness.web import Web
 
@@ -126,6 +129,24 @@ def test_bodies_are_limited_and_checked(phone):
         assert phone.post(path, iter([large[:999]] * 2000)).refusal == (413, "too-large")
     for body in (b"", b"[]", b'{"code": 1}', b'{"code": "\xff"}', b'{"x":' + b"[" * 4000):
         assert phone.post("/api/pair", body).refusal == (400, "bad-request")
+
+
+@pytest.mark.parametrize(("refusal", "unread"), [(too_large(1), 0), (too_slow(), 10)])
+async def test_a_slow_sender_is_heard_out_unless_its_time_is_up(
+    autojump_clock, nursery, refusal, unread
+):
+    pieces, unread_at_answer = [b"x"] * 10, []
+
+    async def receive():
+        await trio.sleep(1 if pieces else math.inf)
+        return {"type": "http.request", "body": pieces.pop(), "more_body": bool(pieces)}
+
+    async def send(message):
+        unread_at_answer.append(len(pieces))
+
+    scope = {"type": "http", "method": "POST", "path": "/api/photo"}
+    await Exchange(scope, receive, send, nursery).refuse(refusal)
+    assert unread_at_answer[0] == unread
 
 
 def test_a_broken_connection_ends_only_itself(web, phone):

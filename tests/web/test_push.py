@@ -68,16 +68,19 @@ def test_a_bad_service_holds_up_only_its_own_device(daemon, service, web):
     ask(daemon, "second")
     assert titles(sound.wait(2)) == ["first", "second"]
     assert hung.wait(1) and len(gone.wait(1)) == 1
+    wait_for(lambda: not phones[1].get("/api/push").json["subscribed"])
     assert [it.get("/api/push").json["subscribed"] for it in phones] == [True, False, True, True]
 
 
 @slow
 def test_pushes_end_with_the_login(daemon, service, web):
-    phones = revoked, leaving, muted, _ = [web.pair() for _ in range(4)]
+    phones = revoked, leaving, muted, paired_twice, _ = [web.pair() for _ in range(5)]
     *ended, kept = [subscribe(phone, service) for phone in phones]
     daemon.run("roost", "web", "revoke", revoked.id)
     leaving.post("/api/logout")
     muted.post("/api/push/unsubscribe")
+    paired_twice.pair(web.code())
+    paired_twice.post("/api/logout")
     wait_for(lambda: stored(daemon).count("endpoint") == 1)
     ask(daemon, "first")
     assert kept.wait(1) and not any(mailbox.posts for mailbox in ended)

@@ -90,6 +90,12 @@ def test_where_a_push_may_go(endpoint, service):
     [
         ("", "https://Desk.tail1.ts.net:8443/", "https://desk.tail1.ts.net"),
         ("", "https://desk.lan, https://me.org", "https://me.org"),
+        ("", "Desk.tail1.ts.net", "https://desk.tail1.ts.net"),
+        ("", "“bücher.org”", "https://xn--bcher-kva.org"),
+        ("MailTo: <me@mail.org>", "", "mailto:me@mail.org"),
+        ("Me Myself <me@mail.org>", "", "mailto:me@mail.org"),
+        ("me.org", "", "https://me.org"),
+        ("http://me.org/@me", "", "https://me.org/@me"),
         ("me@mail.org", "https://desk.tail1.ts.net", "mailto:me@mail.org"),
         ("https://me.org/about", "", "https://me.org/about"),
         *[

@@ -1,6 +1,7 @@
 """Pairing and logging out. No route makes a code: only `roost web pair` does."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from math import ceil
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from roostd.system.allowance import Allowance
 from roostd.web.login import cookie
 from roostd.web.login.codes import secret_hash
 from roostd.web.login.store import Device, Logins
-from roostd.web.replies import Refusal, body_of, reply
+from roostd.web.replies import Refusal, body_of, no_devices, reply
 
 MAX_PAIR_BYTES = 4096
 GUESSES_AT_ONCE = 10
@@ -50,14 +51,10 @@ def routes(logins: Logins) -> list[Route]:
 
     async def pair(request: Request) -> Response:
         asked = await body_of(request, Pair, MAX_PAIR_BYTES)
-        guesses.take({code.hash for code in logins.read().codes})
-        try:
-            paired = logins.redeem(asked.code, asked.name, request.headers["origin"].lower())
-        except RoostError as error:
-            raise Refusal(409, error.code, f"{error.message}.") from None
-        except OSError as error:
-            message = f"The computer could not save this device: {error.strerror}."
-            raise Refusal(507, "not-saved", message) from None
+        origin, held = request.headers["origin"].lower(), cookie.tokens_in(request.headers)
+        with _saving("save this device"):
+            guesses.take({code.hash for code in logins.read().codes})
+            paired = logins.redeem(asked.code, asked.name, origin, held)
         if not paired:
             message = "That code is wrong, used or expired. Run “roost web pair” for a new one."
             raise Refusal(403, "bad-code", message)
@@ -73,13 +70,28 @@ def routes(logins: Logins) -> list[Route]:
 
     async def logout(request: Request) -> Response:
         request.state.visit.outlasts_device = True
-        return cookie.give(reply({}), logins.revoke(request.state.device.id), "")
+        with _saving("sign this device out"):
+            device = logins.revoke(request.state.device.id)
+        return cookie.give(reply({}), device, "")
 
     return [
         Route("/api/pair", pair, methods=["POST"]),
         Route("/api/session", session),
         Route("/api/logout", logout, methods=["POST"]),
     ]
+
+
+@contextmanager
+def _saving(what: str) -> Iterator[None]:
+    try:
+        yield
+    except RoostError as error:
+        if error.code == "failed":  # Its message has a path, which is not for strangers.
+            raise no_devices() from None
+        raise Refusal(409, error.code, f"{error.message}.") from None
+    except OSError as error:
+        message = f"The computer could not {what}: {error.strerror}."
+        raise Refusal(507, "not-saved", message) from None
 
 
 def _brief(device: Device) -> dict[str, object]:

@@ -80,12 +80,20 @@ class Logins:
             del records.codes[:-MAX_CODES]
         return code, expires_at
 
-    def redeem(self, typed: str, name: str, origin: str) -> tuple[Device, str] | None:
-        """Use up a code, for a new device and its token."""
+    def redeem(
+        self, typed: str, name: str, origin: str, held: Iterable[str] = ()
+    ) -> tuple[Device, str] | None:
+        """Use up a code, for a new device and its token.
+
+        It replaces the device whose token the browser has `held`. Nobody could sign that one out
+        any more, and its pushes would go on.
+        """
+        old = set(map(secret_hash, held))
         wanted, token, now = code_hash(typed), secrets.token_urlsafe(32), int(time.time())
         with self._changing() as records:
             if not (code := next((it for it in records.codes if it.hash == wanted), None)):
                 return None
+            records.devices = [it for it in records.devices if it.hash not in old]
             _check_room(records)
             records.codes.remove(code)
             name = one_line(name, MAX_NAME_CHARS).strip() or "device"

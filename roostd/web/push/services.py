@@ -5,6 +5,11 @@ so that no two parsers can disagree about its host.
 """
 
 import re
+from contextlib import suppress
+from email.utils import parseaddr
+
+from roost_protocol import RoostError
+from roostd.web.addresses import parse_public
 
 # Those of Chrome and its kin, Safari, Firefox, and Edge on Windows.
 KNOWN_SERVICES = (
@@ -18,7 +23,7 @@ MAX_ENDPOINT_CHARS = 2048
 ENDPOINT = re.compile(
     r"https://([a-z0-9-]+(?:\.[a-z0-9-]+)*(?::[0-9]{1,5})?)/[\w.~%:/?&=+-]+", re.A
 )
-PUBLIC_URL = re.compile(r"https://((?:[a-z0-9-]+\.)+([a-z]+))(?![\w.-])")
+DOMAIN = re.compile(r"(?:[a-z0-9-]+\.)+([a-z][a-z0-9-]*)")
 # Apple refuses a sender on a name that cannot be public.
 PRIVATE_ENDINGS = {
     *("localhost", "local", "localdomain", "internal", "lan", "home", "corp", "arpa"),
@@ -41,9 +46,12 @@ def service_of(endpoint: str, added: str = "") -> str | None:
 
 def contact(chosen: str, public_urls: str) -> str:
     """The token's `sub`."""
-    if chosen:
-        return chosen if chosen.startswith(("mailto:", "https://")) else f"mailto:{chosen}"
-    for name, ending in PUBLIC_URL.findall(public_urls.lower()):
-        if ending not in PRIVATE_ENDINGS:
-            return f"https://{name}"
+    if bare := re.sub(r"(?i)^(mailto:|https?://)", "", chosen).strip():
+        is_email = "@" in bare and "/" not in bare
+        return f"mailto:{parseaddr(bare)[1] or bare}" if is_email else f"https://{bare}"
+    with suppress(RoostError):  # It was edited after the server began, and doctor names the fault.
+        for scheme, name, _ in parse_public(public_urls):
+            domain = DOMAIN.fullmatch(name)
+            if scheme == "https" and domain and domain[1] not in PRIVATE_ENDINGS:
+                return f"https://{name}"
     return NOBODY

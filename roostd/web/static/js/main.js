@@ -10,6 +10,8 @@ import { openShell } from "./shell.js";
 import { forgetOldest, keep, recall } from "./storage.js";
 import { fitAboveKeyboard } from "./viewport.js";
 
+const COOKIE_REFUSED = "This browser did not keep the login. Allow cookies here, and use a new code.";
+
 const root = document.getElementById("app");
 // Aborted when the app gives way to pairing.
 let app = null;
@@ -36,19 +38,19 @@ function showPairing(options) {
   closeApp();
   keep("session", null);
   document.title = "Pair · roost";
-  fill(root, pairScreen({ ...options, paired: enter }));
+  fill(root, pairScreen({ ...options, paired: () => enter(null, COOKIE_REFUSED) }));
   root.querySelector("h1").focus();
 }
 
 // A stored session opens the app at once, also with no network. The server still decides.
-async function enter(stored) {
+async function enter(stored, whyUnpaired) {
   if (stored) showApp(stored);
   try {
     const session = await get("/api/session");
     if (JSON.stringify(session) !== JSON.stringify(stored)) showApp(session);
   } catch (error) {
     if (stored) return;
-    showPairing(error.definite ? {} : { note: error.message });
+    showPairing({ note: error.code === "not-paired" ? whyUnpaired : error.message });
   }
 }
 
