@@ -1,12 +1,13 @@
 import pytest
 
 from tests.harness.web import Web
+from tests.web.ports import own_port
 
 
 @pytest.fixture
 def web(daemon):
-    """`roost web` on a free port, beside a running daemon (`web.machine`)."""
-    return Web(daemon)
+    """`roost web` beside a running daemon (`web.machine`). A next one can have its port."""
+    return Web(daemon, own_port(daemon))
 
 
 @pytest.fixture

@@ -14,8 +14,15 @@ from tests.harness.machine import wait_for
 from tests.harness.menus import dialog_in
 from tests.harness.web import Web
 from tests.hosts.conftest import connect, wait_link
+from tests.web.board import Board
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 400
+
+
+@pytest.fixture
+def board(phone):
+    """The server has reached the daemon by now. Until then it may refuse an action as `away`."""
+    return Board(phone)
 
 
 def act(phone, action, token=None, **body):
@@ -37,26 +44,21 @@ def send_photo(phone, ref, data, token="photo"):
     return phone.post(f"/api/photo?{query}", data, content_type="image/png")
 
 
-def changed(events, part, **expected):
-    def found(change):
-        return [it for it in change.get(part, ()) if expected.items() <= it.items()]
-
-    return found(events.next("change", found))[0]
-
-
 def text_of(screen):
     return "\n".join("".join(run["text"] for run in row) for row in screen["rows"])
 
 
-def test_a_turn_reaches_the_page_and_reading_it_marks_nothing(daemon, phone):
-    tab, other, _ = scripted.start(daemon), scripted.start(daemon), daemon.shell()
-    events = phone.stream("/api/events")
-    first = events.next("snapshot")
+def test_a_turn_reaches_the_page_and_reading_it_marks_nothing(daemon, phone, board):
+    _, tab, other = daemon.shell(), scripted.start(daemon), scripted.start(daemon)
+    board.wait_agent(other)
+    first = phone.stream("/api/events").next("snapshot")
     assert first["up"] and [it["ref"] for it in first["agents"]] == [tab, other]
 
     assert finish(phone, "prompt", ref=tab, text="**hi** <b>").json == {"turn": 1}
-    assert [it["ref"] for it in events.next("change")["agents"]] == [tab]
-    item = changed(events, "items", kind="done")
+    item = board.wait_item(kind="done")
+    daemon.call("tab.set_title", tab_id=tab, title="renamed")
+    board.wait_agent(tab, name="renamed")
+    assert [it["ref"] for it in board.last_event["agents"]] == [tab]
     reply = [{"tag": "p", "children": ["re: ", {"tag": "strong", "children": ["hi"]}, " <b>"]}]
     assert read(phone, "item", id=item["id"]).json["reply"] == reply
     assert read(phone, "replies", ref=tab).json["turns"][0]["reply"] == reply
@@ -66,24 +68,23 @@ def test_a_turn_reaches_the_page_and_reading_it_marks_nothing(daemon, phone):
     assert daemon.call("push.idle")["idle_seconds"] > 3600
 
     assert act(phone, "seen", id=item["id"]).status == 200
-    events.next("change", lambda it: it.get("closed") == [item["id"]])
+    board.wait(lambda: item["id"] not in board.items)
     assert read(phone, "item", id=item["id"]).json["item"]["closed"] == "seen"
     daemon.call("tab.close", tab_id=other)
-    events.next("change", lambda it: it.get("gone") == [other])
+    board.wait(lambda: other not in board.agents)
 
 
-def test_an_alert_from_a_script_is_an_item(daemon, phone):
-    events = phone.stream("/api/events")
-    events.next("snapshot")
+def test_an_alert_from_a_script_is_an_item(daemon, phone, board):
     daemon.call("notification.create", tab_id=(tab := daemon.shell()), title="Built")
-    item = changed(events, "items", kind="alert", text="Built")
-    assert read(phone, "item", id=item["id"]).json == {"item": item}
+    item = board.wait_item(kind="alert", text="Built")
+    assert read(phone, "item", id=item["id"]).json["item"]["text"] == "Built"
     assert act(phone, "seen", id=item["id"]).status == 200
     assert not daemon.tab(tab)["has_notification"]
 
 
-def test_the_screen_follows_output_and_the_desks_size(daemon, phone):
-    tab = scripted.start(daemon)
+def test_the_screen_follows_output_and_the_desks_size(daemon, phone, board):
+    shell, tab = daemon.shell(), scripted.start(daemon)
+    board.wait_agent(tab)
     daemon.call("tab.resize", tab_id=tab, cols=133, rows=31)
     screens = phone.stream(f"/api/screen?ref={tab}")
     assert len(screens.next("screen")["rows"]) == daemon.call("tab.dump", tab_id=tab)["rows"] == 31
@@ -95,10 +96,10 @@ def test_the_screen_follows_output_and_the_desks_size(daemon, phone):
     screens.next("screen", lambda it: (it["cols"], len(it["rows"])) == (90, 20))
     daemon.call("tab.close", tab_id=tab)
     assert screens.next("refused")["code"] == "closed"
-    assert phone.stream(f"/api/screen?ref={daemon.shell()}").next("refused")["code"] == "not-found"
+    assert phone.stream(f"/api/screen?ref={shell}").next("refused")["code"] == "not-found"
 
 
-def test_keys_go_once_and_only_to_an_agent(daemon, phone):
+def test_keys_go_once_and_only_to_an_agent(daemon, phone, board):
     tab, shell = scripted.start(daemon), daemon.shell()
     with ThreadPoolExecutor() as pool:
         sent = pool.map(lambda _: act(phone, "key", "same", ref=tab, key="up").status, range(4))
@@ -113,7 +114,7 @@ def test_keys_go_once_and_only_to_an_agent(daemon, phone):
     assert not daemon.call("tab.capture_pty_input", tab_id=shell)["data"]
 
 
-def test_an_interrupt_needs_a_running_turn(daemon, phone):
+def test_an_interrupt_needs_a_running_turn(daemon, phone, board):
     tab = scripted.start(daemon)
     assert act(phone, "interrupt", ref=tab).refusal == (409, "not-working")
     finish(phone, "prompt", ref=tab, text="hold")
@@ -125,7 +126,7 @@ def test_an_interrupt_needs_a_running_turn(daemon, phone):
 def test_answers_and_keys_are_bound_to_their_dialog(machine):
     tab = install_asker(machine).start().open(machine.bin / "asker")
     old, phone = dialog_in(machine, tab)["id"], Web(machine).pair()
-    (item,) = machine.call("inbox.list")["items"]
+    item = (board := Board(phone)).wait_item(dialog_id=old)
     options = read(phone, "item", id=item["id"]).json["dialog"]["options"]
     assert [it["label"] for it in options] == ["No", "Yes"]
     assert act(phone, "key", ref=tab, key="enter").refusal == (409, "dialog-gone")
@@ -140,60 +141,60 @@ def test_answers_and_keys_are_bound_to_their_dialog(machine):
     assert act(phone, "key", ref=tab, key="down", dialog_id=new).status == 200
     machine.wait_text(tab, "❯ 2. Yes")
 
-    (item,) = machine.call("inbox.list")["items"]
-    act(phone, "seen", id=item["id"])
+    act(phone, "seen", id=board.wait_item(dialog_id=new)["id"])
+    board.wait(lambda: not board.items)
     assert act(phone, "key", ref=tab, key="enter").status == 200
     wait_for(lambda: chosen(machine) == ["Yes make", "Yes make more"])
 
 
 @pytest.mark.slow
-def test_a_waiting_prompt_outlasts_its_request_the_daemon_and_the_server(daemon, web, phone):
+def test_a_waiting_prompt_outlasts_its_request_the_daemon_and_the_server(daemon, web, phone, board):
     tab = scripted.start(daemon)
     finish(phone, "prompt", ref=tab, text="hold")
-    events, screens = phone.stream("/api/events"), phone.stream(f"/api/screen?ref={tab}")
+    board.wait_agent(tab)
+    (screens := phone.stream(f"/api/screen?ref={tab}")).next("screen")
     assert act(phone, "prompt", "same", ref=tab, text="next").json == {"pending": True}
     revoked = web.pair()
     assert act(revoked, "prompt", ref=tab, text="never").status == 202
     daemon.run("roost", "web", "revoke", revoked.id)
 
     daemon.run("roostctl", "session", "restart")
-    assert events.next("change", lambda it: it.get("up") is False)["agents"][0]["stale"]
-    assert not events.next("change", lambda it: it.get("up"))["agents"][0]["stale"]
+    board.wait(lambda: not board.up)
+    assert board.agents[tab]["stale"]
+    board.wait(lambda: board.up)
+    assert not board.agents[tab]["stale"]
     assert screens.next("refused")["code"] == "away"
     daemon.type(tab, "\r")
     screens.next("screen", lambda it: "re: 'next'" in text_of(it))
 
     web.stop()
     Web(daemon, web.port)
+    Board(phone)
     assert finish(phone, "prompt", "same", ref=tab, text="next").json == {"turn": 2}
     assert finish(phone, "prompt", ref=tab, text="last").json == {"turn": 3}
     assert "never" not in daemon.screen(tab)
 
 
 @pytest.mark.slow
-def test_what_was_refused_while_the_daemon_was_away_can_be_sent_again(daemon, phone):
+def test_what_was_refused_while_the_daemon_was_away_can_be_sent_again(daemon, phone, board):
     scripted.install(daemon, "claude")
-    events = phone.stream("/api/events")
-    events.next("snapshot")
     daemon.stop()
-    events.next("change", lambda it: it.get("up") is False)
+    board.wait(lambda: not board.up)
     assert finish(phone, "spawn", "same", brand="claude").refusal == (503, "away")
     daemon.start()
-    events.next("change", lambda it: it.get("up"))
+    board.wait(lambda: board.up)
     assert finish(phone, "spawn", "same", brand="claude", host="").status == 200
 
 
 @pytest.mark.slow
-def test_an_agent_is_started_shown_a_photo_and_lost_on_a_host(daemon, new_machine, phone):
+def test_an_agent_is_started_shown_a_photo_and_lost_on_a_host(daemon, new_machine, phone, board):
     box = scripted.install(new_machine(), "claude").start()
     box.write(".profile", 'PATH="$HOME/.local/bin:$PATH"')
     box.write("work/file", "one\n")
     box.run("git", "init", "-q", "work")
-    events = phone.stream("/api/events")
-    events.next("snapshot")
     relay = connect(daemon, box)
     wait_link(daemon, state="connected")
-    events.next("change", lambda it: {"label": "box", "trouble": ""} in it.get("hosts", ()))
+    board.wait(lambda: {"label": "box", "trouble": ""} in board.hosts)
 
     choices = read(phone, "choices", host="box", directory="wo").json
     assert "claude" in [it["name"] for it in choices["brands"]]
@@ -203,7 +204,7 @@ def test_an_agent_is_started_shown_a_photo_and_lost_on_a_host(daemon, new_machin
     new = {"host": "box", "brand": "claude", "directory": "work", "prompt": "first"}
     ref = finish(phone, "spawn", "new", **new).json["ref"]
     assert finish(phone, "spawn", "new", **new).json["ref"] == ref
-    item = changed(events, "items", ref=ref, kind="done")
+    item = board.wait_item(ref=ref, kind="done")
     assert read(phone, "item", id=item["id"]).json["item"]["ref"] == ref
     assert [it["path"] for it in read(phone, "diff", ref=ref).json["files"]] == ["file"]
 
@@ -219,19 +220,17 @@ def test_an_agent_is_started_shown_a_photo_and_lost_on_a_host(daemon, new_machin
     assert act(phone, "key", ref=ref, key="left").status == 200
 
     relay.state = "cut"
-    changed(events, "agents", ref=ref, stale=True)
+    board.wait_agent(ref, stale=True)
     assert screens.next("refused")["code"] == "away"
 
 
-def test_a_spawn_that_is_repeated_to_a_new_server_starts_one_agent(daemon, web, phone):
+def test_a_spawn_that_is_repeated_to_a_new_server_starts_one_agent(daemon, web, phone, board):
     scripted.install(daemon, "claude")
     daemon.write(".bash_profile", f"export PATH={daemon.env['PATH']}")
     asked = {"token": "once", "brand": "claude"}
 
-    def spawn():
-        return wait_for(lambda: phone.post("/api/spawn", asked).json.get("ref"))
-
-    ref, tabs = spawn(), daemon.tabs().keys()
+    ref, tabs = finish(phone, "spawn", **asked).json["ref"], daemon.tabs().keys()
     web.stop()
     Web(daemon, web.port)
-    assert spawn() == ref and daemon.tabs().keys() == tabs
+    Board(phone)
+    assert finish(phone, "spawn", **asked).json["ref"] == ref and daemon.tabs().keys() == tabs

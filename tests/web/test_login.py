@@ -9,6 +9,7 @@ import pytest
 import segno
 
 from roost_protocol import RoostError
+from roostd.web.connections import MAX_CONNECTIONS
 from roostd.web.login import store
 from roostd.web.login.routes import GUESSES_AT_ONCE
 from roostd.web.login.store import Logins
@@ -100,14 +101,48 @@ def test_a_read_only_device_can_only_look(web):
     assert phone.get("/api/session").json["device"]["read_only"]
     for path in ("/api/answer", "/api/spawn", "/api/photo", "/api/an-action-of-the-future"):
         assert phone.post(path).refusal == (403, "read-only")
+    assert phone.get("/api/choices?directory=/").refusal == (403, "read-only")
     assert "Max-Age=0" in phone.post("/api/logout").headers["set-cookie"]
     assert phone.get("/api/session").refusal == (401, "not-paired")
+
+
+def test_pairing_again_ends_the_browsers_old_login(web, phone):
+    old, events = phone.cookie, phone.stream("/api/events")
+    assert phone.post("/api/pair", {"code": "wrong"}).status == 403
+    assert phone.get("/api/session").status == 200
+    phone.pair(web.code("--read-only"))
+    assert phone.get("/api/session", cookie=old).status == 401
+    assert [it["id"] for it in web.machine.json("roost", "web", "devices")["devices"]] == [phone.id]
+    list(events)
+
+
+def test_a_sign_out_that_cannot_be_saved_says_so(web, phone):
+    (lock := web.machine.state / "web/devices.lock").unlink()
+    lock.mkdir()
+    assert phone.post("/api/logout").refusal == (507, "not-saved")
+    assert phone.get("/api/session").status == 200
+
+
+def test_a_revoked_devices_connections_give_way(web, phone):
+    def ask(connection):
+        connection.request("GET", "/api/session", headers={"cookie": phone.cookie})
+        with connection.getresponse() as response:
+            response.read()
+            return response.status
+
+    other, held = web.pair(), [web.connect() for _ in range(MAX_CONNECTIONS)]
+    web.machine.cleanups += [it.close for it in held]
+    assert set(map(ask, held)) == {200}
+    Logins(web.machine.state / "web").revoke(phone.id)
+    assert set(map(ask, held)) == {401}
+    assert other.get("/api/session").status == 200
 
 
 def test_revoking_ends_that_devices_streams_and_no_others(web, phone):
     other = web.pair(name="tablet")
     ended, kept = phone.stream("/api/events"), other.stream("/api/events")
     ended.next("snapshot")
+    kept.next("snapshot")
     web.machine.run("roost", "web", "revoke", phone.id)
     list(ended)
     assert phone.get("/api/events").refusal == (401, "not-paired")
@@ -134,5 +169,7 @@ def test_logins_outlast_the_server_and_can_be_revoked_without_it(web, phone):
 def test_a_damaged_list_lets_nobody_in_and_is_left_alone(web, phone):
     (path := web.machine.state / "web/devices.json").write_text("{")
     assert phone.get("/api/session").refusal == (503, "no-devices")
+    assert web.stranger().post("/api/pair", {"code": "x"}).refusal == (503, "no-devices")
+    assert "Traceback" not in web.log()
     assert "remove it" in web.machine.run("roost", "web", "pair", check=False).stderr
     assert path.read_text() == "{"

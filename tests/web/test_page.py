@@ -13,9 +13,11 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.features.test_dialogs import chosen, start_asker
 from tests.harness import live, scripted
 from tests.harness.browser import PHONE, button, chromium, heading, link, open_page, pair, see
 from tests.harness.machine import REPOSITORY, wait_for
+from tests.harness.menus import dialog_in
 from tests.harness.sshd import Sshd
 from tests.harness.web import Web
 
@@ -43,6 +45,12 @@ def finished(machine, title, text):
     scripted.prompt(machine, tab, text)
     machine.wait_lifecycle(tab, "finished")
     return tab
+
+
+def wait_options(machine):
+    """The page draws a dialog again when its options have been read, and drops a tap just then."""
+    (item,) = wait_for(lambda: machine.call("inbox.list")["items"])
+    dialog_in(machine, item["ref"])
 
 
 def photo(width, height):
@@ -84,6 +92,7 @@ def test_an_installed_copy_runs_a_real_agent_on_a_host(new_machine, page, tmp_pa
     page.get_by_label("Directory").fill("~/project")
     page.get_by_label("First prompt").fill("MOCK_TOOL")
     button(page, "Start agent").tap()
+    wait_options(host)
     link(page, "Answer").tap()
     expect(page.locator(".command").first).to_have_text("echo from-the-phone > ran.txt")
     button(page, "Yes").tap()
@@ -110,6 +119,13 @@ def test_an_installed_copy_runs_a_real_agent_on_a_host(new_machine, page, tmp_pa
 
     machine.run("roost", "host", "disconnect", "box")
     see(page, "box is away since")
+
+
+def test_a_browser_that_drops_the_cookie_is_told(web, page):
+    page.route("**/api/pair", lambda route: route.fulfill(json={}))
+    page.goto(f"{web.url}/#/pair/A0B1-C2D3")
+    button(page, "Pair this device").tap()
+    see(page, "did not keep the login")
 
 
 def test_a_prompt_whose_answer_is_lost_is_kept_and_goes_in_once(web, page):
@@ -192,20 +208,17 @@ def test_a_row_stays_under_a_finger_and_acting_moves_on(web, page):
     expect(heading(page, "first")).to_be_focused()
 
     web.machine.call("tab.close", tab_id=urgent)
+    expect(page).to_have_title("(2) first · roost")
     button(page, "Mark as seen").tap()
     expect(heading(page, "second")).to_be_focused()
+    expect(page).to_have_title("(1) second · roost")
     button(page, "Mark as seen").tap()
     see(page, "Nothing needs you")
 
 
-def test_a_tap_begun_on_a_disarmed_option_chooses_nothing(web, page):
-    manifest = 'name = "frob"\ntitle = "Frob"\nprograms = ["frob"]\n'
-    rule = '[[screen]]\nid = "ask"\nstate = "waiting"\nall = ["Run this"]\nregion = "screen"\n'
-    web.machine.write(".config/roost/agents/frob.toml", manifest + rule)
-    script = (REPOSITORY / "tests/harness/scripted_menu.py").read_text()
-    frob = web.machine.write(".local/bin/frob", f"#!{sys.executable}\n{script}", 0o755)
-    web.machine.open(frob)
-    pair(page, web)
+def test_a_tap_begun_on_a_disarmed_option_chooses_nothing(machine, page):
+    start_asker(machine)
+    pair(page, Web(machine))
     # As soon as the options appear, a finger comes down on the first.
     page.evaluate(
         """() => new MutationObserver((_, observer) => {
@@ -219,8 +232,7 @@ def test_a_tap_begun_on_a_disarmed_option_chooses_nothing(web, page):
     )
     link(page, "Needs an answer").tap()
     button(page, "Yes").tap()
-    chosen = web.machine.home / "chosen"
-    assert wait_for(lambda: chosen.exists() and chosen.read_text()) == "Yes make\n"
+    assert wait_for(lambda: chosen(machine)) == ["Yes make"]
 
 
 def test_a_large_photo_is_scaled_and_a_long_reply_comes_as_it_is_read(web, page):
@@ -230,7 +242,7 @@ def test_a_large_photo_is_scaled_and_a_long_reply_comes_as_it_is_read(web, page)
     expect(button(page, "Remove bug.png")).to_be_visible()
     page.reload()
     button(page, "Send").tap()
-    path = page.get_by_text("re: See").first
+    path = page.locator(".markdown").get_by_text("re: See")
     with Image.open(path.inner_text().split()[-1]) as image:
         assert image.size == (2048, 512)
 
@@ -243,7 +255,8 @@ def test_a_large_photo_is_scaled_and_a_long_reply_comes_as_it_is_read(web, page)
     see(page, "line 0")
     lines = page.locator(".markdown li")
     assert lines.count() < 3000
-    wait_for(lambda: lines.last.scroll_into_view_if_needed() or lines.count() == 3000)
+    to_the_end = "all => (all.at(-1)?.scrollIntoView(), all.length)"
+    wait_for(lambda: lines.evaluate_all(to_the_end) == 3000)
 
 
 def test_keys_a_resume_and_signing_out(web, page):
@@ -259,11 +272,14 @@ def test_keys_a_resume_and_signing_out(web, page):
         && Math.min(it.offsetWidth, it.offsetHeight) < 44).map(it => it.outerHTML)"""
     assert page.locator("a, button, textarea").evaluate_all(small) == []
 
-    web.machine.type(tab, "\r")
+    scripted.prompt(web.machine, tab, "after the arrow")
     web.machine.wait_lifecycle(tab, "finished")
     scripted.prompt(web.machine, tab, "hold")
+    web.machine.wait_text(tab, "holding")
     os.kill(scripted.pid_of(web.machine, tab), signal.SIGKILL)
     link(page, "Inbox").tap()
+    # Alone, since a row ignores a tap as it moves.
+    expect(page.locator(".inbox .row")).to_have_text([re.compile("^Died")])
     link(page, "Died").tap()
     button(page, "Resume").tap()
     web.machine.wait_text(tab, "--resume")
@@ -324,6 +340,7 @@ def test_a_new_agent_that_asks_first_is_shown_and_then_gets_its_prompt(web, page
     page.get_by_label("First prompt").fill("hello")
     page.get_by_label("Worktree branch").fill("feature")
     page.keyboard.press("Enter")
+    wait_options(machine)
     page.get_by_role("link", name="Answer", exact=True).click()
     see(page, "echo setting up")
     page.locator(".option").first.click()

@@ -5,6 +5,7 @@ import re
 import socket
 import ssl
 import sys
+from contextlib import closing, suppress
 
 import pytest
 
@@ -13,16 +14,16 @@ from roostd.web import setup
 from roostd.web.addresses import parse_public
 from tests.harness.machine import PATIENCE_SECONDS, REPOSITORY, is_running, program, wait_for
 from tests.harness.web import Device, Web
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        return taken.getsockname()[1]
+from tests.web.ports import own_port
 
 
 def answers(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    """It listens earlier, before it has told doctor of itself."""
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE_SECONDS)
+    with closing(connection), suppress(ConnectionError):
+        connection.request("HEAD", "/")
+        with connection.getresponse() as response:
+            return response.status == 200
 
 
 def servers(machine):
@@ -92,7 +93,7 @@ def test_a_server_under_an_agent_says_so(daemon):
 
 @pytest.mark.slow
 def test_the_daemons_server_neither_doubles_nor_is_left_behind(machine):
-    port = free_port()
+    port = own_port(machine)
     machine.configure(f"web = on\nweb-port = {port}\n")
 
     def next_server(*earlier):
@@ -123,7 +124,7 @@ def test_doctor_says_why_the_daemons_server_is_not_running(machine):
 
 @pytest.mark.slow
 def test_behind_nginx_with_tls_and_across_a_restart(daemon):
-    port, home = free_port(), daemon.home
+    port, home = own_port(daemon), daemon.home
     origin = f"https://roost.example.com:{port}"
     daemon.configure(f"web-url = {origin}")
     web = Web(daemon)
@@ -140,7 +141,7 @@ def test_behind_nginx_with_tls_and_across_a_restart(daemon):
     config = f"daemon off; master_process off; pid {home}/nginx.pid; events {{}}"
     path = daemon.write("nginx.conf", f"{config} http {{ access_log off; {scratch} {site} }}")
     nginx = daemon.popen(program("nginx"), "-e", "stderr", "-p", home, "-c", path)
-    wait_for(lambda: nginx.poll() is not None or answers(port))
+    wait_for(lambda: nginx.poll() is not None or (home / "nginx.pid").exists())
     assert nginx.poll() is None, nginx.stderr.read()
 
     trust = ssl.create_default_context(cafile=home / "fullchain.pem")

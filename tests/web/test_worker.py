@@ -10,11 +10,18 @@ from playwright.sync_api import sync_playwright
 from tests.harness.machine import PATIENCE_SECONDS, REPOSITORY, program, wait_for
 from tests.harness.push_service import PushService
 from tests.harness.web import Web
+from tests.web.ports import own_port
 
 pytestmark = pytest.mark.slow
 
 SHOWN = """async () => (await (await navigator.serviceWorker.ready).getNotifications())
     .map(it => ({title: it.title, body: it.body, hash: it.data.hash}))"""
+# Listing notifications makes Chromium forget one that it has stored and not yet shown.
+COUNT_SHOWN = """() => {
+    const show = registration.showNotification.bind(registration);
+    self.shown = 0;
+    registration.showNotification = (...given) => show(...given).then(() => self.shown++);
+}"""
 TAP = """async tag => {
     const [notification] = await registration.getNotifications({tag});
     const tap = new NotificationEvent("notificationclick", {notification});
@@ -39,7 +46,8 @@ KEPT = """async () => {
 @pytest.fixture
 def package(tmp_path):
     """A copy that a test can upgrade."""
-    return shutil.copytree(REPOSITORY / "roostd", tmp_path / "site/roostd")
+    being_written = shutil.ignore_patterns("*.pyc.*")  # By another worker.
+    return shutil.copytree(REPOSITORY / "roostd", tmp_path / "site/roostd", ignore=being_written)
 
 
 @pytest.fixture
@@ -49,7 +57,7 @@ def service(daemon):
 
 @pytest.fixture
 def web(daemon, package, service):
-    return Web(daemon, PYTHONPATH=str(package.parent))
+    return Web(daemon, own_port(daemon), PYTHONPATH=str(package.parent))
 
 
 @pytest.fixture
@@ -85,15 +93,17 @@ def test_it_can_be_installed_and_every_push_shows_and_opens_its_item(web, app):
     wait_for(lambda: app.title() and registrations)
     target = {"origin": web.url, "registrationId": registrations[0]["registrationId"]}
     push = {"title": "Frob <b>failed</b>", "body": "shop", "item_id": "box:a/1", "tag": "t"}
+    (worker,) = wait_for(lambda: app.title() and app.context.service_workers)
+    worker.evaluate(COUNT_SHOWN)
     for data in (json.dumps(push), "not JSON"):
         devtools.send("ServiceWorker.deliverPushMessage", target | {"data": data})
-    wait_for(lambda: len(app.evaluate(SHOWN)) == 2, lambda: app.evaluate(SHOWN))
+    wait_for(lambda: worker.evaluate("shown") == 2)
     route = f"#/item/{quote(push['item_id'], safe='')}"
     assert sorted(app.evaluate(SHOWN), key=lambda it: it["title"]) == [
         {"title": "An agent needs you", "body": "", "hash": "#/"},
         {"title": push["title"], "body": "shop", "hash": route},
     ]
-    app.context.service_workers[0].evaluate(TAP, "t")
+    worker.evaluate(TAP, "t")
     app.wait_for_url(f"{web.url}/{route}")
 
 
