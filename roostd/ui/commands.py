@@ -4,7 +4,6 @@ Dialogs are imported as they open: they load urwid, which takes as long as the r
 """
 
 import os
-from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -14,6 +13,7 @@ from roostd.system.user import current_or_home
 from roostd.ui import model
 from roostd.ui.arranging.closing import Closer
 from roostd.ui.arranging.moving import Mover
+from roostd.ui.arranging.opening import Opening, Place
 from roostd.ui.arranging.reopening import Reopener
 from roostd.ui.inbox.desk import Desk
 from roostd.ui.keyboard import Keyboard
@@ -28,12 +28,6 @@ if TYPE_CHECKING:
     from roostd.ui.new_agent.launcher import Launcher
     from roostd.ui.own_commands import OwnCommands
     from roostd.ui.review.screen import Reviews
-
-# Keys wait this long for a new tab.
-OPEN_SECONDS = 15.0
-
-# Puts a tab on the screen, given its ref.
-Place = Callable[[str], None]
 
 
 class Commands:
@@ -98,28 +92,14 @@ class Commands:
 
     def open_tab(self, host: str | None = None, place: Place | None = None, **more: object) -> None:
         """In the focused tab's directory and project, or on another host in its first project."""
-        tab, area, hold = self.stage.tab, self.stage.main_rect(), self._keyboard.hold()
+        tab = self.stage.tab
         host = host or (tab["host"] if tab else LOCAL)
-        where = {"project_id": str(Ref(host, "0"))}
+        params: Json = {"project_id": "0", **more}
         if tab and tab["host"] == host:
-            where = {"project_id": _project_of(tab), "cwd_from_tab": tab["ref"]}
+            params |= {"project_id": tab["project_id"], "cwd_from_tab": tab["ref"]}
         elif host == LOCAL:
-            where["cwd"] = current_or_home()
-        cols, rows = area.width, area.height - 1
-
-        def opened(result: Json) -> None:
-            self.link.when_listed(str(Ref(host, result["tab"]["id"])), listed, give_up)
-
-        def listed(ref: str) -> None:
-            self.stage.sizes[ref] = (cols, rows)
-            (place or self.stage.show)(ref)
-            self._keyboard.release(hold)
-
-        give_up = partial(self._keyboard.drop, hold)
-        self.link.loop.call_later(OPEN_SECONDS, give_up)
-        self.link.call(
-            "tab.open", opened, give_up, cols=cols, rows=rows, activate=False, **where, **more
-        )
+            params["cwd"] = current_or_home()
+        Opening(self.stage, self._keyboard, host, place or self.stage.show).open(**params)
 
     def choose_host(self) -> None:
         from roostd.ui.dialogs import Picker
@@ -185,10 +165,9 @@ class Commands:
                 self.toasts.say(f"{cwd} is not a directory on this machine.", "failed")
 
         def made(result: Json) -> None:
-            self.link.call("tab.open", opened, project_id=result["project"]["id"], activate=False)
-
-        def opened(result: Json) -> None:
-            self.link.when_listed(result["tab"]["id"], self.stage.show)
+            Opening(self.stage, self._keyboard, LOCAL, self.stage.show).open(
+                result["project"]["id"]
+            )
 
         tab = self.stage.tab
         here = tab["cwd"] if tab and tab["host"] == LOCAL else current_or_home()

@@ -4,13 +4,12 @@ from functools import partial
 
 from roost_protocol.client import Json
 from roost_protocol.ref import Ref
+from roostd.ui.arranging.opening import Opening
 from roostd.ui.keyboard import Keyboard
 from roostd.ui.stage import Stage
 from roostd.ui.tasks.state import ClosedTab
 from roostd.ui.toasts import Toasts
 
-# Keys wait this long for the tab.
-REOPEN_SECONDS = 15.0
 # These say that the agent cannot come back. After any other refusal, the user may try again.
 NOT_RESUMABLE = ("not-found", "not-supported", "busy", "unknown-op")
 NOTHING_CLOSED = "No tab has been closed."
@@ -56,12 +55,14 @@ class Attempt:
     ) -> None:
         self._stage, self._link, self._say = stage, stage.link, toasts.say
         self._closed, self._host, self._under_way = closed, _host_of(closed), under_way
-        self._keyboard, self._hold = keyboard, keyboard.hold()
+        # An agent may start at a dialog, and a shell in its place would run what was meant for it.
+        self._opening = Opening(
+            stage, keyboard, self._host, self._place, self._end, gets_keys=not closed.had_agent
+        )
         self._has_project = True
 
     def begin(self) -> None:
         self._under_way.add(self._closed.ref)
-        self._link.loop.call_later(REOPEN_SECONDS, self._keyboard.drop, self._hold)
         if self._closed.had_agent:
             self._say(f"Resuming {self._closed.name}…", seconds=2)
             ref = self._closed.ref
@@ -70,7 +71,7 @@ class Attempt:
             self._open_shell()
 
     def _resumed(self, result: Json) -> None:
-        self._await(result["tab_id"])
+        self._opening.show(result["tab_id"])
 
     def _not_resumed(self, code: str, why: str) -> None:
         if code in NOT_RESUMABLE:
@@ -78,49 +79,33 @@ class Attempt:
             self._open_shell()
         else:
             self._say(why, "failed")
-            self._give_up()
+            self._opening.give_up()
 
     def _open_shell(self) -> None:
         closed, machine = self._closed, self._link.fleet.machines.get(self._host)
         projects = machine.projects if machine else []
         same = [it for it in projects if it["id"] == closed.project_id]
         same += [it for it in projects if it["name"] == closed.project]
-        self._has_project, area = bool(same), self._stage.main_rect()
-        self._link.call(
-            "tab.open",
-            self._opened,
-            self._give_up,
-            project_id=str(Ref(self._host, same[0]["id"] if same else "0")),
-            cwd=closed.cwd,
-            title=closed.name if closed.user_titled else "",
-            cols=area.width,
-            rows=area.height - 1,
-            activate=False,
-        )
+        self._has_project, title = bool(same), closed.name if closed.user_titled else ""
+        project_id = same[0]["id"] if same else "0"
+        self._opening.open(project_id, self._opened, cwd=closed.cwd, title=title)
 
-    def _opened(self, result: Json) -> None:
-        tab, area = result["tab"], self._stage.main_rect()
-        self._stage.sizes[str(Ref(self._host, tab["id"]))] = (area.width, area.height - 1)
+    def _opened(self, tab: Json) -> None:
+        show = partial(self._opening.show, tab["id"])
         if tab["cwd"] != self._closed.cwd:
             self._say(f"Reopened in {tab['cwd']}, since {self._closed.cwd} has gone.", "waiting")
         if self._has_project:
-            self._await(tab["id"])
+            show()
         else:  # It went with its last tab. A host that cannot move this one still has it open.
-            ref, done = str(Ref(self._host, tab["id"])), partial(self._await, tab["id"])
-            project = self._closed.project
-            self._link.call("tab.move", lambda _: done(), done, tab_id=ref, project=project)
-
-    def _await(self, tab_id: str) -> None:
-        self._link.when_listed(str(Ref(self._host, tab_id)), self._place, self._give_up)
+            ref, project = str(Ref(self._host, tab["id"])), self._closed.project
+            self._link.call("tab.move", lambda _: show(), show, tab_id=ref, project=project)
 
     def _place(self, ref: str) -> None:
         tabs = self._link.fleet.tabs
-        self._under_way.discard(self._closed.ref)
+        self._end()
         self._stage.tasks.put_back(self._closed, ref, tabs)
         self._stage.show(ref)
         self._put_in_order(tabs[ref])
-        # An agent may start at a dialog, and a shell in its place would run what was meant for it.
-        (self._keyboard.drop if self._closed.had_agent else self._keyboard.release)(self._hold)
 
     def _put_in_order(self, tab: Json) -> None:
         projects = self._link.fleet.machines[self._host].projects
@@ -131,9 +116,8 @@ class Attempt:
             project_id = str(Ref(self._host, project["id"]))
             self._link.call("tab.reorder", project_id=project_id, tab_ids=ids)
 
-    def _give_up(self) -> None:
+    def _end(self) -> None:
         self._under_way.discard(self._closed.ref)
-        self._keyboard.drop(self._hold)
 
 
 def _host_of(closed: ClosedTab) -> str:
