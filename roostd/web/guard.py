@@ -70,7 +70,9 @@ class Exchange:
     async def refuse(self, refusal: Refusal) -> None:
         """An answer that has begun can only be ended."""
         if not self._started:
-            await refusal.response()(self.scope, self.receive, self.send)
+            is_read_as_it_is = Headers(scope=self.scope).get("accept", "").startswith("text/html")
+            answer = refusal.as_text() if is_read_as_it_is else refusal.response()
+            await answer(self.scope, self.receive, self.send)
         elif not self._ended:
             with suppress(Exception):  # It may have promised a length.
                 await self.send({"type": "http.response.body"})

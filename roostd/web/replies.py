@@ -6,7 +6,7 @@ from typing import TypeVar
 import msgspec
 import trio
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 
 T = TypeVar("T")
 
@@ -27,6 +27,9 @@ class Refusal(Exception):
         answer = reply({"error": {"code": self.code, "message": self.message}}, self.status)
         answer.headers.update(self.headers or {})
         return answer
+
+    def as_text(self) -> Response:
+        return PlainTextResponse(self.message, self.status, self.headers)
 
 
 def reply(value: object, status: int = 200) -> Response:

@@ -62,6 +62,12 @@ def test_a_rebound_name_is_refused_though_its_origin_matches(web, phone):
             assert phone.get(path, host=host, origin=f"http://{host}").refusal == (403, "bad-host")
 
 
+def test_a_person_at_an_unlisted_address_gets_plain_words(phone):
+    answer = phone.get("/", host="<b>new.example.net", accept="text/html,*/*;q=0.8")
+    assert answer.status == 403 and answer.headers["content-type"].startswith("text/plain")
+    assert answer.body.startswith(b"roost web does not answer") and b"web-url" in answer.body
+
+
 def test_the_listed_addresses_are_served(web, phone):
     for origin in ("https://box.example.net", "http://localhost:9000", f"http://[::1]:{web.port}"):
         assert phone.get("/api/session", host=origin.split("/")[2], origin=origin).status == 200

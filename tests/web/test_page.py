@@ -121,6 +121,14 @@ def test_an_installed_copy_runs_a_real_agent_on_a_host(new_machine, page, tmp_pa
     see(page, "box is away since")
 
 
+def test_a_page_whose_scripts_are_refused_names_the_setting(web, browser):
+    page = open_page(browser, [], **PHONE)
+    with page.context:
+        page.route("**/main.js", lambda route: route.fulfill(status=403))
+        page.goto(web.url)
+        see(page, "add it to web-url")
+
+
 def test_a_browser_that_drops_the_cookie_is_told(web, page):
     page.route("**/api/pair", lambda route: route.fulfill(json={}))
     page.goto(f"{web.url}/#/pair/A0B1-C2D3")
@@ -168,6 +176,8 @@ def test_stale_data_says_so_and_a_revoked_device_keeps_its_draft(web, page):
     expect(page).to_have_title(re.compile(r"^\(2\)"))
     expect(page.locator(".freshness")).to_be_empty()
 
+    # As on a computer with no network but loopback.
+    page.evaluate("Object.defineProperty(navigator, 'onLine', {value: false}) && null")
     (device,) = web.machine.json("roost", "web", "devices")["devices"]
     web.machine.run("roost", "web", "revoke", device["id"])
     see(page, "no longer paired")

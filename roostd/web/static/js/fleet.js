@@ -101,7 +101,8 @@ function takeSnapshot(snapshot) {
 function lose(failed) {
   if (failed || fleet.link === "live") fleet.link = failed ? "lost" : "opening";
   // An EventSource hides its status. This tells a revoked device from a bad network.
-  if (failed && navigator.onLine) get("/api/session").catch(() => {});
+  // Even when the browser says that it is offline, since loopback still works then.
+  if (failed) get("/api/session").catch(() => {});
   changed();
 }
 

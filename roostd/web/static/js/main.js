@@ -67,6 +67,7 @@ onUnpaired(() => {
   if (app) showPairing({ note: "This device is no longer paired. Your drafts are kept." });
 });
 window.addEventListener("hashchange", takeCode);
+fill(root);
 fitAboveKeyboard();
 forgetOldest();
 if (!takeCode()) enter(recall("session"));
