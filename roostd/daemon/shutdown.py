@@ -125,8 +125,7 @@ async def _check_installation(python: str) -> str:
 async def _outlast(children: dict[str, Process], seconds: float) -> dict[str, Process]:
     """Wait for the children to exit, and return those that have not."""
     with trio.move_on_after(seconds):
-        while children := {
-            tab: child for tab, child in children.items() if processes.is_alive(child)
-        }:
+        while any(map(processes.is_alive, children.values())):
             await trio.sleep(POLL_SECONDS)
-    return children
+    # Looked at afresh, since it may be the daemon that was slow.
+    return {tab: child for tab, child in children.items() if processes.is_alive(child)}

@@ -35,7 +35,7 @@ def test_leaving_restores_the_terminal(daemon, ending):
     tab = daemon.open("sh", "-c", r"printf '\033[?1049h\033[?1002h\033[?25l\033[>1ufull'; read x")
     terminal = Terminal(daemon, "roost", "attach", tab, cols=120, rows=40)
     terminal.wait_text("full")
-    assert terminal.screen.mode(1002)
+    terminal.wait(lambda: terminal.screen.mode(1002))
     if ending == "signal":
         terminal.process.send_signal(signal.SIGTERM)
     else:

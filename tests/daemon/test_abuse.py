@@ -249,7 +249,7 @@ def test_descriptors_run_out_and_come_back(daemon):
     daemon.wait_lifecycle(tab, "working")
     assert_echoes(daemon, daemon.open("cat"), "recovered")
     assert daemon.pid() == process.pid
-    assert [p.name() for p in daemon.processes()].count("cat") == 2
+    assert list(daemon.commands().values()).count(["cat"]) == 2
 
 
 def as_nobody(action):

@@ -14,6 +14,7 @@ import pytest
 from roostd.features import NAMES
 from tests.harness import scripted
 from tests.harness.machine import REPOSITORY, program, wait_for
+from tests.steady import copy_package
 
 FAILS = ("sh", "-c", "echo unknown option; exit 3")
 
@@ -79,6 +80,7 @@ def test_an_agent_is_one_record_from_its_launch_to_its_death(daemon):
     assert daemon.run("roost", "send", "@1", "hello", "--wait").stdout == "re: hello\n"
     daemon.run("roost", "send", "@1", "ask")
     daemon.wait_lifecycle(tab, "waiting")
+    daemon.wait_text(tab, "holding")
     (agent,) = agents(daemon).values()
     assert (agent["tab"], agent["source"], agent["lifecycle"]) == (tab, "claude", "waiting")
     assert agent["launch"] == {
@@ -140,8 +142,9 @@ def test_records_of_a_brand_that_this_build_lacks(daemon):
     tabs = [scripted.start(daemon) for _ in range(2)]
     for tab in tabs:
         daemon.run("roost", "send", tab, "hello", "--wait")
+    process = psutil.Process(daemon.pid())
     daemon.keeper().suspend()
-    psutil.Process(daemon.pid()).kill()
+    process.kill()
     with closing(sqlite3.connect(daemon.state / "state.db")) as store, store:
         store.execute("UPDATE records SET value = replace(value, '\"claude\"', '\"frob\"')")
     daemon.keeper().resume()
@@ -196,7 +199,7 @@ def test_an_old_store_that_cannot_be_written_is_read_and_left_alone(machine):
 
 def test_the_daemon_runs_with_no_feature(machine, tmp_path):
     features = tmp_path / "roostd/features"
-    shutil.copytree(REPOSITORY / "roostd", tmp_path / "roostd")
+    copy_package(tmp_path)
     for name in NAMES:
         shutil.rmtree(features / name)
     with (features / "__init__.py").open("r+") as listing:

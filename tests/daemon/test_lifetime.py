@@ -3,6 +3,7 @@ import signal
 import stat
 
 from tests.harness.machine import is_running, wait_for
+from tests.steady import wait_wired
 
 
 def test_many_starts_at_once_make_one_daemon(machine):
@@ -57,6 +58,7 @@ def test_the_keeper_restarts_a_killed_daemon_around_the_same_shell(daemon):
 
 
 def test_the_state_is_private(daemon):
+    wait_wired(daemon)
     for path in (daemon.state, *daemon.state.rglob("*")):
         assert path.is_symlink() or not stat.S_IMODE(path.stat().st_mode) & 0o077, path
 

@@ -13,7 +13,8 @@ from roost_protocol import RoostError
 from roostd.daemon.hooks import spool
 from tests.daemon.test_survival import crash
 from tests.harness import scripted
-from tests.harness.machine import REPOSITORY, is_running, program, wait_for
+from tests.harness.machine import is_running, program, wait_for
+from tests.steady import copy_package, idle_keeper, stopped, wait_answering, wait_prompt, wait_wired
 
 pytestmark = pytest.mark.slow
 
@@ -43,10 +44,13 @@ def check_named(machine, name):
 def test_what_is_deleted_is_made_again_and_nothing_ends(daemon, name):
     tab = scripted.start(daemon)
     pid = scripted.pid_of(daemon, tab)
-    delete(daemon.state / name)
+    wait_wired(daemon)
+    with stopped(daemon.pid()):  # Or it may refill a folder that is only half deleted.
+        delete(daemon.state / name)
     assert len(daemon.json("roost", "ls")["tabs"]) == 2
     wait_for((daemon.state / name).exists)
     assert daemon.run("roost", "send", tab, "one", "--wait").stdout == "re: one\n"
+    wait_for((daemon.state / "run/keeper.sock").exists)
     delete(daemon.state / "run/keeper.sock")
     daemon.run("roostctl", "session", "restart")
     assert daemon.run("roost", "send", tab, "two", "--wait").stdout == "re: two\n"
@@ -101,7 +105,9 @@ def test_every_tab_returns_after_a_shutdown_however_it_exits(daemon, status):
     daemon.type(left, "false; exit\r")
     wait_for(lambda: left not in daemon.tabs())
     for tab in ("1", tabs[0]):
-        daemon.type(tab, "true\r")
+        daemon.type(tab, "echo typed$?\r")
+    daemon.wait_text("1", "typed0")
+    wait_prompt(daemon, "1")  # On its way there, bash may put a signal off until the next key.
     pid = daemon.pid()
     for child in daemon.keeper().children():
         child.send_signal(signal.SIGHUP if child.name() == "bash" else signal.SIGTERM)
@@ -112,7 +118,7 @@ def test_every_tab_returns_after_a_shutdown_however_it_exits(daemon, status):
 
 
 def test_only_the_op_that_needs_a_stopped_keeper_waits(daemon):
-    closing, busy, keeper = daemon.open("cat"), daemon.open("cat"), daemon.keeper()
+    closing, busy, keeper = daemon.open("cat"), daemon.open("cat"), idle_keeper(daemon)
     keeper.suspend()
     opening = daemon.popen("roostctl", "tab", "open", "--title", "late")
     wait_for(lambda: psutil.Process(opening.pid).net_connections("unix"))
@@ -149,13 +155,14 @@ def test_with_no_descriptors_left_a_tab_can_still_be_closed(daemon, used_up_by):
 
 
 def test_an_installation_that_is_moved(machine, tmp_path):
-    shutil.copytree(REPOSITORY / "roostd", tmp_path / "old/roostd")
+    copy_package(tmp_path / "old")
     machine.run("roostctl", "session", "start", PYTHONPATH=str(tmp_path / "old"))
     (tmp_path / "old").rename(tmp_path / "new")
     assert machine.hook(machine.shell(), "UserPromptSubmit") == {}
     machine.wait_lifecycle("2", "working")
     assert "session restart" in check_named(machine, "daemon.installation")["fix"]
     machine.keeper().kill()
+    wait_for(lambda: "the keeper has gone" in machine.log())
     machine.shell()
     machine.run("roostctl", "session", "restart")
     assert len(machine.tabs()) == 3
@@ -166,7 +173,7 @@ def test_the_whole_state_folder_is_made_again(daemon):
     daemon.run("roost", "send", tab, "one", "--wait")
     (daemon.state / "run/agent.sock").symlink_to("/an/agent")
     (daemon.state / "run/roost.sock").unlink()
-    wait_for((daemon.state / "run/roost.sock").exists)
+    wait_answering(daemon)
     daemon.state.rename(daemon.home / "trash")
     wait_for((daemon.state / "run/agent.sock").is_symlink)
     wait_for((daemon.state / "run/keeper.sock").exists)
@@ -176,10 +183,11 @@ def test_the_whole_state_folder_is_made_again(daemon):
 
 
 def test_a_stopped_keeper_is_named_and_holds_up_no_repair_or_stop(daemon):
-    keeper = daemon.keeper()
+    keeper = idle_keeper(daemon)
     keeper.suspend()
     for _ in range(2):
-        delete(daemon.state / "run")
+        with stopped(daemon.pid()):
+            delete(daemon.state / "run")
         assert daemon.json("roost", "ls")["tabs"]
     assert f"kill -CONT {keeper.pid}" in daemon.run("roost", "doctor", check=False).stdout
     daemon.stop()

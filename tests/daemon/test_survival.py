@@ -11,8 +11,9 @@ import psutil
 import pytest
 
 from tests.harness import scripted
-from tests.harness.machine import REPOSITORY, is_running, program, wait_for
+from tests.harness.machine import is_running, program, wait_for
 from tests.harness.terminal import Terminal
+from tests.steady import copy_package, wait_prompt
 
 RELEASED = Path(__file__).parents[1] / "released"
 PRINTER = "import time\nwhile not time.sleep(0.02): print(time.time(), 'x' * 2000, flush=True)"
@@ -65,9 +66,8 @@ def test_what_happens_while_there_is_no_daemon(daemon):
     flood = daemon.open("sh", "-c", f"{gate}; seq 400000; touch flooded; cat")
     leaver = daemon.open("sh", "-c", gate)
     # A new daemon cannot start while this lock is held.
-    keeper = daemon.keeper()
+    keeper, pid = daemon.keeper(), daemon.pid()
     keeper.suspend()
-    pid = daemon.pid()
     os.kill(pid, signal.SIGKILL)
     holder = daemon.popen(
         program("flock"), "-o", daemon.state / "state.lock", "sh", "-c", "echo; read x", stdin=-1
@@ -105,13 +105,13 @@ def test_a_new_keeper_takes_over_and_can_then_save_the_tabs_itself(daemon):
 
 @pytest.mark.parametrize("new_screen_library", [False, True])
 def test_an_upgrade_keeps_pids_screens_and_scrollback(machine, tmp_path, new_screen_library):
-    shutil.copytree(REPOSITORY / "roostd", tmp_path / "roostd")
+    copy_package(tmp_path)
     machine.env["PYTHONPATH"] = str(tmp_path)
     machine.start().type("1", "seq 3000; echo pid $$.\r")
     full = machine.open("sh", "-c", r"seq 99; printf '\033[?1049h\033[31mred\033[5;9H'; cat")
     machine.wait_text(full, "red")
     machine.wait_text("1", "3000\npid")
-    machine.wait_tab("1", shell_state="at_prompt")
+    wait_prompt(machine, "1")
 
     def screens():
         dumps = [machine.call("tab.dump", tab_id=tab, scrollback=9999) for tab in ("1", full)]

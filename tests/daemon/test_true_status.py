@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.harness import scripted
-from tests.harness.machine import program, wait_for
+from tests.harness.machine import is_running, program, wait_for
 
 
 def outcomes(daemon, tab):
@@ -34,6 +34,19 @@ def test_ctrl_z_and_kill_in_any_shell(daemon, shell):
     wait_for(lambda: outcomes(daemon, tab) == ["died"])
     after = daemon.wait_tab(tab, has_notification=True, ending="died")
     assert (after["agent_lifecycle"], after["hook_active"]) == ("inactive", True)
+
+
+@pytest.mark.slow
+def test_what_a_slow_shell_does_after_its_last_output_is_noticed(daemon):
+    tab, asking = scripted.start(daemon, program("dash")), daemon.shell()
+    scripted.prompt(daemon, tab, "hold")
+    daemon.wait_text(tab, "holding")
+    daemon.type(tab, "\x1a")
+    daemon.wait_lifecycle(tab, "inactive")
+    daemon.type(tab, "sleep 1; fg >/dev/null\n")
+    daemon.type(asking, "sleep 1; read -s\r")
+    daemon.wait_lifecycle(tab, "working")
+    daemon.wait_tab(asking, password_input=True)
 
 
 def test_a_program_known_only_by_osc_is_cleared_in_dash(daemon):
@@ -171,11 +184,12 @@ def test_doctor_warns_of_a_shared_server_only_while_one_runs(daemon):
     scripted.prompt(daemon, tab, f"run {program('setsid')} -w agent -p")
     daemon.wait_lifecycle(tab, "finished")
     # One whose tab closes under it has lost its terminal when it says goodbye.
-    closing = daemon.open("sh", "-c", "trap 'agent -p; touch left; exit' HUP; echo on; read x")
+    closing = daemon.open("sh", "-c", "trap ': >left; agent -p; exit' HUP; echo $$ on; read x")
     daemon.wait_text(closing, "on")
+    pid = int(daemon.screen(closing).split()[0])
     daemon.call("tab.close", tab_id=closing)
-    wait_for((daemon.home / "left").exists)
-    assert not warned()
+    wait_for(lambda: not is_running(pid))  # If it is slow, the daemon kills it.
+    assert (daemon.home / "left").exists() and not warned()
 
     # It stands for a multiplexer whose panes we cannot tell apart.
     tmux = [program("tmux"), "-S", str(daemon.home / "tmux")]

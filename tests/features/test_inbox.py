@@ -1,12 +1,15 @@
 import json
 import os
 import signal
+from base64 import b64encode
 
 import pytest
 
+from tests.daemon.test_abuse import request
 from tests.features.test_alerts import record_pushes
 from tests.harness import scripted
 from tests.harness.machine import wait_for
+from tests.steady import stopped
 
 
 def items(machine, **params):
@@ -133,11 +136,12 @@ def test_a_settled_death_takes_its_alert_along(daemon):
 
 
 def test_a_dialog_is_listed_with_options_that_are_drawn_after_its_hook(daemon):
-    tab, raw = daemon.open("cat"), daemon.raw_socket()
-    turn(daemon, tab, "PermissionRequest", tool_name="Bash")
-    daemon.wait_lifecycle(tab, "waiting")
-    raw.sendall(b'{"id":"1","op":"inbox.list","params":{}}\n')
-    daemon.feed(tab, "Do you want to proceed?\r\n❯ 1. Yes\r\n  2. No\r\n")
+    tab, raw, drawing = daemon.open("cat"), daemon.raw_socket(), daemon.raw_socket()
+    menu = b64encode("Do you want to proceed?\r\n❯ 1. Yes\r\n  2. No\r\n".encode()).decode()
+    with stopped(daemon.pid()):  # The list waits only so long from the hook.
+        turn(daemon, tab, "PermissionRequest", tool_name="Bash")
+        raw.sendall(request("inbox.list"))
+        drawing.sendall(request("tab.feed_pty_bytes", tab_id=tab, data=menu))
     with raw.makefile() as answers:
         (item,) = json.loads(answers.readline())["result"]["items"]
     assert [it["label"] for it in item["dialog"]["options"]] == ["Yes", "No"]

@@ -10,6 +10,7 @@ from roostd.features.names.rules import draft, project_of
 from tests.harness import scripted
 from tests.harness.machine import program, wait_for
 from tests.hosts.conftest import connect, fleet_tabs, wait_link
+from tests.steady import with_patient_hooks
 
 
 def named(machine, *members, settings=""):
@@ -24,7 +25,7 @@ class Talk:
     """A session in a tab of its own."""
 
     def __init__(self, machine, session_id, **fields):
-        self.machine, self.id, self.fields = machine, session_id, fields
+        self.machine, self.id, self.fields = with_patient_hooks(machine), session_id, fields
         self.tab = machine.open("sleep", "600")
 
     def hook(self, event, **fields):

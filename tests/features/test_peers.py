@@ -11,6 +11,7 @@ from mcp import Client, StdioServerParameters
 from roostd.brands.touches import edited_paths
 from roostd.features.peers.rules import RECENT_SECONDS, Peer, Spot
 from tests.harness.machine import program, wait_for
+from tests.steady import with_patient_hooks
 
 PATCH = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n+*** Add File: no\n*** End Patch"
 
@@ -68,7 +69,9 @@ class Agent:
     def __init__(self, machine, name, cwd):
         self.machine, self.name, self.cwd = machine, name, str(cwd)
         self.answers = machine.write(f"{name}.answers", "")
-        self.tab = machine.open(sys.executable, "-c", AGENT, self.answers, cwd=self.cwd)
+        hook = with_patient_hooks(machine).tab_env("")["ROOST_AGENT_HOOK"]
+        agent = ("env", f"ROOST_AGENT_HOOK={hook}", sys.executable, "-c", AGENT, self.answers)
+        self.tab = machine.open(*agent, cwd=self.cwd)
         self.hook("SessionStart")
         self.hook("UserPromptSubmit")
 

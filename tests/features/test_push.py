@@ -9,8 +9,9 @@ from roostd.features.push import rules, topic
 from roostd.features.push.channel import Undelivered
 from roostd.system import config
 from tests.harness.machine import wait_for
-from tests.harness.ntfy import TOPIC, Faulty, Ntfy, free_port
+from tests.harness.ntfy import TOPIC, Faulty, Ntfy
 from tests.harness.terminal import Terminal
+from tests.steady import closed_port
 from tests.ui.conftest import Ui
 
 slow = pytest.mark.slow
@@ -169,7 +170,7 @@ def test_the_test_verb_and_a_locked_topic(daemon):
     ntfy = Ntfy(daemon, locked=True)
     assert "push-url is not set" in daemon.run("roost", "push", "test", check=False).stderr
     for lines, cause in [
-        (f"push-url = http://127.0.0.1:{free_port()}/{TOPIC}", "cannot be reached"),
+        (f"push-url = http://127.0.0.1:{closed_port(daemon)}/{TOPIC}", "cannot be reached"),
         (f"push-url = {ntfy.url}", "HTTP 403"),
         (f"push-url = {ntfy.url}\npush-token = s3cret ü", "push-token has"),
         (f"push-url = {ntfy.url}\npush-token = {ntfy.token[:-1]}y", "HTTP 401"),
@@ -194,8 +195,8 @@ def test_a_hanging_server_delays_nothing_and_a_failing_one_is_tried_again(daemon
     ask(daemon, "hangs")
     wait_for(lambda: server.posts)
     ask(daemon, "fails")
-    wait_for(lambda: "HTTP 503" in push_check(daemon)["detail"])
-    wait_for(lambda: push_check(daemon)["status"] == "ok")
+    wait_for(lambda: "HTTP 503" in daemon.log())  # Doctor shows it only until the next try.
+    wait_for(lambda: "took a push" in push_check(daemon)["detail"])
     hung, failed, retried = (post["X-Sequence-ID"] for post in server.posts[:3])
     assert hung != failed == retried and "s3cret" not in daemon.log()
 

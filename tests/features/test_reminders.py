@@ -7,13 +7,14 @@ import pytest
 
 from roostd.features.reminders.rules import Policy, makes_commit, policy_from
 from tests.harness.machine import wait_for
+from tests.steady import with_patient_hooks
 
 COMMIT = "git -c user.name=a -c user.email=a@example.test commit -q --allow-empty -m x"
 
 
 class Agent:
     def __init__(self, daemon, config, repository=True):
-        daemon.configure(f"reminders = on\n{config}\n")
+        with_patient_hooks(daemon).configure(f"reminders = on\n{config}\n")
         daemon.run(
             "sh", "-c", f"mkdir r; cd r; git init -qb main; {COMMIT}" if repository else "mkdir r"
         )

@@ -36,6 +36,8 @@ def launch(machine, *commands):
     for tab in tabs:
         machine.wait_text(tab, " ready")
         scripted.prompt(machine, tab, "hello")
+        # A Ctrl-Z that stopped its hook between vfork and exec would leave it unable to stop.
+        machine.wait_lifecycle(tab, "finished")
     return tabs
 
 
@@ -122,9 +124,9 @@ def test_history_settings_and_ctrl_z_lose_no_launch(machine):
     start(machine, rc="HISTCONTROL=ignoreboth")
     repeated, hidden, paused = launch(machine, "claude", " jail claude", "claude --model opus")
     machine.type(paused, "\x1a")
-    machine.wait_tab(paused, shell_state="at_prompt")
+    machine.wait_tab(paused, shell_state="at_prompt", agent_lifecycle="inactive")
     machine.type(paused, "stty raw -echo; fg\r")  # The stand-in does not do that itself.
-    machine.wait_tab(paused, shell_state="foreground_process")
+    machine.wait_lifecycle(paused, "finished")
     scripted.prompt(machine, paused, "again")
     reboot(machine)
     assert resumed(machine, repeated)["command"] == ["claude"]

@@ -10,6 +10,7 @@ import pytest
 
 from tests.harness import scripted
 from tests.harness.machine import Repeat, is_running, program, wait_for
+from tests.steady import wait_prompt
 
 # An agent that is known only by OSC 7501. Its arguments are what it does once it is ready.
 QUIET_AGENT = r"""
@@ -32,10 +33,6 @@ def start_quiet(daemon, tab, then):
 
 def send(daemon, tab, text, *flags):
     return daemon.run("roost", "send", tab, "-", *flags, input=text, check=False)
-
-
-def wait_for_prompt(daemon, tab):
-    wait_for(lambda: daemon.screen(tab).endswith(("$", "#", "%")), lambda: daemon.screen(tab))
 
 
 def catch_up_with_shell(daemon, tab):
@@ -131,10 +128,10 @@ def test_an_agent_that_stops_reading_is_given_up_on(daemon):
 def test_an_agent_killed_behind_a_remote_login_is_gone(daemon, shell):
     name, *flags = shell.split()
     tab = daemon.open(sys.executable, "-c", RELAY, program(name), *flags, cwd=str(daemon.home))
-    wait_for_prompt(daemon, tab)
+    wait_prompt(daemon, tab)
     start_quiet(daemon, tab, "input()")
     os.kill(scripted.pid_of(daemon, tab), signal.SIGKILL)
-    wait_for_prompt(daemon, tab)
+    wait_prompt(daemon, tab)
     assert send(daemon, tab, "touch ran").returncode == 2
     assert "touch" not in daemon.screen(tab)
 

@@ -10,6 +10,7 @@ from roostd.brands.base import hook_command
 from tests.harness.machine import program, wait_for
 from tests.harness.terminal import Terminal
 from tests.harness.tmux import Tmux, wait_agent
+from tests.steady import with_patient_hooks
 
 pytestmark = pytest.mark.slow
 
@@ -155,7 +156,7 @@ def test_env_in_each_shell(machine, shell):
 
 
 def test_an_agent_outside_is_warned_at_its_tool_hook(daemon):
-    daemon.configure("peers = on\n")
+    with_patient_hooks(daemon).configure("peers = on\n")
     daemon.run("git", "init", "-q", "repo")
     repo, tab = str(daemon.home / "repo"), daemon.open("cat")
     edit = {"cwd": repo, "tool_name": "Edit", "tool_input": {"file_path": f"{repo}/a.py"}}

@@ -12,6 +12,7 @@ from tests.harness.machine import PATIENCE_SECONDS, wait_for
 from tests.harness.relay import Relay
 from tests.harness.sshd import Sshd, free_port
 from tests.hosts.conftest import connect, fleet_tabs, wait_link
+from tests.steady import closed_port
 from tests.ui.conftest import Ui
 
 pytestmark = pytest.mark.slow
@@ -95,7 +96,7 @@ def test_limits_and_failures(fleet):
                 peer.sendall(bytes(1_000_000))
         assert echoes(here)
 
-    with pytest.raises(ConnectionResetError), dial(forward(client, free_port())) as peer:
+    with pytest.raises(ConnectionResetError), dial(forward(client, closed_port(client))) as peer:
         peer.recv(1)
     assert "nothing listens" in client.run("roost", "forward", "ls").stdout
     client.call("host.remove", id="box")

@@ -66,8 +66,9 @@ def test_leaving_early_gives_what_was_set_and_a_warning(login, shell, line):
     assert "leave it early" in login(shell, line).doubt
 
 
+@pytest.mark.slow
 def test_a_command_that_hangs_is_ended(login):
-    found = login("bash", "sleep 1000", "export LATE=2", seconds=4)
+    found = login("bash", "sleep 1000", "export LATE=2", seconds=login_shell.LOGIN_SECONDS)
     assert found.env["LATE"] == "2"
     assert "sleep hung" in found.doubt
 

@@ -65,9 +65,8 @@ def test_a_refused_link_takes_up_a_new_agent(new_machine, transport):
     client.stop()
     os.unlink(old)
     wait_link(client.start(), detail="auth")
-    link = Path(client.socket).with_name("agent.sock")
-    link.unlink(missing_ok=True)
-    link.symlink_to(new)
+    (link := client.home / "link").symlink_to(new)
+    link.replace(Path(client.socket).with_name("agent.sock"))  # The daemon mends a missing one.
     wait_link(client, state="connected")
 
 

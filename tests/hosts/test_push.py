@@ -7,7 +7,7 @@ from tests.harness.terminal import Terminal
 def test_a_desk_and_its_host_send_one_push_between_them(fleet):
     desk, host = fleet.client, fleet.host
     ntfy = Ntfy(host)
-    lines = f"push-url = {ntfy.url}\npush-after-seconds = 3\n"
+    lines = f"push-url = {ntfy.url}\npush-after-seconds = 6\n"
     desk.configure(lines)
     tab = ask(host, "by-desk")
     assert ntfy.wait(1)[0]["message"].endswith(f"(box:{tab})")
@@ -19,12 +19,15 @@ def test_a_desk_and_its_host_send_one_push_between_them(fleet):
     wait_for(lambda: idle_seconds(host) < 3600)
     desk.call("client.typed")
     ask(host, "by-either")
-    keep_typing(terminal, 4.5)
+    keep_typing(terminal, 7.5)
     assert names(ntfy.messages()) == ["by-desk"]
     ntfy.wait(2)
 
+    # A desk that is stopped between its claim and its release would have the push sent twice.
+    desk.configure(f"push-url = {ntfy.url}\npush-after-seconds = 3600\n")
     ask(host, "by-host")
     desk.stop()
+    desk.configure(lines)
     ntfy.wait(3)
     desk.start()
     wait_for(lambda: desk.call("host.status")["hosts"][0]["state"] == "connected")

@@ -11,8 +11,9 @@ from roost_remote import questions
 from roost_remote.failures import LinkFailure
 from roost_remote.transport import Login
 from tests.harness.machine import program, wait_for
-from tests.harness.sshd import PasswordServer, Sshd, free_port, make_key, start_agent
+from tests.harness.sshd import PasswordServer, Sshd, make_key, start_agent
 from tests.harness.terminal import Terminal
+from tests.steady import closed_port
 
 PIPE_TO_PORT = """
 import os, select, socket, sys
@@ -89,7 +90,7 @@ def test_a_jump_host_gets_the_same_questions(user, box, new_machine):
 
 
 def test_proxy_command(user, new_machine):
-    box = Sshd(new_machine()).admit(user.machine, port=free_port())
+    box = Sshd(new_machine()).admit(user.machine, port=closed_port(user.machine))
     proxy = user.machine.write("proxy.py", PIPE_TO_PORT)
     user.set(f"Host box\n  ProxyCommand {sys.executable} {proxy} %h {box.port}")
     user.connects()
@@ -144,7 +145,7 @@ def test_a_refused_login(user, box):
 
 
 def test_a_closed_port(user, box):
-    user.set(f"Port {free_port()}")
+    user.set(f"Port {closed_port(user.machine)}")
     assert "cannot reach box" in user.fails("transport")
 
 

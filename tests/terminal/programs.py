@@ -14,8 +14,8 @@ import pytest
 
 from roostd.terminal.osc import OscScanner, parse
 from roostd.terminal.screen import Screen
+from tests.harness.machine import PATIENCE_SECONDS
 
-TIMEOUT_SECONDS = 15
 COLS, ROWS = 80, 24
 # Makes the PTY the controlling terminal, without running Python in a forked copy of the tests.
 LAUNCHER = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
@@ -60,15 +60,15 @@ class Program:
         return "\n".join(dump.scrollback_text + dump.rows_text)
 
     def wait_until(self, condition):
-        deadline = time.monotonic() + TIMEOUT_SECONDS
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
             assert self._read(deadline), f"the program ended:\n{self.text()}"
 
     def wait_for_exit(self):
-        deadline = time.monotonic() + TIMEOUT_SECONDS
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while self._read(deadline):
             pass
-        self.process.wait(TIMEOUT_SECONDS)
+        self.process.wait(PATIENCE_SECONDS)
 
     def _read(self, deadline):
         ready, _, _ = select.select([self.master], [], [], max(deadline - time.monotonic(), 0))

@@ -1,10 +1,7 @@
 import base64
-import os
-import signal
-
-import psutil
 
 from tests.harness.machine import wait_for
+from tests.steady import stopped, wait_prompt
 from tests.ui.conftest import Ui
 
 
@@ -108,9 +105,7 @@ def test_on_a_phone_the_list_and_the_terminal_are_two_screens(daemon, ui):
 
 
 def test_it_recovers_from_a_daemon_crash(daemon, ui):
-    os.kill(daemon.pid(), signal.SIGKILL)
-    ui.wait_text("The daemon is restarting")
-    ui.wait_gone("The daemon is restarting")
+    ui.see_a_crash(daemon)
     ui.wait_gone("offline")
     ui.press_until("echo back$((1+1))\r", "back2")
 
@@ -171,15 +166,14 @@ def test_commands_typed_ahead_act_on_the_new_tab(daemon, ui):
 
 
 def test_keys_for_a_tab_that_fails_to_open_are_dropped(daemon, ui):
+    wait_prompt(daemon, "1")  # So that no event is on its way when the UI is stopped.
     daemon.call("project.create", name="other")
     project = daemon.tab("1")["project_id"]
     ui.wait_text("other")
     # Stopped, the UI reads the keys before it hears that the project has gone.
-    ui.process.send_signal(signal.SIGSTOP)
-    wait_for(lambda: psutil.Process(ui.process.pid).status() == psutil.STATUS_STOPPED)
-    daemon.call("project.delete", project_id=project)
-    ui.command("cahead")
-    ui.process.send_signal(signal.SIGCONT)
+    with stopped(ui.process.pid):
+        daemon.call("project.delete", project_id=project)
+        ui.command("cahead")
     ui.wait_text("what you typed was dropped")
 
 

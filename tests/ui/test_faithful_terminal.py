@@ -1,5 +1,6 @@
 import base64
 import signal
+import sys
 
 import psutil
 import pytest
@@ -94,9 +95,24 @@ def test_what_a_program_draws_survives_a_switch_a_resize_and_a_reattach(daemon, 
     again.wait(lambda: intact(again))
 
 
-def test_a_synchronized_update_is_shown_whole(daemon, ui):
+# The real one shows half an update after half a second.
+PATIENT_UI = """
+from roostd.cli.main import roost
+from roostd.ui import pane
+pane.MAX_HOLD_SECONDS *= 10_000
+roost()
+"""
+
+
+def test_a_synchronized_update_is_shown_whole(daemon):
+    ui = Ui(daemon, argv=(sys.executable, "-c", PATIENT_UI))
+    ui.wait_focus("1")
     tab = raw_tab(daemon, ui)
+    daemon.feed(tab, "fitted")  # This follows the snapshot for its new size, which is never held.
+    ui.wait_text("fitted")
     daemon.feed(tab, "\x1b[?2026hhalf-drawn")
+    daemon.call("tab.set_title", tab_id=tab, title="meanwhile")
+    ui.wait_text("meanwhile")
     daemon.feed(tab, "\r\x1b[Kwhole\x1b[?2026l")
     ui.wait_text("whole")
     assert b"half-drawn" not in ui.output

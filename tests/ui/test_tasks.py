@@ -8,6 +8,7 @@ import pytest
 from tests.harness import scripted
 from tests.harness.machine import SCRIPTS, wait_for
 from tests.hosts.conftest import connect
+from tests.steady import wait_prompt
 from tests.ui.conftest import Ui
 
 pytestmark = pytest.mark.slow
@@ -59,9 +60,7 @@ def test_two_uis_share_tasks_that_outlast_a_crash_and_a_reboot(daemon, ui):
     other.command("c\x02|")
     wait_panes(other, "3", "4")
     wait_panes(ui, "1", "2")
-    os.kill(daemon.pid(), signal.SIGKILL)
-    ui.wait_text("The daemon is restarting")
-    ui.wait_gone("The daemon is restarting")
+    ui.see_a_crash(daemon)
     ui.command("n")
     wait_panes(ui, "3", "4")
     other.command("d")
@@ -80,7 +79,7 @@ def test_a_shutdown_that_ends_the_shells_under_an_open_ui_loses_no_layout(daemon
     ui.command("|\x02|")
     wait_panes(ui, "1", "2", "3")
     for tab in "123":
-        daemon.wait_tab(tab, shell_state="at_prompt")
+        wait_prompt(daemon, tab)
     pid = daemon.pid()
     for child in daemon.keeper().children():
         if child.pid != pid:
@@ -158,7 +157,7 @@ def test_a_key_fits_the_tab_without_typing(daemon, ui):
 def test_a_hosts_panes_keep_their_places_while_it_is_away(daemon, new_machine, ui):
     host = new_machine()
     connect(daemon, host)
-    ui.wait_text("BOX")
+    ui.wait_text("BOX", host.home.name)  # The host is named before its tabs are listed.
     ui.command(" put beside\rbox:1\rcd /usr\r")
     host.wait_tab("1", cwd="/usr")
     ui.command("|echo in$PWD\r")
@@ -172,6 +171,7 @@ def test_a_hosts_panes_keep_their_places_while_it_is_away(daemon, new_machine, u
     wait_panes(again, "1")
     daemon.run("roost", "host", "connect", "box")
     wait_panes(again, "1", "box:1", "box:2")
+    again.wait_text(host.home.name)  # The panes return as it connects, before they are listed.
 
     project = host.call("tab.list")["projects"][0]["name"]
     host.call("project.delete", project_id="1")

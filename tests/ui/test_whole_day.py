@@ -42,7 +42,7 @@ def test_from_first_run_to_reattach(new_machine):
     ui.wait_text("claude · finished")
 
     machine.run("roost", "host", "add", "box", "box")
-    ui.wait_text("BOX")
+    ui.wait_text("BOX", host.home.name)  # The host is named before its tabs are listed.
     ui.command(" put beside\rbox:1\r")
     ui.wait_focus("box:1")
     ui.type(f"seq 5000 5300 > numbers; {program('vim')} -u NONE numbers\r")

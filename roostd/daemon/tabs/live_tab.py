@@ -97,7 +97,7 @@ class LiveTab:
         self.program_title = ""
         scrollback = int(settings.load().number("scrollback-rows"))
         self.pump = Pump(loop, master, tab.cols, tab.rows, self, saved, scrollback)
-        self._idle = Debounce(loop, IDLE_SECONDS, self.pump.screen.compress)
+        self._idle = Debounce(loop, IDLE_SECONDS, self._on_idle)
         self.typed_at: float | None = None
         self.began_at, self.last_keys = time.monotonic(), b""
         # It was stored, and its shell is a new one.
@@ -300,7 +300,17 @@ class LiveTab:
             self._snapshot.request()
         self._idle.postpone()
         with self._reactor.apply(self.id, can_wait=True):
-            self.follow_foreground()
-            self._reactor.workspace.set_password_input(self.tab, self.pump.hides_input())
+            self._sample_terminal()
             for listener in self._terminals.on_settled:
                 listener(self)
+
+    def _on_idle(self) -> None:
+        """A shell prints first, and may hand the terminal on or hide input after it has settled."""
+        if not self._reactor.stopping:
+            with self._reactor.apply(self.id, can_wait=True):
+                self._sample_terminal()
+        self.pump.screen.compress()
+
+    def _sample_terminal(self) -> None:
+        self.follow_foreground()
+        self._reactor.workspace.set_password_input(self.tab, self.pump.hides_input())
