@@ -13,6 +13,7 @@ from roost_protocol import RoostError
 from roost_protocol.text import one_line
 from roostd.git import objects, survey
 from roostd.git.objects import LINK, SUBMODULE, Entry
+from roostd.git.repository import stamp
 from roostd.git.run import MAX_CAUSE_CHARS, git
 from roostd.git.survey import ABSENT, Change, Rules
 
@@ -27,10 +28,6 @@ class Stored(NamedTuple):
     entry: Entry | None
     # Why the entry only stands in for the file.
     left_out: str = ""
-
-
-def stamp(facts: os.stat_result | None) -> tuple[int, ...]:
-    return (facts.st_ctime_ns, facts.st_mtime_ns, facts.st_size, facts.st_ino) if facts else ()
 
 
 class Blobs:

@@ -48,7 +48,9 @@ def put(store: Path, algorithm: str, kind: str, body: bytes) -> str:
     whole = f"{kind} {len(body)}\0".encode() + body
     name = hashlib.new(algorithm, whole).hexdigest()
     path = store / name[:2] / name[2:]
-    if not path.exists():
+    try:
+        os.utime(path)  # It is in use again, so a sweep must spare it.
+    except FileNotFoundError:
         path.parent.mkdir(exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
             file.write(zlib.compress(whole, 1))

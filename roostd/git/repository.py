@@ -1,23 +1,20 @@
-"""What git says of a directory: its checkout, its repository and its branch's base."""
+"""What git says of a directory: its checkout, its repository and its settings."""
 
 import os
 import re
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from roost_protocol import RoostError
+from roostd.git.names import spelled
+from roostd.git.recent import Recent
 from roostd.git.run import git
 
-# In a branch's section of the repository's config, so that git renames and deletes it too.
-BASE_KEY = "roostBase"
 # With --separate-git-dir, git itself cannot get from a linked worktree to the main one.
 MAIN_KEY = "roost.mainCheckout"
-DEFAULT_BRANCH_KEY = "init.defaultBranch"
 HEADS, REMOTES = "refs/heads/", "refs/remotes/"
-USUAL_TRUNKS = ("main", "master", "trunk")
+MAX_REMEMBERED_PLACES = 256
 _WHEREABOUTS = ("--show-toplevel", "--git-dir", "--git-common-dir", "--show-prefix")
-# No answer before the first commit. One cannot pass for a path, which begins with a slash.
-_HEAD_NAME = ("--revs-only", "--symbolic-full-name", "HEAD")
 
 
 class Place(NamedTuple):
@@ -27,91 +24,89 @@ class Place(NamedTuple):
     common_dir: str
     # From the root to the directory that was asked about.
     prefix: str
-    # "" on a detached HEAD.
-    branch: str
 
 
-class Base(NamedTuple):
-    # Such as "main" or "origin/main". "HEAD" if there is nothing else to compare with.
-    name: str
-    # Where the two parted. Before the first commit, the empty tree.
-    commit: str
-    # What `base_ref` said on the way.
-    ref: str = ""
+class Config(NamedTuple):
+    # By key, as git lists them: the first and last parts in lower case, and a name between as is.
+    listed: dict[str, str]
+
+    def get(self, key: str) -> str:
+        section, _, name = key.rpartition(".")
+        return self.listed.get(f"{section}.{name.lower()}", "")
+
+    def is_off(self, key: str) -> bool:
+        return self.get(key).lower() in ("false", "no", "off", "0")
+
+    @property
+    def algorithm(self) -> str:
+        return self.get("extensions.objectFormat") or "sha1"
+
+
+_places = Recent[str, tuple[tuple[int, ...], Place]](MAX_REMEMBERED_PLACES)
+
+
+def likely_root(directory: str) -> str:
+    """The nearest folder with a `.git`, or "". It spares running git where there is none."""
+    if not directory.startswith("/") or "\0" in directory:
+        return ""
+    path = os.path.realpath(directory)
+    while not os.access(f"{path}/.git", os.F_OK, follow_symlinks=False):
+        if path == "/":
+            return ""
+        path = path.rpartition("/")[0] or "/"
+    return path
+
+
+def stamp(facts: os.stat_result | None) -> tuple[int, ...]:
+    return (facts.st_ctime_ns, facts.st_mtime_ns, facts.st_size, facts.st_ino) if facts else ()
 
 
 async def place_of(directory: str) -> Place | None:
-    """None outside a checkout."""
+    """None outside a checkout. For its root, git's answer stands until `.git` changes."""
+    try:
+        now = stamp(os.stat(f"{directory}/.git"))
+    except (OSError, ValueError):
+        now = ()
+    then, place = _places.get(directory, ((), None))
+    if place and then == now and os.path.isdir(place.git_dir):
+        return place
     ask = partial(git, directory, "rev-parse", "--path-format=absolute", check=False)
-    if (ran := await ask(*_HEAD_NAME, *_WHEREABOUTS)).status:
+    if (ran := await ask(*_WHEREABOUTS)).status:
         return None
     answers = ran.line.split("\n")
-    head = "" if answers[0].startswith("/") else answers.pop(0)
     if len(answers) != len(_WHEREABOUTS):  # A path holds a line feed.
         answers = [(await ask(question)).line for question in _WHEREABOUTS]
     root, git_dir, common_dir, prefix = answers
-    if head.startswith(HEADS):
-        branch = head.removeprefix(HEADS)
-    else:
-        branch = (await git(root, "branch", "--show-current")).line
-    return Place(root, git_dir, common_dir, os.path.normpath(prefix), branch)
+    place = Place(root, git_dir, common_dir, os.path.normpath(prefix))
+    if now and root == directory:
+        _places.keep(directory, (now, place))
+    return place
 
 
-async def main_checkout(place: Place) -> str:
+async def checkout_at(directory: str) -> Place:
+    if not os.path.isdir(directory):
+        raise RoostError("not-found", spelled(f"the directory {directory} is gone"))
+    if place := await place_of(directory):
+        return place
+    if likely_root(directory):
+        await git(directory, "rev-parse", "--show-toplevel")  # For git's own reason.
+    raise RoostError("not-found", spelled(f"{directory} is not in a git checkout"))
+
+
+async def config_of(root: str) -> Config:
+    ran = await git(root, "config", "-z", "--list", check=False)
+    return Config(dict(it.partition("\n")[::2] for it in ran.fields))
+
+
+def main_checkout(place: Place, config: Config) -> str:
     """The folder that stands for the repository: of a bare one, the repository itself."""
     if place.git_dir == place.common_dir:
         return place.root
-    shared = ("--file", os.path.join(place.common_dir, "config"))
-    keys = ("core.worktree", MAIN_KEY)  # A submodule has the first.
-    for named in await settings(place.root, keys, *shared):
-        if named:
-            path = os.path.realpath(os.path.join(place.common_dir, named))
-            if os.path.isdir(path):
-                return path
+    for named in filter(None, map(config.get, ("core.worktree", MAIN_KEY))):  # A submodule's first.
+        path = os.path.realpath(os.path.join(place.common_dir, named))
+        if path != place.root and os.path.isdir(path):
+            return path
     return place.common_dir.removesuffix("/.git")
-
-
-async def base_of(place: Place) -> Base:
-    """What the checkout's changes are measured from. A trunk's are what it has not pushed."""
-    trunk = await base_ref(place.root, place.branch)
-    # A local base may lag behind its upstream, on which the branch may have been rebased.
-    pushed = await upstream_of(place.root, trunk or HEADS + place.branch)
-    if refs := [ref for ref in (trunk, pushed) if ref]:
-        parted = await git(place.root, "merge-base", "HEAD", *refs, check=False)
-        if not parted.status:
-            return Base(short_name(refs[0]), parted.line, trunk)
-    if head := await commit_of(place.root, "HEAD"):
-        return Base("HEAD", head, trunk)
-    empty = (await git(place.root, "hash-object", "-t", "tree", "--stdin")).line
-    return Base("HEAD", empty, trunk)
-
-
-async def base_ref(root: str, branch: str) -> str:
-    """The full name of the recorded base, or if that is gone, of the trunk. "" for the trunk."""
-    recorded, default = await settings(root, (f"branch.{branch}.{BASE_KEY}", DEFAULT_BRANCH_KEY))
-    if recorded and (ref := await full_name(root, recorded)):
-        return ref
-    trunk = await _trunk_given(root, default)
-    return "" if trunk == HEADS + branch else trunk
-
-
-async def trunk_of(root: str) -> str:
-    """The full name of the default branch, or "" if nothing says which that is."""
-    return await _trunk_given(root, await setting(root, DEFAULT_BRANCH_KEY))
-
-
-async def _trunk_given(root: str, configured: str) -> str:
-    remote = (await git(root, "symbolic-ref", "-q", f"{REMOTES}origin/HEAD", check=False)).line
-    wanted = [HEADS + remote.removeprefix(f"{REMOTES}origin/"), remote] if remote else []
-    wanted += [HEADS + name for name in (configured, *USUAL_TRUNKS) if name]
-    known = (await git(root, "for-each-ref", "--format=%(refname)", *wanted)).line.split("\n")
-    return next((ref for ref in wanted if ref in known), "")
-
-
-async def upstream_of(root: str, ref: str) -> str:
-    if not ref.startswith(HEADS) or ref == HEADS:
-        return ""
-    return await full_name(root, ref.removeprefix(HEADS) + "@{upstream}")
 
 
 async def full_name(root: str, revision: str) -> str:
@@ -136,24 +131,3 @@ async def commit_of(root: str, revision: str) -> str:
 
 def short_name(ref: str) -> str:
     return ref.split("/", 2)[-1] if ref.startswith("refs/") else ref[:12]
-
-
-async def setting(root: str, key: str, *options: str) -> str:
-    return (await git(root, "config", *options, "--get", key, check=False)).line
-
-
-async def settings(root: str, keys: Sequence[str], *options: str) -> list[str]:
-    """Several in one run, with "" for each that is not set."""
-    ran = await git(root, "config", *options, "-z", "--list", check=False)
-    found = dict(it.partition("\n")[::2] for it in ran.fields)
-    # git lists a key's last part in lower case, but a branch's name as it is.
-    parts = (key.rpartition(".") for key in keys)
-    return [found.get(f"{section}.{name.lower()}", "") for section, _, name in parts]
-
-
-async def recorded_base(root: str, branch: str) -> str:
-    return await setting(root, f"branch.{branch}.{BASE_KEY}")
-
-
-async def record_base(root: str, branch: str, base: str) -> None:
-    await git(root, "config", f"branch.{branch}.{BASE_KEY}", base)

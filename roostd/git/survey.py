@@ -2,13 +2,23 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import trio
+
+from roost_protocol import RoostError
 from roost_protocol.text import one_line
 from roostd.git.objects import Entry
+from roostd.git.recent import Recent
+from roostd.git.repository import Config, Place, checkout_at, config_of
 from roostd.git.run import MAX_CAUSE_CHARS, git
 
+MAX_CHANGED_FILES = 20_000
+MAX_WARNINGS = 20
+MAX_REMEMBERED_CHECKOUTS = 64
 MAX_PATHS_PER_COMMAND = 100
 ABSENT = "000000"
 _HARMLESS = {
@@ -19,6 +29,7 @@ _HARMLESS = {
     "gc.auto": "0",
     "maintenance.auto": "false",
 }
+_FILTER, _DRIVER = re.compile(r"filter\.(.*)\.(clean|process)"), re.compile(r"merge\..*\.driver")
 _PLAIN_MERGE = "git merge-file --quiet %A %O %B || exit 1"
 # A partial clone would fetch what it lacks.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
@@ -40,48 +51,81 @@ class Change(NamedTuple):
 
 
 class Survey(NamedTuple):
-    # "" on an unborn branch.
+    place: Place
+    config: Config
+    rules: Rules
+    # "" on a detached HEAD, and before the first commit, in that order.
+    branch: str
     head: str
     changes: dict[str, Change]
     warnings: list[str]
 
 
-async def rules_of(root: str, *, merge_drivers: bool = False) -> Rules:
+@dataclass
+class _Latest:
+    began: float = 0
+    outcome: Survey | RoostError | None = None
+    taking: trio.Lock = field(default_factory=trio.Lock)
+
+    def since(self, moment: float) -> Survey | RoostError | None:
+        return self.outcome if self.began >= moment else None
+
+
+_latest = Recent[str, _Latest](MAX_REMEMBERED_CHECKOUTS)
+
+
+def rules_of(found: Config, *, merge_drivers: bool = False) -> Rules:
     """A filter or a merge driver is any program, and may write. So `env` turns each one off."""
-    programs = r"filter\..*\.(clean|process)|merge\..*\.driver"
-    wanted = rf"^({programs}|core\.filemode|extensions\.objectformat)$"
-    ran = await git(root, "config", "-z", "--get-regexp", wanted, check=False)
-    found = {key: value for key, _, value in (it.partition("\n") for it in ran.fields)}
-    filters = {key[7:].rpartition(".")[0] for key in found if key.startswith("filter.")}
+    filters = {it[1] for key in found.listed if (it := _FILTER.fullmatch(key))}
     config = dict(_HARMLESS)
     for name in filters:
         config |= {f"filter.{name}.{key}": "" for key in ("clean", "process", "required")}
     if not merge_drivers:
-        config |= {key: _PLAIN_MERGE for key in found if key.startswith("merge.")}
+        config |= dict.fromkeys(filter(_DRIVER.fullmatch, found.listed), _PLAIN_MERGE)
     given = os.environ.get("GIT_CONFIG_COUNT", "")
     first = int(given) if given.isdecimal() else 0
     env = _OFFLINE | {"GIT_CONFIG_COUNT": str(first + len(config))}
     for number, (key, value) in enumerate(config.items(), start=first):
         env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    trusts_modes = found.get("core.filemode", "").lower() not in ("false", "no", "off", "0")
-    return Rules(env, filters, found.get("extensions.objectformat", "sha1"), trusts_modes)
+    return Rules(env, filters, found.algorithm, not found.is_off("core.fileMode"))
 
 
-async def survey(root: str, env: Mapping[str, str]) -> Survey:
+async def survey(root: str, since: float) -> Survey:
+    """One that began after `since`, on the monotonic clock. All who ask meanwhile share it."""
+    latest = _latest.keep(root, _latest.get(root) or _Latest())
+    if not (outcome := latest.since(since)):
+        async with latest.taking:
+            if not (outcome := latest.since(since)):
+                began = time.monotonic()
+                try:
+                    outcome = await _take(await checkout_at(root))
+                except RoostError as error:
+                    outcome = RoostError(error.code, error.message)  # Without its frames.
+                latest.began, latest.outcome = began, outcome
+    if isinstance(outcome, RoostError):
+        raise RoostError(outcome.code, outcome.message)
+    return outcome
+
+
+async def _take(place: Place) -> Survey:
+    root, config = place.root, await config_of(place.root)
+    rules = rules_of(config)
     # With dotfiles kept this way, all that the user owns is untracked.
     is_home = root == os.path.realpath(os.path.expanduser("~"))
     ran = await git(
         *(root, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
         *("--ignore-submodules=none", f"--untracked-files={'no' if is_home else 'all'}"),
-        env=env,
+        env=rules.env,
     )
-    head, changes = "", {}
+    branch, head, changes = "", "", {}
     warnings = ["untracked files are left out in the home directory"] * is_home
     if ran.complaint:
         warnings.append(f"git: {one_line(ran.complaint, MAX_CAUSE_CHARS)}")
     for line in ran.fields:
         if line.startswith("# branch.oid "):
             head = line.rpartition(" ")[2].replace("(initial)", "")
+        elif line.startswith("# branch.head ") and line != "# branch.head (detached)":
+            branch = line.rpartition(" ")[2]
         elif line.startswith("? ") and line.endswith("/"):
             warnings.append(f"{line[2:]} is a repository of its own, and is left out")
         elif line.startswith("? "):
@@ -96,7 +140,10 @@ async def survey(root: str, env: Mapping[str, str]) -> Survey:
             changes[path] = Change(mode, staged, states[1] == ".")
             if inside[2:] != "..":
                 warnings.append(f"uncommitted work inside the submodule {path} is left out")
-    return Survey(head, changes, warnings)
+    if len(changes) > MAX_CHANGED_FILES:
+        problem = f"over {MAX_CHANGED_FILES:,} files in {root} are changed or untracked"
+        raise RoostError("failed", f"{problem}: commit some, or add them to .gitignore")
+    return Survey(place, config, rules, branch, head, changes, warnings[:MAX_WARNINGS])
 
 
 async def filters_of(root: str, paths: Sequence[str], rules: Rules) -> dict[str, str]:

@@ -63,8 +63,13 @@ class Repository:
         return {it: it.stat().st_mtime_ns for it in (self.root / ".git").rglob("*")}
 
 
+def run_prompt(command):
+    """A hook does not wait for a daemon that has stalled, but a request does."""
+    return f"run ~/.local/bin/roostctl identify >/dev/null; {command}"
+
+
 def work(machine, tab, command):
-    work_on(machine, tab, f"run {command}")
+    work_on(machine, tab, run_prompt(command))
 
 
 def work_on(machine, tab, prompt):
@@ -312,7 +317,7 @@ def test_a_row_in_tmux(daemon):
     repo, tmux, tab = Repository(daemon, {"a": "1\n"}), Tmux(daemon), daemon.shell()
     tmux.run_in(tab, "new", "-s", "work", "-c", str(repo.root), "agent")
     ref = wait_agent(daemon, pane="%0", tab=tab)["ref"]
-    tmux.prompt("%0", "run echo 2 >>a")
+    tmux.prompt("%0", run_prompt("echo 2 >>a"))
     wait_for(lambda: "1 file +1 -0" in daemon.run("roost", "ls").stdout)
     assert changes(daemon, ref, turn=1) == changes(daemon, tab) == {"a": ("modified", 1, 0)}
 
@@ -336,7 +341,10 @@ def test_the_oldest_turns_go_when_the_store_is_full(machine, monkeypatch):
         place = await place_of(str(repo.root))
         for number in range(1, 6):
             repo.write({"a": os.urandom(100_000)})
-            tree, common = (await snapshots.snapshot(place)).tree, os.fsencode(place.common_dir)
+            tree, common = (
+                (await snapshots.snapshot(place.root)).tree,
+                os.fsencode(place.common_dir),
+            )
             keeper.add(keeping.TurnDiff("1", number, "@1", b"", common, tree, tree))
         await keeper.tidy()
 

@@ -199,6 +199,26 @@ def test_conflicts_are_forecast_from_unsaved_work(repo):
     repo.wait_tab(tabs["b"], conflicts=None)
 
 
+def test_a_file_added_to_a_folder_that_another_renames_is_forecast(repo):
+    branch_with(repo, "moves", "git mv src lib")
+    branch_with(repo, "adds", "echo n >src/new")
+    branch_with(repo, "apart", "echo n >new")
+    rows = repo.call("worktree.list", cwd="~/r")["worktrees"]
+    found = {it["branch"]: it["conflicts"] for it in rows}
+    assert found == {"main": [], "moves": ["adds"], "adds": ["moves"], "apart": []}
+
+
+def test_an_agent_that_has_moved_into_a_worktree_is_known_to_be_there(repo):
+    branch_with(repo, "w", "echo w >src/a")
+    sh(repo, "echo main >src/a; git commit -qam main")
+    tab, tree = repo.open("cat", cwd=str(repo.home / "r")), str(repo.home / "w")
+    repo.hook(tab, "UserPromptSubmit", cwd=str(repo.home / "r"))
+    repo.hook(tab, "PostToolUse", cwd=tree, tool_name="Bash")
+    repo.wait_tab(tab, conflicts=["main"])
+    assert "still at work" in refused(repo, "merge", "w")
+    assert f"close tab {tab}" in refused(repo, "rm", "w", "--force")
+
+
 @pytest.mark.parametrize("how", [(), ("--squash",)])
 @pytest.mark.parametrize("checked_out", [True, False])
 def test_a_merge_is_whole_or_changes_nothing(repo, how, checked_out):

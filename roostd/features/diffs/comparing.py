@@ -5,15 +5,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-import trio
 from msgspec import json
 
-from roost_protocol import RoostError
 from roost_protocol.ops.diffs import FileChange
+from roostd.git.bases import bases_of
 from roostd.git.blobs import MAX_FILE_BYTES, MIB
-from roostd.git.repository import Base, Place, base_of
+from roostd.git.names import spelled
 from roostd.git.run import Ran, git
-from roostd.git.snapshots import Snapshot, snapshot
+from roostd.git.snapshots import Snapshot
 
 MAX_LISTED_FILES = 5_000
 MAX_SHOWN_PATCH_BYTES = MIB
@@ -53,26 +52,16 @@ class Changed(NamedTuple):
     lines: tuple[int, int] | None = None
 
 
-def spelled(text: str | bytes) -> str:
-    """Fit for the wire: a byte that is not UTF-8 becomes `\\xff`."""
-    raw = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
-    return raw.decode(errors="backslashreplace")
+async def since_base(taken: Snapshot) -> tuple[str, Trees]:
+    """With the name of that base."""
+    found, root = taken.survey, taken.survey.place.root
+    bases = await bases_of(root, found.config, [found.branch])
+    name, commit = await bases.parting(found.branch, found.head)
+    return name, Trees(root, taken.env, commit, taken.tree, reasons_in(taken))
 
 
-async def base_and_snapshot(place: Place) -> tuple[Base, Snapshot]:
-    """Side by side, since finding the base takes git many short runs."""
-    bases: list[Base] = []
-
-    async def find_base() -> None:
-        bases.append(await base_of(place))
-
-    try:
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(find_base)
-            taken = await snapshot(place)
-    except* RoostError as failures:
-        raise failures.exceptions[0] from None
-    return bases[0], taken
+def reasons_in(taken: Snapshot) -> dict[str, str]:
+    return {spelled(path): spelled(why) for path, why in taken.left_out.items()}
 
 
 async def changes_between(trees: Trees) -> list[Changed]:

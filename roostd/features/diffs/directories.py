@@ -36,15 +36,3 @@ class Directories:
     def drop_forgotten(self) -> None:
         for agent_id in self._known.keys() - self._agents.by_id.keys():
             self._known.drop(agent_id)
-
-
-def likely_root(directory: str) -> str:
-    """The nearest folder with a `.git`, or "". It spares running git where there is none."""
-    if not directory.startswith("/") or "\0" in directory:
-        return ""
-    path = os.path.realpath(directory)
-    while not os.access(f"{path}/.git", os.F_OK, follow_symlinks=False):
-        if path == "/":
-            return ""
-        path = path.rpartition("/")[0] or "/"
-    return path

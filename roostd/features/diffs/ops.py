@@ -10,14 +10,16 @@ from roostd.daemon.feature import handler
 from roostd.features.diffs.comparing import (
     Changed,
     Trees,
-    base_and_snapshot,
     changes_between,
     describe,
-    spelled,
+    reasons_in,
+    since_base,
 )
-from roostd.features.diffs.directories import Directories, likely_root
+from roostd.features.diffs.directories import Directories
 from roostd.features.diffs.keeping import Keeper, TurnDiff
-from roostd.features.diffs.recording import Recorder, checkout_at, reasons_in
+from roostd.features.diffs.recording import Recorder
+from roostd.git.names import spelled
+from roostd.git.repository import config_of, likely_root
 from roostd.git.snapshots import objects_env, snapshot
 from roostd.git.survey import rules_of
 
@@ -75,13 +77,11 @@ class DiffOps:
         if not directory:
             raise RoostError("not-found", "its tab has closed, and its directory is not known")
         # The agent may have removed the folder that it was in.
-        place = await checkout_at(
-            directory if os.path.isdir(directory) else self._root_above(directory)
-        )
-        base, taken = await base_and_snapshot(place)
-        diff.root, diff.base = spelled(place.root), spelled(base.name)
-        diff.warnings = list(map(spelled, taken.warnings))
-        trees = Trees(place.root, taken.env, base.commit, taken.tree, reasons_in(taken))
+        root = likely_root(directory) if os.path.isdir(directory) else self._root_above(directory)
+        taken = await snapshot(root or directory)
+        base, trees = await since_base(taken)
+        diff.root, diff.base = spelled(trees.directory), spelled(base)
+        diff.warnings = list(map(spelled, taken.survey.warnings))
         return trees, await changes_between(trees)
 
     def _root_above(self, directory: str) -> str:
@@ -89,7 +89,7 @@ class DiffOps:
         roots = {os.fsdecode(it.root) for it in self._keeper.records.values()}
         above = [root for root in roots if f"{directory}/".startswith(f"{root}/")]
         root = max(above, key=len, default="")
-        return root if root and root == likely_root(directory) else directory
+        return root if root and root == likely_root(directory) else ""
 
     async def _during(self, diff: Diff, record: TurnDiff) -> tuple[Trees, list[Changed]]:
         await self._recorder.wait_ready(record)
@@ -100,13 +100,13 @@ class DiffOps:
         diff.turn, diff.shared_with = record.number, record.shared_with
         diff.warnings, after, left_out = list(record.warnings), record.after, record.left_out
         if not after:
-            taken = await snapshot(await checkout_at(root))
+            taken = await snapshot(root)
             after, left_out = taken.tree, left_out | reasons_in(taken)
-            diff.warnings += ["the turn has not ended", *map(spelled, taken.warnings)]
+            diff.warnings += ["the turn has not ended", *map(spelled, taken.survey.warnings)]
         if not os.path.isdir(common_dir):
             raise RoostError("not-found", f"the repository of {root} is gone")
         directory = root if likely_root(root) == root else common_dir
-        env = objects_env(common_dir) | (await rules_of(directory)).env
+        env = objects_env(common_dir) | rules_of(await config_of(directory)).env
         trees = Trees(directory, env, record.before, after, left_out)
         try:
             return trees, await changes_between(trees)

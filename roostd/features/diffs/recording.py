@@ -1,6 +1,7 @@
 """Takes a snapshot as each turn begins and ends. No hook waits for one."""
 
 import os
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -12,28 +13,19 @@ from roost_protocol.shapes import Turn
 from roostd.core.turns import key_of
 from roostd.core.workspace import is_seat
 from roostd.daemon.feature import Context
-from roostd.features.diffs.comparing import spelled
-from roostd.features.diffs.directories import Directories, likely_root
+from roostd.features.diffs.comparing import reasons_in
+from roostd.features.diffs.directories import Directories
 from roostd.features.diffs.keeping import Keeper, TurnDiff
-from roostd.git.repository import Place, place_of
-from roostd.git.run import git
-from roostd.git.snapshots import MAX_WARNINGS, Snapshot, snapshot
+from roostd.git.names import spelled
+from roostd.git.repository import likely_root
+from roostd.git.snapshots import Snapshot, snapshot
+from roostd.git.survey import MAX_WARNINGS
 
 MAX_PENDING_SNAPSHOTS = 64
 MAX_SHARERS = 20
 BEGAN_UNSEEN = "it began while the daemon was not running"
 ENDED_UNSEEN = "it ended while the daemon was not running, so later edits may be included"
 ONLY_ITS_END = "its start was not seen, so this is all since the turn before it"
-
-
-async def checkout_at(directory: str) -> Place:
-    if not os.path.isdir(directory):
-        raise RoostError("not-found", spelled(f"the directory {directory} is gone"))
-    if place := await place_of(directory):
-        return place
-    if likely_root(directory):
-        await git(directory, "rev-parse", "--show-toplevel")  # For git's own reason.
-    raise RoostError("not-found", spelled(f"{directory} is not in a git checkout"))
 
 
 class Recorder:
@@ -127,15 +119,16 @@ class Recorder:
         where = "" if is_seat(record.tab_id) else f" in tab {record.tab_id}"
         return f"{turn.source if turn else 'agent'} {record.agent}{where}"
 
-    def _spawn(self, record: TurnDiff, take: Callable[[], Awaitable[None]]) -> None:
+    def _spawn(self, record: TurnDiff, take: Callable[[float], Awaitable[None]]) -> None:
         if len(self._pending) >= MAX_PENDING_SNAPSHOTS:
             record.problem = f"{MAX_PENDING_SNAPSHOTS} other snapshots were being taken"
             return
         self._pending[done := trio.Event()] = record
+        asked_at = time.monotonic()
 
         async def run() -> None:
             try:
-                await take()
+                await take(asked_at)
             except RoostError as error:
                 record.problem = spelled(error.message)
             finally:
@@ -147,29 +140,24 @@ class Recorder:
 
         self._reactor.loop.spawn(run)
 
-    async def _take_before(self, record: TurnDiff, began: float) -> None:
-        record.before = (await self._take(record, began)).tree
+    async def _take_before(self, record: TurnDiff, began: float, since: float) -> None:
+        record.before = (await self._take(record, since, began)).tree
 
-    async def _take_after(self, record: TurnDiff, ended: float | None) -> None:
-        taken = await self._take(record, None)
+    async def _take_after(self, record: TurnDiff, ended: float | None, since: float) -> None:
+        taken = await self._take(record, since, None)
         if record.ended_at == ended:  # Else it has gone on.
             record.after = taken.tree
-            _warn(record, taken.warnings)
+            _warn(record, taken.survey.warnings)
 
-    async def _take(self, record: TurnDiff, as_of: float | None) -> Snapshot:
-        place = await checkout_at(os.fsdecode(record.root))
-        taken = await snapshot(place, as_of)
-        record.common_dir = os.fsencode(place.common_dir)
+    async def _take(self, record: TurnDiff, since: float, as_of: float | None) -> Snapshot:
+        taken = await snapshot(os.fsdecode(record.root), since, as_of)
+        record.common_dir = os.fsencode(taken.survey.place.common_dir)
         record.left_out = record.left_out | reasons_in(taken)
         if taken.wound_back:
             first, *rest = sorted(taken.wound_back)
             names = first + f" and {len(rest)} more" * bool(rest)
             _warn(record, [f"{names} changed just as the turn began: earlier edits may show too"])
         return taken
-
-
-def reasons_in(taken: Snapshot) -> dict[str, str]:
-    return {spelled(path): spelled(why) for path, why in taken.left_out.items()}
 
 
 def _warn(record: TurnDiff, warnings: list[str]) -> None:

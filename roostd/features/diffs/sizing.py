@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from typing import NamedTuple
 
 import trio
 
@@ -13,14 +14,26 @@ from roostd.core.advice import SILENCE, Advice
 from roostd.core.hook import Moment
 from roostd.core.model import TabState
 from roostd.daemon.feature import Adviser, Context, Occasion
-from roostd.features.diffs.comparing import Trees, base_and_snapshot, changes_between, spelled
-from roostd.features.diffs.directories import Directories, likely_root
+from roostd.features.diffs.comparing import Trees, changes_between, since_base
+from roostd.features.diffs.directories import Directories
 from roostd.features.diffs.keeping import Keeper
-from roostd.git.repository import main_checkout, place_of
+from roostd.git.names import spelled
+from roostd.git.recent import Recent
+from roostd.git.repository import (
+    Config,
+    Place,
+    config_of,
+    likely_root,
+    main_checkout,
+    place_of,
+)
+from roostd.git.run import git
+from roostd.git.snapshots import snapshot
 from roostd.system.loop import Debounce
 
 SETTLE_SECONDS = 0.3
 MAX_MEASURING = 2
+MAX_REMEMBERED_SIZES = 1024
 # After a measure, its checkout rests this many times as long, up to a limit.
 REST_FACTOR, MAX_REST_SECONDS = 5, 10
 # Squashed. Any other tool may write.
@@ -33,16 +46,25 @@ READING_TOOLS = frozenset(
 )
 
 
+class Size(NamedTuple):
+    # The base's commit, and the snapshot.
+    between: tuple[str, str]
+    files: int
+    added: int
+    removed: int
+
+
 class Sizer(Adviser):
     def __init__(self, context: Context, directories: Directories, keeper: Keeper) -> None:
         reactor = self._reactor = context.reactor
         self._workspace, self._directories, self._keeper = reactor.workspace, directories, keeper
-        # Tabs and seats, by id.
-        self._stirred: set[str] = set()
+        # Tabs and seats, by id, with the time of the last event. An older snapshot will not do.
+        self._stirred: dict[str, float] = {}
         self._soon = Debounce(reactor.loop, SETTLE_SECONDS, self._start_measures)
-        # Each root that is being measured or is resting, and whether it is due again.
-        self._busy: dict[str, bool] = {}
-        self._heads: dict[str, str] = {}
+        # Each root that is being measured or is resting, and that time if it is due again.
+        self._busy: dict[str, float] = {}
+        self._heads = Recent[str, str](MAX_REMEMBERED_SIZES)
+        self._sizes = Recent[str, Size](MAX_REMEMBERED_SIZES)
         self._shells: dict[str, tuple[bool, bool]] = {}
         self._measuring = trio.CapacityLimiter(MAX_MEASURING)
         reactor.listen(events.TabOpened, lambda it, host: self._stir(it.tab.id, host))
@@ -89,7 +111,7 @@ class Sizer(Adviser):
 
     def _stir(self, tab_id: str, host: str = LOCAL) -> None:
         if host == LOCAL:
-            self._stirred.add(tab_id)
+            self._stirred[tab_id] = time.monotonic()
             self._soon.request()
 
     def _tabs(self) -> dict[str, TabState]:
@@ -99,13 +121,14 @@ class Sizer(Adviser):
         return likely_root(self._directories.of_tab(tab))
 
     def _start_measures(self) -> None:
-        tabs, stirred, self._stirred = self._tabs(), self._stirred, set()
+        tabs, stirred, self._stirred = self._tabs(), self._stirred, {}
         self._shells = {tab_id: it for tab_id, it in self._shells.items() if tab_id in tabs}
-        roots = {tab_id: self._root_of(tabs[tab_id]) for tab_id in stirred & tabs.keys()}
-        for root in set(roots.values()) - {""}:
-            if root not in self._busy:
+        roots = {tab_id: self._root_of(tabs[tab_id]) for tab_id in stirred if tab_id in tabs}
+        for tab_id, root in roots.items():
+            if root and root not in self._busy:
                 self._reactor.loop.spawn(partial(self._keep_measuring, root))
-            self._busy[root] = True
+            if root:
+                self._busy[root] = max(self._busy.get(root, 0), stirred[tab_id])
         if left := [tabs[it] for it, root in roots.items() if not root and tabs[it].wire.checkout]:
             with self._reactor.apply(can_wait=True):
                 for tab in left:
@@ -115,8 +138,8 @@ class Sizer(Adviser):
         try:
             while self._busy[root] and not self._reactor.stopping:
                 async with self._measuring:
-                    self._busy[root], began = False, time.monotonic()
-                    checkout = await self._measure(root)
+                    since, self._busy[root], began = self._busy[root], 0, time.monotonic()
+                    checkout = await self._measure(root, since)
                 with self._reactor.apply(can_wait=True):
                     for tab in self._tabs().values():
                         if self._root_of(tab) == root:
@@ -126,37 +149,50 @@ class Sizer(Adviser):
         finally:
             del self._busy[root]
 
-    async def _measure(self, root: str) -> Checkout | None:
-        checkout = None
+    async def _measure(self, root: str, since: float) -> Checkout | None:
         try:
-            if (place := await place_of(root)) is None:
-                return None
-            names = (place.root, await main_checkout(place), place.branch)
-            checkout = Checkout(spelled(names[0]), spelled(names[1]), spelled(names[2]))
-            base, taken = await base_and_snapshot(place)
-            changes = await changes_between(
-                Trees(place.root, taken.env, base.commit, taken.tree, {})
-            )
+            taken = await snapshot(root, since)
+            _, trees = await since_base(taken)
+            size = await self._size_of(trees)
         except RoostError as error:
-            if checkout:
-                checkout.unmeasured = spelled(error.message)
-            return checkout
-        checkout.files = len(changes)
-        checkout.added = sum(it.lines[0] for it in changes if it.lines)
-        checkout.removed = sum(it.lines[1] for it in changes if it.lines)
-        self._note_head(checkout, taken.head)
+            return await _unmeasured(root, error.message)
+        found = taken.survey
+        checkout = _checkout(found.place, found.config, found.branch)
+        checkout.files, checkout.added, checkout.removed = size.files, size.added, size.removed
+        self._note_head(checkout, found.head)
         return checkout
+
+    async def _size_of(self, trees: Trees) -> Size:
+        size, between = self._sizes.get(trees.directory), (trees.old, trees.new)
+        if not size or size.between != between:
+            lines = [it.lines or (0, 0) for it in await changes_between(trees)]
+            size = Size(between, len(lines), sum(it[0] for it in lines), sum(it[1] for it in lines))
+        return self._sizes.keep(trees.directory, size)
 
     def _note_head(self, checkout: Checkout, head: str) -> None:
         """The branch that moved may be the base of another worktree's, and have merged it."""
         if self._heads.get(checkout.root, head) != head:
             self._stir_repository(checkout.repository, but_root=checkout.root)
-        shown = {tab.wire.checkout.root for tab in self._tabs().values() if tab.wire.checkout}
-        self._heads = {root: it for root, it in self._heads.items() if root in shown}
-        self._heads[checkout.root] = head
+        self._heads.keep(checkout.root, head)
 
     def _show(self, tab: TabState, checkout: Checkout | None) -> None:
         if checkout != tab.wire.checkout and not self._reactor.stopping:
             tab.wire.checkout = checkout
             self._workspace.save(tab)
             self._workspace.changes.emit(events.CheckoutChanged(tab.wire.id, checkout))
+
+
+async def _unmeasured(root: str, why: str) -> Checkout | None:
+    try:
+        if not (place := await place_of(root)):
+            return None
+        branch = (await git(root, "branch", "--show-current")).line
+        checkout = _checkout(place, await config_of(root), branch)
+    except RoostError:
+        return None
+    checkout.unmeasured = spelled(why)
+    return checkout
+
+
+def _checkout(place: Place, config: Config, branch: str) -> Checkout:
+    return Checkout(spelled(place.root), spelled(main_checkout(place, config)), spelled(branch))

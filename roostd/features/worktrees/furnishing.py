@@ -8,8 +8,9 @@ from contextlib import suppress
 import trio
 
 from roost_protocol import RoostError
-from roostd.features.worktrees.trees import Repository, is_within, listed, shown, submodules_of
-from roostd.git.repository import setting
+from roostd.features.worktrees.trees import Repository, is_within, listed, submodules_of
+from roostd.git.names import shown
+from roostd.git.repository import config_of
 from roostd.git.run import git
 
 INCLUDE_FILE = ".worktreeinclude"
@@ -54,7 +55,7 @@ async def _clone_nearby(source: str, path: str, inner: str, name: str) -> None:
     options = ("-c", "protocol.file.allow=always", "-c", f"{key}={source}")
     await git(path, *options, "submodule", "update", "--", inner, check=False)
     if os.path.exists(os.path.join(clone, ".git")):
-        await git(clone, "config", "--", "remote.origin.url", await setting(path, key))
+        await git(clone, "config", "--", "remote.origin.url", (await config_of(path)).get(key))
 
 
 async def _copy_included(source: str, path: str) -> list[str]:

@@ -9,15 +9,15 @@ import trio
 from roost_protocol import RoostError
 from roostd.daemon.feature import Site
 from roostd.features.worktrees import furnishing, setting_up
-from roostd.features.worktrees.trees import Repository, is_within, shown
+from roostd.features.worktrees.trees import Repository, is_within
+from roostd.git.bases import BASE_KEY
+from roostd.git.names import shown
 from roostd.git.repository import (
     HEADS,
     MAIN_KEY,
     REMOTES,
     commit_of,
     full_name,
-    record_base,
-    setting,
     short_name,
 )
 from roostd.git.run import git
@@ -37,7 +37,7 @@ async def site_for(repository: Repository, branch: str, base: str) -> AsyncItera
         raise RoostError("failed", f"{problem}; run `git worktree prune`")
     path = tree.path if tree else os.path.join(await _folder_for(repository), branch)
     is_new = not tree and not os.path.lexists(path)
-    remote = "" if tree or is_local else await _remote_branch(root, branch)
+    remote = "" if tree or is_local else await _remote_branch(repository, branch)
     is_known = bool(tree or is_local or remote)
     if base and is_known:
         warnings.append(f"{branch} exists, so it stays where it is; its base is now {base}")
@@ -58,7 +58,7 @@ async def site_for(repository: Repository, branch: str, base: str) -> AsyncItera
             )
             cwd = path
         if base_ref:
-            await record_base(root, branch, base_ref)
+            await git(root, "config", BASE_KEY.format(branch), base_ref)
         yield Site(cwd, await setting_up.prelude_for(repository, path), warnings)
     except BaseException:  # A hook can fail after git has made both the branch and the folder.
         with trio.CancelScope(shield=True):
@@ -93,12 +93,13 @@ async def _resolve_base(root: str, branch: str, base: str) -> str:
     return ref
 
 
-async def _remote_branch(root: str, branch: str) -> str:
+async def _remote_branch(repository: Repository, branch: str) -> str:
+    root = repository.place.root
     remotes = (await git(root, "remote")).line.split()
     having = {it: ref for it in remotes if await commit_of(root, ref := f"{REMOTES}{it}/{branch}")}
     if len(having) < 2:
         return next(iter(having.values()), "")
-    for remote in (await setting(root, "checkout.defaultRemote"), "origin"):
+    for remote in (repository.config.get("checkout.defaultRemote"), "origin"):
         if remote in having:
             return having[remote]
     problem = f"{branch} could be {' or '.join(shown(short_name(it)) for it in having.values())}"
@@ -122,5 +123,5 @@ async def _add(repository: Repository, path: str, arguments: list[str]) -> None:
         raise RoostError(error.code, f"cannot add {shown(path)}: {error.message}") from None
     is_apart = os.path.isfile(os.path.join(place.root, ".git"))
     if place.git_dir == place.common_dir != place.root and is_apart:
-        if not await setting(place.root, "core.worktree"):
+        if not repository.config.get("core.worktree"):
             await git(place.root, "config", MAIN_KEY, place.root)

@@ -14,13 +14,14 @@ from roost_protocol import RoostError
 from roost_protocol.ops.worktrees import Merged
 from roostd.features.worktrees import trees
 from roostd.features.worktrees.making import check_branch_name
-from roostd.features.worktrees.trees import Repository, Tree, Trial, listed, shown
-from roostd.git.repository import HEADS, REMOTES, base_ref, commit_of, setting, short_name
+from roostd.features.worktrees.trees import Repository, Tree, Trial, listed
+from roostd.git.names import shown
+from roostd.git.repository import HEADS, REMOTES, commit_of, short_name
 from roostd.git.run import git
 from roostd.git.snapshots import private_objects
 
 # In the branch's section of the config: its tip when we squashed it, and the commit that made.
-SQUASHED_KEY = "roostSquashed"
+SQUASHED_KEY = "branch.{}.roostSquashed"
 MAX_LISTED_COMMITS = 100
 
 
@@ -42,14 +43,14 @@ async def plan_for(repository: Repository, branch: str, into: str) -> Plan:
         raise RoostError("not-found", f"{problem}; see `roost worktree ls`")
     if into:
         await check_branch_name(root, into)
-    base = into or _local_name(await base_ref(root, branch))
+    base = into or _local_name((await repository.bases(branch)).of(branch))
     base_tip = await commit_of(root, HEADS + base) if base and base != branch else ""
     if not base_tip:
         problem = (
             f"{shown(base)} is no other local branch" if base else f"{branch} has no base branch"
         )
         raise RoostError("invalid-param", f"{problem}; name one to merge into with --into")
-    env = await private_objects(repository.place, merge_drivers=True)
+    env = private_objects(repository.place, repository.config, merge_drivers=True)
     return Plan(branch, tip, base, base_tip, await trees.try_merge(root, base_tip, tip, env), env)
 
 
@@ -74,7 +75,7 @@ async def refuse_unsaved(tree: Tree) -> None:
 async def merge(repository: Repository, plan: Plan, *, squash: bool, message: str) -> Merged:
     root, base = repository.place.root, shown(plan.base)
     commits = await trees.count_commits(root, plan.tip, f"^{plan.base_tip}")
-    if not commits or await was_squashed(root, plan.branch, plan.tip, plan.base_tip):
+    if not commits or await was_squashed(repository, plan.branch, plan.tip, plan.base_tip):
         return Merged(base, plan.base_tip, 0)
     if not plan.trial.is_clean:
         where = f" in {listed(plan.trial.conflicted)}" if plan.trial.conflicted else ""
@@ -84,7 +85,7 @@ async def merge(repository: Repository, plan: Plan, *, squash: bool, message: st
         and plan.trial.tree == (await git(root, "rev-parse", f"{plan.base_tip}^{{tree}}")).line
     ):
         return Merged(base, plan.base_tip, 0)
-    may_skip = not (squash or message) and await setting(root, "merge.ff", "--bool") != "false"
+    may_skip = not (squash or message) and not repository.config.is_off("merge.ff")
     forwards = may_skip and await trees.is_ancestor(root, plan.base_tip, plan.tip)
     if not forwards:
         await _refuse_nameless(root)
@@ -97,15 +98,16 @@ async def merge(repository: Repository, plan: Plan, *, squash: bool, message: st
         quietly = ("--quiet", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
         await git(root, "fetch", *quietly, "--no-tags", ".", f"{commit}:{HEADS}{plan.base}")
     if squash:
-        key = f"branch.{plan.branch}.{SQUASHED_KEY}"
+        key = SQUASHED_KEY.format(plan.branch)
         await git(root, "config", key, f"{plan.tip} {commit}", check=False)
     return Merged(base, commit, commits)
 
 
-async def was_squashed(root: str, branch: str, tip: str, base: str) -> bool:
+async def was_squashed(repository: Repository, branch: str, tip: str, base: str) -> bool:
     """By us, as it is now, in a commit that the base still has."""
-    then, _, commit = (await setting(root, f"branch.{branch}.{SQUASHED_KEY}")).partition(" ")
-    return then == tip and commit.isalnum() and await trees.is_ancestor(root, commit, base)
+    then, _, commit = repository.config.get(SQUASHED_KEY.format(branch)).partition(" ")
+    is_as_then = then == tip and commit.isalnum()
+    return is_as_then and await trees.is_ancestor(repository.place.root, commit, base)
 
 
 async def _merge_at_home(home: Tree, plan: Plan, message: str, *, squash: bool) -> str:

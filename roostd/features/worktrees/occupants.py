@@ -18,7 +18,11 @@ def directories_of(workspace: Workspace, tab: TabState) -> Iterator[str]:
     """The likeliest first. An agent may work elsewhere than its shell, and a shell may not say."""
 
     def named() -> Iterator[str | None]:
-        yield from (it.session.cwd for it in workspace.agents.live_in(tab.wire.id))
+        agents, checkout = workspace.agents.live_in(tab.wire.id), tab.wire.checkout
+        # That follows the agent's hooks, while a session keeps the directory where it began.
+        if any(it.session.cwd for it in agents) and checkout and os.path.isdir(checkout.root):
+            yield checkout.root
+        yield from (it.session.cwd for it in agents)
         if process := tab.seat.process if tab.seat else tab.child:
             yield processes.cwd_of(process.pid)
         yield tab.wire.cwd

@@ -1,6 +1,7 @@
 """The `worktree.*` ops, and the worktree of a spawn."""
 
 import os
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -24,9 +25,12 @@ from roostd.core.agent import BUSY
 from roostd.daemon.feature import Context, Site, handler
 from roostd.features.worktrees import making, merging, occupants, removing, trees
 from roostd.features.worktrees.forecast import Forecast
-from roostd.features.worktrees.trees import Repository, Tree, listed, repository_at, shown
+from roostd.features.worktrees.trees import Repository, Tree, listed, repository_at
 from roostd.features.worktrees.watching import Watcher
-from roostd.git.repository import base_ref, short_name, upstream_of
+from roostd.git.bases import Bases
+from roostd.git.names import shown, spelled
+from roostd.git.repository import HEADS, short_name
+from roostd.git.run import git
 
 
 class WorktreeOps:
@@ -45,15 +49,17 @@ class WorktreeOps:
 
     @handler
     async def list_all(self, params: WorktreeList) -> Worktrees:
-        rows, warnings = list[Worktree](), []
+        rows, warnings, asked_at = list[Worktree](), [], time.monotonic()
         for repository in await self._repositories(params.tab_id, params.cwd):
-            outlook = await self._forecast.of(repository, [it.path for it in repository.trees])
+            bases = await repository.bases()
+            since = {it.path: asked_at for it in repository.trees}
+            outlook = await self._forecast.of(repository, bases, since)
             self._watcher.show(repository, outlook)
             warnings += outlook.warnings
             these = {
                 it: self._row(repository, it, outlook.conflicts[it.path]) for it in repository.trees
             }
-            failures = await trees.for_each(repository.trees, partial(_measure, repository, these))
+            failures = await trees.for_each(repository.trees, partial(_measure, bases, these))
             rows += these.values()
             warnings += [f"{tree.name}: {why}" for tree, why in failures.items()]
         return Worktrees(rows, warnings)
@@ -73,9 +79,7 @@ class WorktreeOps:
                 merged = await merging.merge(
                     repository, plan, squash=params.squash, message=message
                 )
-            self._watcher.look_soon(repository.main)
-            with self._reactor.apply():
-                self._workspace.changes.emit(events.RepositoryChanged(shown(repository.main)))
+            self._tell_of_change(repository)
             return merged
 
     @handler
@@ -96,6 +100,7 @@ class WorktreeOps:
         async with self._alone_in(await self._repository_for(params)) as repository:
             if not (tree := repository.named(params.branch)):
                 if await removing.remove_left_branch(repository, params.branch):
+                    self._tell_of_change(repository)
                     return Removed("", [])
                 problem = f"{params.branch!r} has no worktree in {shown(repository.main)}"
                 raise RoostError("not-found", f"{problem}; see `roost worktree ls`")
@@ -110,8 +115,14 @@ class WorktreeOps:
             self._refuse_occupied(repository, tree)  # A tab may have come meanwhile.
             with trio.CancelScope(shield=True):
                 await removing.remove(repository, tree)
-            self._watcher.look_soon(repository.main)
+            self._tell_of_change(repository)
             return Removed(shown(tree.path), lost)
+
+    def _tell_of_change(self, repository: Repository) -> None:
+        """A branch that has moved or gone may be the base of others."""
+        self._watcher.look_soon(repository.main)
+        with self._reactor.apply():
+            self._workspace.changes.emit(events.RepositoryChanged(spelled(repository.main)))
 
     @asynccontextmanager
     async def _alone_in(self, repository: Repository) -> AsyncIterator[Repository]:
@@ -190,13 +201,12 @@ async def _required(directory: str, code: str = "no-repository") -> Repository:
     return repository
 
 
-async def _measure(repository: Repository, rows: dict[Tree, Worktree], tree: Tree) -> None:
-    root, row = repository.place.root, rows[tree]
-    base = await base_ref(root, tree.branch) or await upstream_of(root, f"refs/heads/{tree.branch}")
+async def _measure(bases: Bases, rows: dict[Tree, Worktree], tree: Tree) -> None:
+    row, base = rows[tree], bases.of(tree.branch) or bases.upstream_of(HEADS + tree.branch)
     if base and tree.head:
         row.base = shown(short_name(base))
-        row.ahead = await trees.count_commits(root, tree.head, f"^{base}")
-        row.behind = await trees.count_commits(root, base, f"^{tree.head}")
+        counting = ("rev-list", "--count", "--left-right", f"{tree.head}...{bases.tip_of(base)}")
+        row.ahead, row.behind = map(int, (await git(bases.root, *counting, "--")).line.split())
     if not tree.exists:
         raise RoostError("failed", f"its folder, {shown(tree.path)}, is gone")
     row.unsaved = len(await trees.unsaved_in(tree.path))

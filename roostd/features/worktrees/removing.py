@@ -11,19 +11,13 @@ from roostd.features.worktrees import trees
 from roostd.features.worktrees.furnishing import MAX_SUBMODULE_DEPTH
 from roostd.features.worktrees.making import remove_empty_parents
 from roostd.features.worktrees.merging import was_squashed
-from roostd.features.worktrees.trees import MAX_NAMED, Repository, Tree, listed, shown
+from roostd.features.worktrees.trees import MAX_NAMED, Repository, Tree, listed
+from roostd.git.bases import BASE_KEY, Bases
+from roostd.git.names import shown
 from roostd.git.objects import SUBMODULE
-from roostd.git.repository import (
-    HEADS,
-    REMOTES,
-    base_ref,
-    commit_of,
-    recorded_base,
-    trunk_of,
-    upstream_of,
-)
+from roostd.git.repository import HEADS, REMOTES, commit_of
 from roostd.git.run import git
-from roostd.git.snapshots import private_objects
+from roostd.git.snapshots import commit_aside, private_objects
 
 # Ignored, and made again by a tool. If these counted, every removal would need --force.
 CACHES = ("node_modules", "__pycache__", ".DS_Store")
@@ -46,8 +40,8 @@ def refuse_fixed(repository: Repository, tree: Tree) -> None:
 
 async def keeps_branch(repository: Repository, tree: Tree) -> bool:
     """The trunk stays, and so does a branch with nothing that it could have been merged into."""
-    root = repository.place.root
-    return HEADS + tree.branch == await trunk_of(root) or not await _bases(root, tree)
+    bases = await repository.bases(tree.branch)
+    return HEADS + tree.branch == bases.trunk or not _targets(bases, tree)
 
 
 async def losses(repository: Repository, tree: Tree) -> list[str]:
@@ -76,7 +70,8 @@ async def remove_left_branch(repository: Repository, branch: str) -> bool:
     root = repository.place.root
     head = await commit_of(root, HEADS + branch)
     tree = Tree("", head, branch, is_main=False, lock=None)
-    if not (head and await recorded_base(root, branch)) or await keeps_branch(repository, tree):
+    is_ours = head and repository.config.get(BASE_KEY.format(branch))
+    if not is_ours or await keeps_branch(repository, tree):
         return False
     if await _commits_lost(repository, tree):
         return False
@@ -84,17 +79,17 @@ async def remove_left_branch(repository: Repository, branch: str) -> bool:
     return True
 
 
-async def _bases(root: str, tree: Tree) -> list[str]:
+def _targets(bases: Bases, tree: Tree) -> list[str]:
     """A pull request is merged into the base's upstream, which may not have been pulled."""
-    refs = [await base_ref(root, tree.branch), await trunk_of(root)]
-    refs += [await upstream_of(root, it) for it in refs]
+    refs = [bases.of(tree.branch), bases.trunk]
+    refs += [bases.upstream_of(it) for it in refs]
     others = (it for it in refs if it.startswith("refs/") and it != HEADS + tree.branch)
     return list(dict.fromkeys(others))
 
 
 async def _commits_lost(repository: Repository, tree: Tree) -> list[str]:
     root = repository.place.root
-    bases = await _bases(root, tree)
+    bases = _targets(await repository.bases(tree.branch), tree)
     kept = bases if tree.branch else [f"--glob={HEADS}*", f"--glob={REMOTES}*", "--tags"]
     own = (tree.head, "--not", *kept)
     if not (count := await trees.count_commits(root, *own)):
@@ -110,14 +105,14 @@ async def _commits_lost(repository: Repository, tree: Tree) -> list[str]:
 
 async def _has_its_changes(repository: Repository, tree: Tree, base: str) -> bool:
     """As after a squash or a rebase, here or on a forge."""
-    root, env = repository.place.root, await private_objects(repository.place)
-    if await was_squashed(root, tree.branch, tree.head, base):
+    root, env = repository.place.root, private_objects(repository.place, repository.config)
+    if await was_squashed(repository, tree.branch, tree.head, base):
         return True
     parted = (await git(root, "merge-base", base, tree.head, check=False)).line
     ours = (await git(root, "rev-parse", f"{tree.head}^{{tree}}")).line
     if not parted:
         return False
-    whole = await trees.commit_aside(root, ours, parted, env)
+    whole = await commit_aside(repository.place, repository.config, ours, parted)
     # The base as it is, or as it was at a commit that has the same patch. That alone is no proof,
     # since patches are compared without their white space.
     twins = ("rev-list", "--cherry-mark", "--left-only", f"{base}...{whole}", "--")

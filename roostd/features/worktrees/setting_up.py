@@ -12,8 +12,9 @@ from roostd.brands.matters import spelled_and_cut
 from roostd.core.agent import Matter, State
 from roostd.core.limits import MAX_MATTER_CHARS
 from roostd.daemon.feature import PRELUDE_SOURCE, Context, LiveTab
-from roostd.features.worktrees.trees import Repository, shown
-from roostd.git.run import git
+from roostd.features.worktrees.trees import Repository
+from roostd.git.names import shown
+from roostd.git.repository import checkout_at
 
 SCRIPT = ".roost/setup"
 # In the worktree's git directory until the script has succeeded or been declined.
@@ -96,4 +97,4 @@ def _script_for(repository: Repository, path: str) -> str:
 
 
 async def _due_file(path: str) -> str:
-    return os.path.join((await git(path, "rev-parse", "--absolute-git-dir")).line, DUE_FILE)
+    return os.path.join((await checkout_at(path)).git_dir, DUE_FILE)

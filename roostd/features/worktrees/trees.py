@@ -7,7 +7,17 @@ from typing import NamedTuple
 import trio
 
 from roost_protocol import RoostError
-from roostd.git.repository import HEADS, Place, main_checkout, place_of
+from roostd.git.bases import Bases, bases_of
+from roostd.git.names import shown
+from roostd.git.repository import (
+    HEADS,
+    Config,
+    Place,
+    checkout_at,
+    config_of,
+    main_checkout,
+    place_of,
+)
 from roostd.git.run import git
 
 MAX_NAMED = 20
@@ -44,8 +54,15 @@ class Tree(NamedTuple):
 class Repository(NamedTuple):
     # Where it was asked about.
     place: Place
+    config: Config
     main: str
     trees: list[Tree]
+
+    async def bases(self, *branches: str) -> Bases:
+        """Of these, or else of every worktree's branch."""
+        return await bases_of(
+            self.place.root, self.config, branches or [it.branch for it in self.trees]
+        )
 
     def on_branch(self, branch: str) -> Tree | None:
         return next((it for it in self.trees if branch and it.branch == branch), None)
@@ -76,7 +93,8 @@ def has_linked_trees(place: Place) -> bool:
 
 
 async def repository_of(place: Place) -> Repository:
-    main, trees = await main_checkout(place), []
+    config = await config_of(place.root)
+    main, trees = main_checkout(place, config), []
     ran = await git(place.root, "worktree", "list", "--porcelain", "-z", check=False)
     listing, end = os.fsdecode(ran.out), "\0"
     if ran.status:  # -z came with git 2.36.
@@ -90,7 +108,7 @@ async def repository_of(place: Place) -> Repository:
             head = facts["HEAD"] if facts.get("HEAD", "").strip("0") else ""
             branch = facts.get("branch", "").removeprefix(HEADS)
             trees.append(Tree(path, head, branch, not at, facts.get("locked")))
-    return Repository(place, main, trees)
+    return Repository(place, config, main, trees)
 
 
 async def for_each(some: Sequence[Tree], job: Callable[[Tree], Awaitable[None]]) -> dict[Tree, str]:
@@ -115,8 +133,7 @@ async def _place_without_files(directory: str) -> Place | None:
     question = ("rev-parse", "--path-format=absolute", "--git-common-dir")
     if (ran := await git(directory, *question, check=False)).status:
         return None
-    branch = (await git(directory, "branch", "--show-current")).line
-    return Place(ran.line.removesuffix("/.git"), ran.line, ran.line, ".", branch)
+    return Place(ran.line.removesuffix("/.git"), ran.line, ran.line, ".")
 
 
 async def unsaved_in(path: str) -> dict[str, str]:
@@ -127,7 +144,7 @@ async def unsaved_in(path: str) -> dict[str, str]:
 
 
 async def unfinished_in(path: str) -> str:
-    git_dir = (await git(path, "rev-parse", "--absolute-git-dir")).line
+    git_dir = (await checkout_at(path)).git_dir
     found = (what for name, what in UNFINISHED.items() if os.path.exists(f"{git_dir}/{name}"))
     return next(found, "")
 
@@ -175,22 +192,8 @@ async def try_merge(root: str, ours: str, theirs: str, env: Mapping[str, str]) -
     return Trial(ran.fields[0], not ran.status, [it for it in ran.fields[1:] if it])
 
 
-async def commit_aside(root: str, tree: str, parent: str, env: Mapping[str, str]) -> str:
-    """A commit among our own objects. The same tree and parent always give the same one."""
-    who = "roostd <roostd@localhost> 0 +0000"
-    text = f"tree {tree}\nparent {parent}\nauthor {who}\ncommitter {who}\n\nUnsaved work\n"
-    writing = ("hash-object", "-w", "-t", "commit", "--stdin")
-    return (await git(root, *writing, env=env, stdin=text.encode())).line
-
-
 def is_within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
-
-
-def shown(name: str) -> str:
-    """On one line, with escapes for what is not printable or not UTF-8."""
-    text = os.fsencode(name).decode(errors="backslashreplace")
-    return "".join(it if it.isprintable() else ascii(it)[1:-1] for it in text)
 
 
 def listed(names: Iterable[str]) -> str:

@@ -1,6 +1,9 @@
 """Keeps `Tab.conflicts` up to date. Only events start it, so an idle repository costs nothing."""
 
 import logging
+import time
+from collections import defaultdict
+from math import inf
 
 import trio
 
@@ -11,30 +14,31 @@ from roostd.daemon.feature import Context
 from roostd.features.worktrees import occupants, trees
 from roostd.features.worktrees.forecast import Forecast, Outlook
 from roostd.features.worktrees.trees import Repository
+from roostd.git.repository import Place, likely_root
 
 log = logging.getLogger(__name__)
 
 # What happens within this time is looked at together.
 GATHER_SECONDS = 0.5
+# The snapshot that there is will do, as when a tab's size has just been measured from it.
+ANY_TIME = -inf
 
 
 class Watcher:
     def __init__(self, context: Context, forecast: Forecast) -> None:
         self._reactor, self._workspace = context.reactor, context.reactor.workspace
         self._forecast = forecast
-        self._due: set[str] = set()
-        # The tabs whose directories are among those, and whether each has stirred again since.
-        self._stirred: dict[str, bool] = {}
+        self._directories: set[str] = set()
+        # By the tab's id, with the time at which its turn ended, if one has.
+        self._tabs: dict[str, float] = {}
         self._is_running = False
         context.reactor.listen(events.TurnChanged, self._on_turn)
-        context.reactor.listen(events.CheckoutChanged, lambda it, host: self._stir(it.tab_id, host))
+        context.reactor.listen(events.CheckoutChanged, self._on_checkout)
         context.on_started(self._check_stored)
 
     def look_soon(self, directory: str) -> None:
-        self._due.add(directory)
-        if not self._is_running:
-            self._is_running = True
-            self._reactor.loop.spawn(self._work)
+        self._directories.add(directory)
+        self._start()
 
     def show(self, repository: Repository, outlook: Outlook) -> None:
         with self._reactor.apply():
@@ -43,79 +47,83 @@ class Watcher:
                     self._set(tab, outlook.conflicts[tree.path])
 
     def _on_turn(self, changed: events.TurnChanged, host: str) -> None:
-        if changed.turn.outcome:
-            self._stir(changed.turn.tab_id, host)
-            if host == LOCAL:
-                self._stir_unhooked_beside(changed.turn.tab_id)
+        if changed.turn.outcome and host == LOCAL:
+            self._tabs[changed.turn.tab_id] = time.monotonic()
+            self._start()
 
-    def _stir_unhooked_beside(self, tab_id: str) -> None:
-        """No hook tells of the edits in those worktrees, so what we last saw there may be old."""
-        tab = self._workspace.find_place(tab_id)
-        if not (tab and (ours := tab.wire.checkout)):
-            return
-        for other in occupants.places(self._workspace):
-            theirs = None if other.wire.hook_active else other.wire.checkout
-            if theirs and theirs.repository == ours.repository and theirs.root != ours.root:
-                self._stir(other.wire.id, LOCAL)
+    def _on_checkout(self, changed: events.CheckoutChanged, host: str) -> None:
+        if host == LOCAL:
+            self._stir(changed.tab_id)
 
     def _check_stored(self) -> None:
         for tab in occupants.places(self._workspace):
             if tab.wire.conflicts:
-                self._stir(tab.wire.id, LOCAL)
+                self._stir(tab.wire.id)
 
-    def _stir(self, tab_id: str, host: str) -> None:
-        if host == LOCAL and tab_id in self._stirred:
-            self._stirred[tab_id] = True
-        elif host == LOCAL and self._workspace.find_place(tab_id):
-            self._stirred[tab_id] = False
-            self._look_at_tab(tab_id)
+    def _stir(self, tab_id: str) -> None:
+        self._tabs.setdefault(tab_id, ANY_TIME)
+        self._start()
 
-    def _look_at_tab(self, tab_id: str) -> None:
-        if tab := self._workspace.find_place(tab_id):
-            self.look_soon(occupants.directory_of(self._workspace, tab))
+    def _start(self) -> None:
+        if not self._is_running:
+            self._is_running = True
+            self._reactor.loop.spawn(self._work)
 
     async def _work(self) -> None:
         try:
-            while self._due:
+            while self._tabs or self._directories:
                 await trio.sleep(GATHER_SECONDS)
-                for tab_id in [it for it, again in self._stirred.items() if again]:
-                    self._look_at_tab(tab_id)  # It may have moved.
-                due, self._due, self._stirred = self._due, set(), {}
-                await self._look(due)
+                for place, ended in await self._take_due():
+                    try:
+                        await self._look(place, ended)
+                    except RoostError as error:
+                        log.info("no forecast for %r: %s", place.root, error.message)
         finally:
             self._is_running = False
 
-    async def _look(self, directories: set[str]) -> None:
-        stirred: dict[str, tuple[Repository, set[str]]] = {}
-        for directory in directories:
-            try:
-                place = await trees.place_in_repository(directory)
-                if place and place.common_dir in stirred:
-                    stirred[place.common_dir][1].add(place.root)
-                    continue
-                if place and not (trees.has_linked_trees(place) or self._shows_conflicts()):
-                    continue  # Nothing to forecast, and nothing to take back.
-                repository = await trees.repository_of(place) if place else None
-            except RoostError as error:
-                log.info("no forecast for %r: %s", directory, error.message)
-                repository = None
-            if repository:
-                stirred[repository.place.common_dir] = (repository, {repository.place.root})
-            else:
-                self._clear(directory)
-        for repository, roots in stirred.values():
-            try:
-                self.show(repository, await self._forecast.of(repository, roots))
-            except RoostError as error:
-                log.info("no forecast for %r: %s", repository.main, error.message)
-
-    def _shows_conflicts(self) -> bool:
-        return any(tab.wire.conflicts for tab in occupants.places(self._workspace))
-
-    def _clear(self, directory: str) -> None:
+    async def _take_due(self) -> list[tuple[Place, dict[str, float]]]:
+        """A place in each repository, and by its root when a turn last ended in a checkout."""
+        due = dict.fromkeys(self._directories, ANY_TIME)
+        tabs, self._tabs, self._directories = self._tabs, {}, set()
         with self._reactor.apply():
-            for tab in occupants.places(self._workspace):
-                if tab.wire.conflicts and occupants.directory_of(self._workspace, tab) == directory:
+            for tab in filter(None, map(self._workspace.find_place, tabs)):
+                if root := likely_root(occupants.directory_of(self._workspace, tab)):
+                    due[root] = max(tabs[tab.wire.id], due.get(root, ANY_TIME))
+                else:
+                    self._set(tab, [])
+        places: dict[str, Place] = {}
+        ends: dict[str, dict[str, float]] = defaultdict(dict)
+        for directory, ended_at in due.items():
+            if place := await self._place_at(directory):
+                places[place.common_dir], ends[place.common_dir][place.root] = place, ended_at
+        return [(place, ends[key]) for key, place in places.items()]
+
+    async def _place_at(self, directory: str) -> Place | None:
+        """Where there is none, what its tabs show is taken back."""
+        try:
+            if place := await trees.place_in_repository(directory):
+                return place
+        except RoostError as error:
+            log.info("no forecast for %r: %s", directory, error.message)
+        self._clear(directory)
+        return None
+
+    async def _look(self, place: Place, ended: dict[str, float]) -> None:
+        if not trees.has_linked_trees(place):
+            self._clear(place.root)
+            return
+        repository, since = await trees.repository_of(place), dict(ended)
+        for tab in occupants.places(self._workspace):
+            if tree := repository.holding(occupants.directory_of(self._workspace, tab)):
+                # No hook tells of its edits, so any turn's end is a time to look.
+                at = ANY_TIME if tab.wire.hook_active else max(ended.values())
+                since[tree.path] = max(at, since.get(tree.path, ANY_TIME))
+        self.show(repository, await self._forecast.of(repository, await repository.bases(), since))
+
+    def _clear(self, root: str) -> None:
+        with self._reactor.apply():
+            for tab in (it for it in occupants.places(self._workspace) if it.wire.conflicts):
+                if likely_root(occupants.directory_of(self._workspace, tab)) == root:
                     self._set(tab, [])
 
     def _set(self, tab: TabState, conflicts: list[str]) -> None:
