@@ -35,7 +35,8 @@ def decode(data: bytes | Raw, shape: type[T]) -> T:
 
 def _decode(data: bytes | Raw, shape: type[T]) -> T:
     try:
-        _check_utf8(memoryview(data))
+        if not (isinstance(data, bytes) and data.isascii()):
+            _check_utf8(memoryview(data))
         return json.decode(data, type=shape)
     except (DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise LinkFailure(Cause.PROTOCOL, f"the host sent something unreadable: {error}") from None

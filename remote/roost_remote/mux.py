@@ -162,27 +162,38 @@ class Mux:
 
     async def _read(self) -> None:
         buffer = bytearray()
-        while data := await self._hear():
-            buffer += data
-            while len(buffer) >= HEADER.size:
-                kind, number, count = HEADER.unpack_from(buffer)
-                length = count if kind == Kind.DATA else 0
-                if not Kind.OPEN <= kind <= Kind.PONG or length > MAX_DATA_BYTES:
-                    raise LinkFailure(Cause.PROTOCOL, "the host sent something that is not a frame")
-                if len(buffer) < HEADER.size + length:
-                    break
-                self._take(kind, number, count, bytes(buffer[HEADER.size : HEADER.size + length]))
-                del buffer[: HEADER.size + length]
-            if len(self._unsent) > MAX_UNSENT_BYTES:
-                raise LinkFailure(Cause.PROTOCOL, "the host has stopped reading")
+        patience = HOST_SILENCE_SECONDS if self._accept else PING_SECONDS
+        while True:
+            # Moving one deadline costs much less than a new scope for each read.
+            with trio.move_on_after(patience) as silence:
+                while data := await receive(self._link):
+                    silence.relative_deadline = patience
+                    self._take_frames(buffer, data)
+                return
+            if not (data := await self._ping()):
+                return
+            self._take_frames(buffer, data)
 
-    async def _hear(self) -> bytes:
-        with trio.move_on_after(HOST_SILENCE_SECONDS if self._accept else PING_SECONDS):
-            return await receive(self._link)
+    async def _ping(self) -> bytes:
+        """Whatever is heard next will do for an answer."""
         self.send(Kind.PING)
         with trio.move_on_after(PONG_SECONDS):
             return await receive(self._link)
         raise LinkFailure(Cause.TRANSPORT, "the host stopped answering")
+
+    def _take_frames(self, buffer: bytearray, data: bytes) -> None:
+        buffer += data
+        while len(buffer) >= HEADER.size:
+            kind, number, count = HEADER.unpack_from(buffer)
+            length = count if kind == Kind.DATA else 0
+            if not Kind.OPEN <= kind <= Kind.PONG or length > MAX_DATA_BYTES:
+                raise LinkFailure(Cause.PROTOCOL, "the host sent something that is not a frame")
+            if len(buffer) < HEADER.size + length:
+                break
+            self._take(kind, number, count, bytes(buffer[HEADER.size : HEADER.size + length]))
+            del buffer[: HEADER.size + length]
+        if len(self._unsent) > MAX_UNSENT_BYTES:
+            raise LinkFailure(Cause.PROTOCOL, "the host has stopped reading")
 
     def _take(self, kind: int, number: int, count: int, data: bytes) -> None:
         if kind == Kind.PING:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import islice
 from typing import Any, TypeVar
 
 from msgspec import ValidationError, convert
@@ -26,6 +27,7 @@ NOT_FROM_HOSTS = (
     events.SessionStopping.NAME,
     events.TabEffect.NAME,
 )
+_CONTAINERS = (list, dict)
 _ID = re.compile(r"-?[0-9]{1,19}")
 _REF = re.compile(r"@?[0-9]{1,19}")
 _ITEM_ID = re.compile(r"[\w.-]{1,64}")
@@ -40,16 +42,22 @@ def read(value: Any, shape: type[T]) -> T:
 
 
 def tame(value: Any, depth: int = 0) -> Any:
+    """Every event of every host passes here, so only what may need changing costs a call."""
     if isinstance(value, str):
         return one_line(value, MAX_PATH_CHARS)
-    if not isinstance(value, list | dict):
+    if not isinstance(value, _CONTAINERS):
         return value
     if depth > MAX_DEPTH or len(value) > MAX_ITEMS:
         raise LinkFailure(Cause.PROTOCOL, "the host sent more than any daemon holds")
     if isinstance(value, list):
         return [tame(item, depth + 1) for item in value]
-    members = list(value.items())[:MAX_METADATA_KEYS]
-    return {one_line(key, MAX_NAME_CHARS): tame(item, depth + 1) for key, item in members}
+    tamed = {}
+    for key, item in islice(value.items(), MAX_METADATA_KEYS):
+        if len(key) > MAX_NAME_CHARS or not key.isprintable():
+            key = one_line(key, MAX_NAME_CHARS)
+        is_plain = isinstance(item, str) and len(item) <= MAX_PATH_CHARS and item.isprintable()
+        tamed[key] = item if is_plain else tame(item, depth + 1)
+    return tamed
 
 
 def read_batch(line: bytes) -> tuple[int | None, list[events.Event]]:

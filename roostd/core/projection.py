@@ -55,8 +55,22 @@ def project(wire: Tab, agent: Agent | None, shell_state: ShellState, now: int) -
     moved: list[EventData] = [] if wire.state == state else [StateChanged(wire.id, wire.state)]
     if wire.hook_active != hook_active:
         moved.append(HookActiveChanged(wire.id, wire.hook_active))
-    shown = (wire.state, wire.hook_active, owner, wire.lifecycle_since, reason, presence)
-    return [*moved, AgentReportChanged(wire.id, shell_state, lifecycle, *shown, limit, ending)]
+    moved.append(
+        AgentReportChanged(
+            wire.id,
+            shell_state,
+            lifecycle,
+            wire.state,
+            wire.hook_active,
+            owner,
+            wire.lifecycle_since,
+            reason,
+            presence,
+            limit,
+            ending,
+        )
+    )
+    return moved
 
 
 def most_urgent(agents: list[Agent]) -> Agent:

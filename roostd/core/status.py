@@ -1,7 +1,5 @@
 """One tab at one moment, and the moves that every rule in `reconcile/` is made of."""
 
-from typing import NamedTuple
-
 from msgspec import Struct
 
 from roost_protocol.shapes import (
@@ -20,7 +18,7 @@ from roostd.core.model import Process, TabState
 from roostd.core.workspace import Workspace, summary
 
 
-class Alert(NamedTuple):
+class Alert(Struct, frozen=True, gc=False):
     title: str
     body: str
 
@@ -64,11 +62,12 @@ class Status(Struct, gc=False):
         shown = self.agent
         if workspace.seats and (guests := workspace.guests_of(wire.id)):
             shown = projection.most_urgent([shown, *guests] if shown else guests)
-        for event in projection.project(wire, shown, shell or wire.shell_state, int(self.now)):
-            workspace.changes.emit(event)
+        if moved := projection.project(wire, shown, shell or wire.shell_state, int(self.now)):
             workspace.save(self.tab)
+            for event in moved:
+                workspace.changes.emit(event)
         if alert:
-            workspace.notify(self.tab, *alert, self.now)
+            workspace.notify(self.tab, alert.title, alert.body, self.now)
         elif seen:
             workspace.clear_notification(self.tab)
 

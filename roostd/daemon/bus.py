@@ -13,6 +13,10 @@ from roostd.system.loop import Channel
 encode = json.Encoder().encode
 
 
+def _lasting(events: list[Event]) -> list[Event]:
+    return [event for event in events if event.event not in TRANSIENT]
+
+
 class Replay:
     """The newest lines of a stream."""
 
@@ -47,9 +51,10 @@ class Bus:
                 channel.write(line)
             else:
                 channel.close()  # A thinned stream would mislead it.
-        lasting = [event for event in events if event.event not in TRANSIENT]
-        if len(lasting) < len(events):
-            line = encode(Batch(self.revision, lasting, host)) + b"\n"
+        for event in events:
+            if event.event in TRANSIENT:
+                line = encode(Batch(self.revision, _lasting(events), host)) + b"\n"
+                break
         self._replay.add(line)
 
     def subscribe(self, channel: Channel) -> None:

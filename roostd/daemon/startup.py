@@ -22,6 +22,9 @@ from roostd.system.loop import Loop
 WANTED_DESCRIPTORS = 10_000
 # A daemon that has just been killed may hold its lock for a moment longer.
 LOCK_WAIT_SECONDS = 0.3
+# With Python's own, the passing objects of many hosts' events set off the collector again and
+# again, and a full pass takes tens of milliseconds. Old garbage is found about as soon with these.
+GC_THRESHOLDS = (5000, 3, 3)
 PATH_VARIABLES = ("ROOST_STATE_DIR", "ROOST_CONFIG", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
 
 
@@ -71,6 +74,7 @@ async def _serve(
         async with trio.open_nursery() as nursery:
             shutdown = daemon.start(Loop(nursery), state_dir, run_dir, file_limit, features, [mend])
             gc.freeze()  # What is alive now stays, so the collector need not walk it again.
+            gc.set_threshold(*GC_THRESHOLDS)
 
             async def stop_on_signal() -> None:
                 async for number in signals:

@@ -22,6 +22,8 @@ MAX_DRAIN_BYTES = 128 * 1024
 FULL_READ_BYTES = 4000
 # Reads are gathered until they pass this. More would hold up other tabs and requests.
 GATHER_BYTES = 12 * 1024
+# Scrolling is most of the work, so a read of many short lines is enough by itself.
+GATHER_LINES = 256
 # A program that asks questions and never reads the answers gets no more than this.
 MAX_UNREAD_ANSWER_BYTES = 64 * 1024
 
@@ -70,8 +72,8 @@ class Pump:
 
     def _gather(self, data: bytes) -> None:
         """Each feed has a fixed cost, as great as that of drawing a full read."""
-        last = data
-        while len(last) >= FULL_READ_BYTES and len(data) < GATHER_BYTES:
+        last, is_enough = data, data.count(b"\n") > GATHER_LINES
+        while not is_enough and len(last) >= FULL_READ_BYTES and len(data) < GATHER_BYTES:
             try:
                 last = os.read(self.channel.fd, GATHER_BYTES)
             except OSError:
@@ -102,9 +104,9 @@ class Pump:
     def unfinished_copy(self) -> int:
         return self._scanner.unfinished_copy
 
-    def drain(self) -> None:
+    def drain(self, most: int = MAX_DRAIN_BYTES) -> None:
         """Catch up with the program, so that what it printed first is applied first."""
-        limit = self._bytes_read + MAX_DRAIN_BYTES
+        limit = self._bytes_read + most
         while self._bytes_read < limit and self.channel.read_once():
             pass
 

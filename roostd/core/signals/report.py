@@ -61,9 +61,10 @@ def is_nested(wire: Tab, claimant: str) -> bool:
 
 
 def _without_controls(report: AgentReport) -> AgentReport:
-    metadata = report.metadata or {}
-    texts = (report.source, report.session_id, report.title, report.body, report.detail)
-    if "".join((*texts, *metadata, *metadata.values())).isprintable():
+    text = f"{report.source}{report.session_id}{report.title}{report.body}{report.detail}"
+    if metadata := report.metadata or {}:
+        text += "".join((*metadata, *metadata.values()))
+    if text.isprintable():
         return report
     names = [("source", report.source), ("session_id", report.session_id)]
     for field, name in (*names, *(("a metadata key", key) for key in metadata)):

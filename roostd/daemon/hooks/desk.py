@@ -104,8 +104,11 @@ class Desk:
     def update_fast_path(self, chosen: Settings | None = None) -> None:
         """An adviser calls this when its `tabs_to_ask` changes between hooks."""
         chosen = chosen or settings.load()
-        asking = set().union(*(adviser.tabs_to_ask(chosen) for adviser in self.advisers))
-        asking = {SEATS if is_seat(it) else it for it in asking}
+        asking = {
+            SEATS if is_seat(tab_id) else tab_id
+            for adviser in self.advisers
+            for tab_id in adviser.tabs_to_ask(chosen)
+        }
         if asking != self._asking:
             self._asking = asking
             self._spool.answer_tool_hooks(asking)

@@ -23,6 +23,8 @@ TORN_SECONDS = 5.0
 LIVE_SECONDS = 1.0
 VITAL_MOMENTS = ("start", "prompt", "dialog", "stop", "failure", "interrupt", "end")
 NO_TAB = "0"
+# How the script begins a file's name when the queue is empty. No hook came before such a one.
+FIRST_NUMBER = "1000000001."
 # A hook does not know its seat, so all seats' tool hooks wait for an answer if one's must.
 SEATS = "seats"
 # Each sets a process's `name` and `parent`. The first starts no program.
@@ -104,11 +106,12 @@ class Spool:
                 self.on_starved()  # Else it has been deleted, and will be made again.
 
     def _finished_files(self) -> Iterator[Spooled]:
-        # A listing can miss a file yet see a later one. A second has all up to the first's last.
-        if not (first := os.listdir(self._queue)):
+        if not (names := os.listdir(self._queue)):
             return
-        last = max(first)
-        for name in sorted(name for name in os.listdir(self._queue) if name <= last):
+        # A listing can miss a file yet see a later one. A second has all up to the first's last.
+        if not (last := max(names)).startswith(FIRST_NUMBER):
+            names = [name for name in os.listdir(self._queue) if name <= last]
+        for name in sorted(names):
             if entry := self._read(f"{self._queue}/{name}"):
                 yield entry
 
@@ -135,10 +138,13 @@ class Spool:
 
     def _read(self, path: str) -> Spooled | None:
         try:
-            with open(path, "rb", buffering=0) as file:
-                facts = os.fstat(file.fileno())
+            fd = os.open(path, os.O_RDONLY)
+            try:
+                facts = os.fstat(fd)
                 age = time.time() - facts.st_mtime
-                content = file.read(min(facts.st_size, 2 * limits.MAX_HOOK_PAYLOAD_BYTES))
+                content = os.read(fd, min(facts.st_size, 2 * limits.MAX_HOOK_PAYLOAD_BYTES))
+            finally:
+                os.close(fd)
         except OSError as error:
             if limits.is_out_of_descriptors(error):
                 raise  # Going on to the next file would break their order.

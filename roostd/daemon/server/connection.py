@@ -5,8 +5,9 @@ import os
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from inspect import iscoroutine
+from functools import partial
 from time import monotonic
+from types import CoroutineType
 from typing import Any
 
 import trio
@@ -124,7 +125,7 @@ class Connection:
             raise RoostError("unknown-op", f"no such op: {params.NAME}")
         with self._reactor.apply(getattr(params, "tab_id", "")):
             result = handler.run(params, *(self,) * handler.takes_caller)
-        return await result if iscoroutine(result) else result
+        return await result if isinstance(result, CoroutineType) else result
 
     def _on_data(self, data: bytes) -> None:
         self._arrived = monotonic()
@@ -158,6 +159,7 @@ class Connection:
 
     def _on_close(self) -> None:
         self._next_probe.cancel()
+        self._splitter = LineSplitter()  # Or half a large line would wait for the collector.
         if self._waiting and not self.is_mutating:
             self._waiting.cancel()
         while self.cleanups:
@@ -217,34 +219,34 @@ class Connection:
             else:
                 with self._reactor.apply(getattr(params, "tab_id", ""), arrived=self._arrived):
                     result = handler.run(params, *(self,) * handler.takes_caller)
-                    if not iscoroutine(result):
+                    if not isinstance(result, CoroutineType):
                         return encode(Success(request.id, True, result)) + b"\n"
         except Exception as error:
             return self._failure(request.id, error)
         self.is_mutating = not handler.op.abandonable
-        self._waiting = self._reactor.loop.spawn(lambda: self._finish(request.id, result))
+        self._waiting = self._reactor.loop.spawn(partial(self._finish, request.id, result))
         return b""
 
     def _localise(self, handler: Handler, params: Any) -> str:
         """Return the host that the params' refs name, and leave the refs as it knows them."""
-        hosts = set()
-
-        def bare(text: str) -> str:
-            ref = Ref.parse(text)
-            if not ref.is_local:
-                hosts.add(ref.host.casefold())
-            elif ref.agent_id and not handler.op.about_agents:
-                return self._reactor.workspace.tab_id_of(ref.agent_id)
-            return ref.name
-
+        hosts: set[str] = set()
         for name in handler.ref_fields:
             if isinstance(given := getattr(params, name), list):
-                setattr(params, name, [bare(text) for text in given])
+                setattr(params, name, list(map(partial(self._bare, handler, hosts), given)))
             elif given and not given.isdecimal():
-                setattr(params, name, bare(given))
+                setattr(params, name, self._bare(handler, hosts, given))
         if len(hosts) > 1:
             raise RoostError("invalid-param", "the ids must all be on one host")
         return hosts.pop() if hosts else LOCAL
+
+    def _bare(self, handler: Handler, hosts: set[str], text: str) -> str:
+        """The ref without its host, which is added to `hosts`."""
+        ref = Ref.parse(text)
+        if not ref.is_local:
+            hosts.add(ref.host.casefold())
+        elif ref.agent_id and not handler.op.about_agents:
+            return self._reactor.workspace.tab_id_of(ref.agent_id)
+        return ref.name
 
     def _answer_other(self, line: bytes, error: Exception, first: bool) -> bytes:
         """A line that is no request: an attach handshake, a blank line or a mistake."""

@@ -2,9 +2,9 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from msgspec import DecodeError, ValidationError, json
+from msgspec import DecodeError, Struct, ValidationError, json
 
 from roost_protocol import RoostError
 from roost_protocol.limits import MAX_NAME_CHARS, MAX_TITLE_CHARS
@@ -29,7 +29,7 @@ def handler(method: F) -> F:
     return method
 
 
-class Handler(NamedTuple):
+class Handler(Struct, frozen=True):
     run: Callable[..., Any]
     decode: Callable[[Any], Any]
     ref_fields: tuple[str, ...]

@@ -24,6 +24,7 @@ T = TypeVar("T")
 MAX_READ_SECONDS = 5.0
 RESTING_LOG_BYTES = 4 * 1024 * 1024
 STEPS_BETWEEN_LOOKS = 10_000
+DELETE = "DELETE FROM records WHERE kind=? AND key=?"
 RESTART = "then run `roostctl session restart`"
 # What reading a damaged file, or a damaged record in it, may raise.
 DAMAGE = (sqlite3.Error, DecodeError, ValueError, LookupError, TypeError, AttributeError)
@@ -69,13 +70,7 @@ class Store:
         """Save all the changes or none, and return what went wrong."""
         try:
             with self._writer or self._open() as database:
-                for (kind, key), record in changes.items():
-                    if record is None:
-                        database.execute("DELETE FROM records WHERE kind=? AND key=?", (kind, key))
-                    else:
-                        database.execute(PUT, (kind, key, json.encode(record).decode()))
-                    if kind == "reply":
-                        reply_index.put(database, key, None if record is None else str(record))
+                _write(database, changes)
         except (sqlite3.Error, OSError) as error:
             return f"cannot save to {self.path} ({error}); free some space or fix its permissions"
         return None
@@ -189,6 +184,26 @@ class Store:
         self._reader.close()
         self._reader = self._writer = database
         return database
+
+
+def _write(database: sqlite3.Connection, changes: Mapping[tuple[str, str], object | None]) -> None:
+    kept, deleted, deleted_replies = [], [], []
+    for (kind, key), record in changes.items():
+        if record is not None:
+            kept.append((kind, key, json.encode(record).decode()))
+            if kind == "reply":
+                reply_index.put(database, key, str(record))
+        elif kind == "reply":
+            deleted_replies.append((kind, key))
+        else:
+            deleted.append((kind, key))
+    database.executemany(PUT, kept)
+    if deleted:
+        database.executemany(DELETE, deleted)
+    # A turn's reply is deleted with it, whether or not it had one.
+    if deleted_replies and database.executemany(DELETE, deleted_replies).rowcount:
+        for _, key in deleted_replies:
+            reply_index.put(database, key, None)
 
 
 def text_in(database: sqlite3.Connection, kind: str, key: str) -> str | None:

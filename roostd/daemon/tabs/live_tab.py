@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import inf
 
 import psutil
 
@@ -30,6 +31,9 @@ from roostd.terminal.screen import Screen
 
 # The terminal's modes are sampled this long after any activity, so an idle tab costs nothing.
 SETTLE_SECONDS = 0.2
+# Before that sample, the rest of a frame is read. Linux's PTY holds about this much, so more is a
+# flood, and following that would hold up every request.
+SETTLE_BYTES = 20 * 1024
 SNAPSHOT_SECONDS = 3.0
 IDLE_SECONDS = 5.0
 # What ends this soon after a key was ended by the user.
@@ -299,7 +303,9 @@ class LiveTab:
         elif checkpoint.outdated:
             self._snapshot.request()
         self._idle.postpone()
-        with self._reactor.apply(self.id, can_wait=True):
+        self._reactor.take_hooks(inf)
+        self.pump.drain(SETTLE_BYTES)
+        with self._reactor.apply(arrived=FIRST, can_wait=True):
             self._sample_terminal()
             for listener in self._terminals.on_settled:
                 listener(self)

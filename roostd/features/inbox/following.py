@@ -129,11 +129,11 @@ class Follower(Adviser):
         if host != LOCAL:
             return
         self.mark(changed.tab_id)
-        place = self._workspace.find_place(changed.tab_id)
-        owner = self._workspace.agents.by_id.get(place.agent_id) if place else None
-        # An agent that leaves, or goes on, takes its alert back unread.
-        if not changed.has_pending and owner and owner.state in rules.RESULTS:
-            self._seen.add(changed.tab_id)
+        if not changed.has_pending and (place := self._workspace.find_place(changed.tab_id)):
+            owner = self._workspace.agents.by_id.get(place.agent_id)
+            # An agent that leaves, or goes on, takes its alert back unread.
+            if owner and owner.state in rules.RESULTS:
+                self._seen.add(changed.tab_id)
 
     def _on_typed(self, live: LiveTab, data: bytes) -> None:
         self._typed_in[live.id] = (time.time(), data[-rules.MAX_LAST_KEYS :])

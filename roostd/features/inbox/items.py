@@ -1,7 +1,6 @@
 """The open items and the recent history, as stored and as told to clients."""
 
 import time
-from operator import attrgetter
 from typing import Literal
 
 from msgspec import structs
@@ -23,6 +22,8 @@ class Items:
         self.all = reactor.table("inbox", InboxItem)
         self.open = reactor.workspace.inbox
         self.open.update({key: it for key, it in self.all.items() if not it.closed})
+        # The ids of the others, in the order in which they closed.
+        self._closed = dict.fromkeys(it.id for it in reversed(self.history()))
         reactor.listen(Forgotten, self._on_forgotten)
 
     def at(self, ref: str) -> list[InboxItem]:
@@ -42,6 +43,7 @@ class Items:
         item = structs.replace(item, at=at, text=summary(item.text))
         if item != known or tell_anyway:
             self.open[item.id] = self.all.put(item.id, item)
+            self._closed.pop(item.id, None)
             self._changes.emit(InboxChanged(item))
         if len(self.open) > MAX_OPEN_ITEMS:
             self.close(
@@ -53,9 +55,13 @@ class Items:
             return
         closed = structs.replace(item_now, closed=how, closed_at=time.time())
         self._changes.emit(InboxChanged(self.all.put(item.id, closed)))
-        if len(self.all) - len(self.open) > MAX_HISTORY_ITEMS:
-            past = (it for it in self.all.values() if it.closed_at)
-            self.all.drop(min(past, key=attrgetter("closed_at")).id)
+        self._closed[item.id] = None
+        if len(self._closed) > MAX_HISTORY_ITEMS:
+            self._drop(next(iter(self._closed)))
+
+    def _drop(self, item_id: str) -> None:
+        self.all.drop(item_id)
+        self._closed.pop(item_id, None)
 
     def _on_forgotten(self, forgotten: Forgotten, host: str) -> None:
         """What still stands, such as an open dialog, stays."""
@@ -63,7 +69,7 @@ class Items:
         for item in [it for it in self.all.values() if it.agent in agents]:
             if item.kind in STANDING and self._still_stands(item):
                 continue
-            self.all.drop(item.id)
+            self._drop(item.id)
             if self.open.pop(item.id, None):
                 blank = structs.replace(item, text="", closed="settled", closed_at=time.time())
                 self._changes.emit(InboxChanged(blank))

@@ -110,8 +110,9 @@ class Peers(Adviser):
     def runs(self, peer: Peer) -> bool:
         if not peer.tab_id:
             return peer.process in self._reactor.watched
-        in_its_tab = self._workspace.agents.in_session(peer.agent, peer.id) is not None
-        return in_its_tab and (peer.process is None or peer.process in self._reactor.watched)
+        if peer.process and peer.process not in self._reactor.watched:
+            return False
+        return self._workspace.agents.in_session(peer.agent, peer.id) is not None
 
     def live(self) -> list[Peer]:
         """The active and the stale. Only their claims and edits count."""
