@@ -96,3 +96,12 @@ def test_each_agents_input_box_is_read_from_its_screen(machine, name):
     status, shown = send("/new" if name in ("pi", "opencode") else "/clear")
     assert status == 0, shown
     assert send("again") == (0, "Mock reply.")
+
+
+def test_pi_takes_a_prompt_while_its_first_hook_is_still_running(machine):
+    wired(machine, "pi")
+    real = machine.tab_env("")["ROOST_AGENT_HOOK"]
+    lingers = f'#!/bin/sh\n{real} "$@"\nmkdir ~/began && exec sleep 60\n'
+    hook = machine.write("lingering/sh", lingers, 0o700)  # Any other name is taken for the agent.
+    tab = start_agent(machine, "pi", shell=("env", f"ROOST_AGENT_HOOK={hook}", "bash"))
+    assert machine.json("roost", "send", tab, "hello", "--wait")["outcome"] == "done"

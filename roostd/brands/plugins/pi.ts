@@ -42,7 +42,8 @@ export default function (pi) {
     send("agent_settled", { stopReason, errorMessage, reply: bounded(reply) });
   }
 
-  on("session_start", () => send("session_start"));
+  // pi drops a prompt until this has returned, and the hook says that it can take one.
+  on("session_start", () => void send("session_start"));
   on("session_shutdown", () => {
     settle();
     return send("session_shutdown");
