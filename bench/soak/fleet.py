@@ -32,13 +32,14 @@ FINAL_REFUSALS = {
 
 
 def persist(machine, op, final=FINAL_REFUSALS, /, **params):
-    """Call again for as long as a daemon or the link is away."""
+    """Call again for as long as a daemon, a keeper or the link is away."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         try:
             return machine.call(op, **params)
         except RoostError as error:
-            if error.code in final or time.monotonic() > deadline:
+            is_passing = error.code not in final or error.message.endswith("try again")
+            if not is_passing or time.monotonic() > deadline:
                 raise
         time.sleep(POLL_SECONDS)
 

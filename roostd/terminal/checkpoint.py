@@ -84,7 +84,8 @@ def recover(fd: int, cols: int, rows: int) -> Screen | None:
 
 def _nameless_file() -> int:
     if hasattr(os, "memfd_create"):
-        return os.memfd_create("roostd-screen")
+        fd: int = os.memfd_create("roostd-screen")
+        return fd
     with tempfile.TemporaryFile() as file:
         return os.dup(file.fileno())
 

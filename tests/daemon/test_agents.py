@@ -14,7 +14,7 @@ import pytest
 from roostd.features import NAMES
 from tests.harness import scripted
 from tests.harness.machine import REPOSITORY, program, wait_for
-from tests.steady import copy_package
+from tests.harness.steady import copy_package
 
 FAILS = ("sh", "-c", "echo unknown option; exit 3")
 

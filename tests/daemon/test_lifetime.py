@@ -3,7 +3,7 @@ import signal
 import stat
 
 from tests.harness.machine import is_running, wait_for
-from tests.steady import wait_wired
+from tests.harness.steady import wait_wired
 
 
 def test_many_starts_at_once_make_one_daemon(machine):

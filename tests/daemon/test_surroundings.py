@@ -14,7 +14,14 @@ from roostd.daemon.hooks import spool
 from tests.daemon.test_survival import crash
 from tests.harness import scripted
 from tests.harness.machine import is_running, program, wait_for
-from tests.steady import copy_package, idle_keeper, stopped, wait_answering, wait_prompt, wait_wired
+from tests.harness.steady import (
+    copy_package,
+    idle_keeper,
+    stopped,
+    wait_answering,
+    wait_prompt,
+    wait_wired,
+)
 
 pytestmark = pytest.mark.slow
 

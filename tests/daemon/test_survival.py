@@ -12,8 +12,8 @@ import pytest
 
 from tests.harness import scripted
 from tests.harness.machine import is_running, program, wait_for
+from tests.harness.steady import copy_package, wait_prompt
 from tests.harness.terminal import Terminal
-from tests.steady import copy_package, wait_prompt
 
 RELEASED = Path(__file__).parents[1] / "released"
 PRINTER = "import time\nwhile not time.sleep(0.02): print(time.time(), 'x' * 2000, flush=True)"

@@ -9,7 +9,7 @@ from tests.daemon.test_abuse import request
 from tests.features.test_alerts import record_pushes
 from tests.harness import scripted
 from tests.harness.machine import wait_for
-from tests.steady import stopped
+from tests.harness.steady import stopped
 
 
 def items(machine, **params):

@@ -9,8 +9,8 @@ from roost_protocol.text import answering_to
 from roostd.features.names.rules import draft, project_of
 from tests.harness import scripted
 from tests.harness.machine import program, wait_for
+from tests.harness.steady import with_patient_hooks
 from tests.hosts.conftest import connect, fleet_tabs, wait_link
-from tests.steady import with_patient_hooks
 
 
 def named(machine, *members, settings=""):

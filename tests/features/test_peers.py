@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 from roostd.brands.touches import edited_paths
 from roostd.features.peers.rules import RECENT_SECONDS, Peer, Spot
 from tests.harness.machine import program, wait_for
-from tests.steady import with_patient_hooks
+from tests.harness.steady import with_patient_hooks
 
 PATCH = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n+*** Add File: no\n*** End Patch"
 

@@ -10,8 +10,8 @@ from roostd.features.push.channel import Undelivered
 from roostd.system import config
 from tests.harness.machine import wait_for
 from tests.harness.ntfy import TOPIC, Faulty, Ntfy
+from tests.harness.steady import closed_port
 from tests.harness.terminal import Terminal
-from tests.steady import closed_port
 from tests.ui.conftest import Ui
 
 slow = pytest.mark.slow

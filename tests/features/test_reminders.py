@@ -7,7 +7,7 @@ import pytest
 
 from roostd.features.reminders.rules import Policy, makes_commit, policy_from
 from tests.harness.machine import wait_for
-from tests.steady import with_patient_hooks
+from tests.harness.steady import with_patient_hooks
 
 COMMIT = "git -c user.name=a -c user.email=a@example.test commit -q --allow-empty -m x"
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.harness import scripted
 from tests.harness.machine import Repeat, is_running, program, wait_for
-from tests.steady import wait_prompt
+from tests.harness.steady import wait_prompt
 
 # An agent that is known only by OSC 7501. Its arguments are what it does once it is ready.
 QUIET_AGENT = r"""

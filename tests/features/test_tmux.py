@@ -8,9 +8,9 @@ import pytest
 
 from roostd.brands.base import hook_command
 from tests.harness.machine import program, wait_for
+from tests.harness.steady import with_patient_hooks
 from tests.harness.terminal import Terminal
 from tests.harness.tmux import Tmux, wait_agent
-from tests.steady import with_patient_hooks
 
 pytestmark = pytest.mark.slow
 

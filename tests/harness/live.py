@@ -11,6 +11,7 @@ import pytest
 
 from tests.harness.brands import KEY, drivers
 from tests.harness.machine import TOOLS, Repeat, program, wait_for
+from tests.harness.steady import with_patient_hooks
 
 DRIVERS = drivers()
 # How long an Enter has to take effect, before it is doubted.
@@ -194,6 +195,13 @@ def start_agent(machine, name, arguments="", shell=()):
     if name == "pi":  # It draws its prompt before it can take one.
         machine.wait_tab(tab, hook_active=True)
     return tab
+
+
+def start_advised_agent(machine, name, arguments=""):
+    """One whose hooks get their answers, however busy the machine is."""
+    hook = with_patient_hooks(machine).tab_env("")["ROOST_AGENT_HOOK"]
+    shell = ("env", f"ROOST_AGENT_HOOK={hook}", program("bash"))
+    return start_agent(machine, name, arguments, shell)
 
 
 def paste(machine, tab, text):

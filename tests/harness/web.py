@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import time
 from typing import NamedTuple
 
 from tests.harness.machine import PATIENCE_SECONDS
@@ -29,8 +30,10 @@ class Stream:
         self.response = response
 
     def __iter__(self):
-        name = None
+        """Heartbeats keep the socket's own timeout from ending a wait."""
+        name, deadline = None, time.monotonic() + PATIENCE_SECONDS
         for line in self.response:
+            assert time.monotonic() < deadline, "the stream did not bring what was awaited"
             field, _, value = line.decode().partition(":")
             if field == "event":
                 name = value.strip()

@@ -11,8 +11,8 @@ from tests.features.test_ports import serve
 from tests.harness.machine import PATIENCE_SECONDS, wait_for
 from tests.harness.relay import Relay
 from tests.harness.sshd import Sshd, free_port
+from tests.harness.steady import closed_port
 from tests.hosts.conftest import connect, fleet_tabs, wait_link
-from tests.steady import closed_port
 from tests.ui.conftest import Ui
 
 pytestmark = pytest.mark.slow

@@ -12,8 +12,8 @@ from roost_remote.failures import LinkFailure
 from roost_remote.transport import Login
 from tests.harness.machine import program, wait_for
 from tests.harness.sshd import PasswordServer, Sshd, make_key, start_agent
+from tests.harness.steady import closed_port
 from tests.harness.terminal import Terminal
-from tests.steady import closed_port
 
 PIPE_TO_PORT = """
 import os, select, socket, sys

@@ -1,5 +1,7 @@
 import signal
 
+import psutil
+
 from tests.harness.live import Network, answer, prompt, start_agent
 
 
@@ -29,7 +31,7 @@ def test_a_turn_with_a_dialog_and_then_a_kill(machine):
 
     prompt(machine, tab, "MOCK_SLOW")
     machine.wait_lifecycle(tab, "working")
-    (claude,) = [p for p, argv in machine.commands().items() if argv[:1] == ["claude"]]
+    claude = psutil.Process(machine.call("agent.list")["agents"][0]["pid"])
     claude.send_signal(signal.SIGKILL)
     cleared = machine.wait_tab(tab, agent_lifecycle="inactive", shell_state="at_prompt")
     assert cleared["state"] == "none"

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.harness.live import Network, prompt, start_agent, submit
+from tests.harness.live import Network, prompt, start_advised_agent, submit
 from tests.harness.machine import wait_for
 
 
@@ -13,7 +13,7 @@ def start_named(machine, agent, settings=""):
     machine.run("roostctl", "agent", "set", agent, "--local")
     machine.start().call("names.import", roster="crew", text="Zelda")
     machine.call("names.default", roster="crew")
-    return network, start_agent(machine, agent)
+    return network, start_advised_agent(machine, agent)
 
 
 def converse(machine, tab, text):

@@ -11,7 +11,7 @@ WARNING = "Another agent is also working on mock-edit.txt"
 
 
 def edit(machine, name, arguments=""):
-    tab = live.start_agent(machine, name, arguments)
+    tab = live.start_advised_agent(machine, name, arguments)
     live.prompt(machine, tab, "MOCK_EDIT")
     machine.wait_text(tab, "Tool finished.")
     return tab

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.harness.live import Network, start_agent
+from tests.harness.live import Network, start_advised_agent
 from tests.harness.machine import wait_for
 
 
@@ -10,13 +10,15 @@ from tests.harness.machine import wait_for
 def test_a_reminder_continues_a_turn_exactly_once(machine, name):
     network = Network(machine, command="true")
     network.join(machine, name)
-    machine.configure("reminders = on\nreminders-command = echo 9\nreminders-turn-threshold = 1\n")
+    machine.configure(
+        "reminders = on\nreminders-command = echo 9\n"
+        "reminders-turn-threshold = 2\nreminders-failed-review-threshold = 0\n"
+    )
     machine.run("roostctl", "agent", "set", name, "--local")
-    tab = start_agent(machine.start(), name)
-    if name == "claude":  # Codex has no session until its first prompt.
-        wait_for(
-            lambda: [s for s in machine.call("reminders.status")["sessions"] if s["failed_reviews"]]
-        )
+    tab = start_advised_agent(machine.start(), name)
+    # Reviews are counted beside the agent, which can finish its first turn sooner.
+    machine.run("roost", "send", tab, "warm up", "--wait")
+    wait_for(lambda: machine.call("reminders.status")["sessions"][0].get("failed_reviews"))
     turn = machine.json("roost", "send", tab, "hello", "--wait")
 
     reminded = [
@@ -24,6 +26,6 @@ def test_a_reminder_continues_a_turn_exactly_once(machine, name):
         for r in network.requests()
         if not r.get("side") and "roborev-fix" in json.dumps(r.get("body"))
     ]
-    assert (turn["turn"], turn["outcome"], len(reminded)) == (1, "done", 1)
+    assert (turn["turn"], turn["outcome"], len(reminded)) == (2, "done", 1)
     assert "hook error" not in machine.screen(tab)
-    assert machine.tab(tab)["notification"]["generation"] == 1
+    assert machine.tab(tab)["notification"]["generation"] == 2

@@ -5,8 +5,8 @@ import pytest
 
 from roostd.ui.pane import SYNCHRONIZED_OUTPUT
 from tests.harness.machine import PATIENCE_SECONDS
+from tests.harness.steady import stopped
 from tests.harness.terminal import Terminal
-from tests.steady import stopped
 
 PREFIX = "\x02"
 

@@ -1,7 +1,7 @@
 import base64
 
 from tests.harness.machine import wait_for
-from tests.steady import stopped, wait_prompt
+from tests.harness.steady import stopped, wait_prompt
 from tests.ui.conftest import Ui
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.harness import scripted
 from tests.harness.machine import SCRIPTS, wait_for
+from tests.harness.steady import wait_prompt
 from tests.hosts.conftest import connect
-from tests.steady import wait_prompt
 from tests.ui.conftest import Ui
 
 pytestmark = pytest.mark.slow

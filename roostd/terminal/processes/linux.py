@@ -23,4 +23,5 @@ def has_terminal(process: psutil.Process) -> bool:
 def exit_descriptor(pid: int) -> int:
     if not hasattr(os, "pidfd_open"):
         raise OSError("this Python was built without pidfd_open")
-    return os.pidfd_open(pid)
+    fd: int = os.pidfd_open(pid)
+    return fd
