@@ -70,8 +70,8 @@ class Exchange:
     async def refuse(self, refusal: Refusal) -> None:
         """An answer that has begun can only be ended."""
         if not self._started:
-            is_read_as_it_is = Headers(scope=self.scope).get("accept", "").startswith("text/html")
-            answer = refusal.as_text() if is_read_as_it_is else refusal.response()
+            is_for_a_person = Headers(scope=self.scope).get("accept", "").startswith("text/html")
+            answer = refusal.as_text() if is_for_a_person else refusal.response()
             await answer(self.scope, self.receive, self.send)
         elif not self._ended:
             with suppress(Exception):  # It may have promised a length.

@@ -150,7 +150,7 @@ async def test_a_slow_sender_is_heard_out_unless_its_time_is_up(
     async def send(message):
         unread_at_answer.append(len(pieces))
 
-    scope = {"type": "http", "method": "POST", "path": "/api/photo"}
+    scope = {"type": "http", "method": "POST", "path": "/api/photo", "headers": []}
     await Exchange(scope, receive, send, nursery).refuse(refusal)
     assert unread_at_answer[0] == unread
 
