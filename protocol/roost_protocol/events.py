@@ -112,7 +112,7 @@ class CheckoutChanged(EventData):
 
 @event("repository.changed", transient=True)
 class RepositoryChanged(EventData):
-    """The daemon itself has moved a branch, as by a merge."""
+    """The daemon itself has moved or removed a branch or a worktree, as by a merge."""
 
     repository: str
 

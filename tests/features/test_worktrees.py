@@ -208,6 +208,35 @@ def test_a_file_added_to_a_folder_that_another_renames_is_forecast(repo):
     assert found == {"main": [], "moves": ["adds"], "adds": ["moves"], "apart": []}
 
 
+def test_a_turn_is_forecast_though_its_tab_closes_at_once(repo):
+    ours, theirs = (spawn(repo, name)["id"] for name in "ab")
+    sh(repo, "echo a >a/src/a", "r.worktrees")
+    repo.report(theirs, "claim", lifecycle="working")
+    repo.call("worktree.list", cwd="~/r")
+    sh(repo, "echo b >b/src/a", "r.worktrees")
+    repo.report(theirs, lifecycle="finished")
+    repo.call("tab.close", tab_id=theirs)
+    repo.wait_tab(ours, conflicts=["b"])
+
+
+def test_an_agent_in_a_nested_repository_is_still_in_its_worktree(repo):
+    branch_with(repo, "w", "echo w >src/a")
+    sh(repo, "git init -q node_modules; git -C node_modules commit -q --allow-empty -m 1", "w")
+    sh(repo, "echo main >src/a; git commit -qam main")
+    tree = str(repo.home / "w")
+    tab, inner = repo.open("cat", cwd=tree), f"{tree}/node_modules"
+    repo.hook(tab, "UserPromptSubmit", cwd=tree)
+    repo.wait_tab(tab, conflicts=["main"])
+    repo.hook(tab, "PostToolUse", cwd=inner, tool_name="Bash")
+    wait_for(lambda: repo.tab(tab)["checkout"]["root"] == inner)
+    rows = repo.call("worktree.list", tab_id=tab)["worktrees"]
+    assert [it["branch"] for it in rows] == ["main", "w"]
+    assert repo.tab(tab)["conflicts"] == ["main"]
+    sh(repo, "echo main >src/a", "w")
+    repo.hook(tab, "Stop", cwd=inner)
+    repo.wait_tab(tab, conflicts=None)
+
+
 def test_an_agent_that_has_moved_into_a_worktree_is_known_to_be_there(repo):
     branch_with(repo, "w", "echo w >src/a")
     sh(repo, "echo main >src/a; git commit -qam main")

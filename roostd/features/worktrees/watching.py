@@ -3,6 +3,7 @@
 import logging
 import time
 from collections import defaultdict
+from dataclasses import dataclass
 from math import inf
 
 import trio
@@ -24,13 +25,19 @@ GATHER_SECONDS = 0.5
 ANY_TIME = -inf
 
 
+@dataclass
+class _Stirred:
+    # Where the tab was, in case it closes before the look.
+    directory: str
+    turn_ended_at: float = ANY_TIME
+
+
 class Watcher:
     def __init__(self, context: Context, forecast: Forecast) -> None:
         self._reactor, self._workspace = context.reactor, context.reactor.workspace
         self._forecast = forecast
         self._directories: set[str] = set()
-        # By the tab's id, with the time at which its turn ended, if one has.
-        self._tabs: dict[str, float] = {}
+        self._tabs: dict[str, _Stirred] = {}
         self._is_running = False
         context.reactor.listen(events.TurnChanged, self._on_turn)
         context.reactor.listen(events.CheckoutChanged, self._on_checkout)
@@ -48,8 +55,7 @@ class Watcher:
 
     def _on_turn(self, changed: events.TurnChanged, host: str) -> None:
         if changed.turn.outcome and host == LOCAL:
-            self._tabs[changed.turn.tab_id] = time.monotonic()
-            self._start()
+            self._stir(changed.turn.tab_id, time.monotonic())
 
     def _on_checkout(self, changed: events.CheckoutChanged, host: str) -> None:
         if host == LOCAL:
@@ -60,9 +66,13 @@ class Watcher:
             if tab.wire.conflicts:
                 self._stir(tab.wire.id)
 
-    def _stir(self, tab_id: str) -> None:
-        self._tabs.setdefault(tab_id, ANY_TIME)
-        self._start()
+    def _stir(self, tab_id: str, turn_ended_at: float = ANY_TIME) -> None:
+        if stirred := self._tabs.get(tab_id):
+            stirred.turn_ended_at = max(stirred.turn_ended_at, turn_ended_at)
+        elif tab := self._workspace.find_place(tab_id):
+            directory = occupants.directory_of(self._workspace, tab)
+            self._tabs[tab_id] = _Stirred(directory, turn_ended_at)
+            self._start()
 
     def _start(self) -> None:
         if not self._is_running:
@@ -86,10 +96,12 @@ class Watcher:
         due = dict.fromkeys(self._directories, ANY_TIME)
         tabs, self._tabs, self._directories = self._tabs, {}, set()
         with self._reactor.apply():
-            for tab in filter(None, map(self._workspace.find_place, tabs)):
-                if root := likely_root(occupants.directory_of(self._workspace, tab)):
-                    due[root] = max(tabs[tab.wire.id], due.get(root, ANY_TIME))
-                else:
+            for tab_id, stirred in tabs.items():
+                if tab := self._workspace.find_place(tab_id):  # It may have moved.
+                    stirred.directory = occupants.directory_of(self._workspace, tab)
+                if root := likely_root(stirred.directory):
+                    due[root] = max(stirred.turn_ended_at, due.get(root, ANY_TIME))
+                elif tab:
                     self._set(tab, [])
         places: dict[str, Place] = {}
         ends: dict[str, dict[str, float]] = defaultdict(dict)
@@ -115,8 +127,9 @@ class Watcher:
         repository, since = await trees.repository_of(place), dict(ended)
         for tab in occupants.places(self._workspace):
             if tree := repository.holding(occupants.directory_of(self._workspace, tab)):
-                # No hook tells of its edits, so any turn's end is a time to look.
-                at = ANY_TIME if tab.wire.hook_active else max(ended.values())
+                # Unless hooks have it measured after each edit, any turn's end is a time to look.
+                measured = tab.wire.checkout if tab.wire.hook_active else None
+                at = ANY_TIME if measured and measured.root == tree.path else max(ended.values())
                 since[tree.path] = max(at, since.get(tree.path, ANY_TIME))
         self.show(repository, await self._forecast.of(repository, await repository.bases(), since))
 
