@@ -77,7 +77,7 @@ def _row(tab: Json) -> tuple[str, ...]:
         tab["project"],
         tab.get("session_name") or tab["title"].strip(),  # Some agents pad theirs.
         *_checkout_cells(tab.get("checkout")),
-        needs,
+        needs or _conflicts(tab),
     )
 
 
@@ -87,6 +87,10 @@ def _checkout_cells(checkout: Json | None) -> tuple[str, str]:
     files, added, removed = (checkout.get(it, 0) for it in ("files", "added", "removed"))
     size = f"{files} file{'s' * (files != 1)} +{added} -{removed}" if files else ""
     return checkout["branch"] or "(detached)", "?" if "unmeasured" in checkout else size
+
+
+def _conflicts(tab: Json) -> str:
+    return f"conflicts: {', '.join(names)}" if (names := tab.get("conflicts")) else ""
 
 
 def _offer(tab: Json) -> str:

@@ -218,6 +218,10 @@ def _dispatch(program: str, argv: list[str]) -> int:
     try:
         return VERBS[word].run(invocation) or 0
     except RoostError as error:
+        if invocation.host:
+            from roostd.system.refusals import told_by
+
+            error.message = told_by(invocation.host, error.message)
         if (
             error.code in ("unknown-op", "unknown-field")
             and word != "rpc"

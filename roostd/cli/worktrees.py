@@ -19,7 +19,9 @@ def ls(run: Invocation) -> None:
     found = run.wait("worktree.list") if run.args.all else _ask(run, "worktree.list")
     header = ("BRANCH", "BASE", "AHEAD", "BEHIND", "UNSAVED", "AGENT", "TAB", "CONFLICTS", "PATH")
     rows = [_row(run, it) for it in found["worktrees"]]
-    run.show(found, table(header, rows) if rows else "No tab is in a git repository; give --cwd.")
+    where, fix = (run.host, "--cwd") if run.host else ("this machine", "--cwd or --host")
+    none = f"No tab on {where} is in a git repository; give {fix}."
+    run.show(found, table(header, rows) if rows else none)
     for warning in found.get("warnings", ()):
         run.warn(warning)
 

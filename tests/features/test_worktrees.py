@@ -186,6 +186,7 @@ def test_conflicts_are_forecast_from_unsaved_work(repo):
     repo.report(tabs["a"], "claim", lifecycle="working")
     repo.report(tabs["a"], lifecycle="finished")
     repo.wait_tab(tabs["b"], conflicts=["a"])
+    assert "conflicts: a" in repo.run("roost", "ls").stdout
     assert sh(repo, "find .git/objects -type f | sort") == objects
     sh(repo, 'echo main >"$ODD"; git commit -qam moved')
     rows = repo.json("roost", "worktree", "ls")["worktrees"]
@@ -321,6 +322,8 @@ def test_a_conflict_on_a_host_is_handed_to_its_agent(fleet):  # noqa: F811
     row = client.run("roost", "worktree", "ls", *on_box).stdout.splitlines()[2].split()
     assert row[:8] == ["w", "main", "1", "1", "0", "claude", ref, "main"]
     assert client.call("worktree.list", tab_id=ref)["worktrees"][1]["conflicts"] == ["main"]
+    in_use = client.run("roost", "worktree", "rm", "w", *on_box, check=False)
+    assert f"first close tab {ref}" in in_use.stderr
     before = state(host)
     said = client.run("roost", "worktree", "merge", "w", *on_box, "--hand-over", check=False)
     assert (said.returncode, state(host)) == (1, before) and "as turn 2" in said.stderr

@@ -18,6 +18,7 @@ from roost_remote.mux import STREAM_ERRORS, splice
 from roostd.daemon.hosts.fleet import Fleet
 from roostd.daemon.server.connection import Connection
 from roostd.system.loop import Loop
+from roostd.system.refusals import told_by
 
 
 def link_for(fleet: Fleet, caller: Connection, label: str) -> Link:
@@ -42,7 +43,7 @@ async def forward(fleet: Fleet, caller: Connection, host: str, params: Params) -
         if error.code in ("unknown-op", "unknown-field"):
             hint = f"{label} has roostd {link.status.app_version}: run `roost host update {label}`"
             raise RoostError(error.code, f"{error.message}; {hint}") from None
-        raise
+        raise RoostError(error.code, told_by(label, error.message)) from None
 
 
 def tunnel(

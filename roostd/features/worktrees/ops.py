@@ -154,8 +154,10 @@ class WorktreeOps:
         if not (params.tab_id or params.cwd):
             found = [it for it in found if it.named(params.branch)]
         if not found:
-            problem = f"no tab is in a repository with a worktree for {params.branch!r}"
-            raise RoostError("not-found", f"{problem}; give --cwd")
+            problem = (
+                f"no tab on this host is in a repository with a worktree for {params.branch!r}"
+            )
+            raise RoostError("not-found", f"{problem}; give --cwd or --host")
         if len(found) > 1:
             problem = f"{params.branch!r} is in {listed(it.main for it in found)}"
             raise RoostError("ambiguous-target", f"{problem}; choose one with --cwd")
