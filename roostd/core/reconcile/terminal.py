@@ -16,13 +16,17 @@ FALSE_START_SECONDS = 0.4
 STOP_GRACE_SECONDS = 0.5
 LEAVING_SECONDS = 0.5
 TRAILING_HOOK_SECONDS = 5.0
+AT_REST = ("idle", "done", "error")
+ASKED_IN_TURNS = ("permission", "question")
 
 
 def terminal_said(
-    status: Status, agent: Agent, previous: ProgramState | None, message: str
+    status: Status, agent: Agent, previous: ProgramState | None, message: str, kind: str
 ) -> None:
     word = agent.terminal
     agent.session.hear(status.now)
+    if _skipped_working(agent, previous, kind):
+        _stir(status, agent)
     if word.grace_until and agent.hooks and _hooks_trail(status, agent):
         if word.state != "clear":
             word.grace_until = None  # Its hooks will end the one turn and begin the next.
@@ -77,6 +81,21 @@ def wake(status: Status) -> None:
             status.begin_turn(agent)
 
 
+def _skipped_working(agent: Agent, previous: ProgramState | None, kind: str) -> bool:
+    """An agent reports as it draws, so a slow one can reach a turn's dialog or end in one step."""
+    word = agent.terminal
+    if agent.hooks or agent.open_turn or word.stirred_at:
+        return False
+    if word.state == "blocked":
+        return previous in AT_REST and kind in ASKED_IN_TURNS and not word.blocked_part
+    return previous == "idle" and word.state in ("done", "error")
+
+
+def _stir(status: Status, agent: Agent) -> None:
+    word = agent.terminal
+    word.stirred_at, word.dialogs, agent.resting = status.now, 0, agent.state
+
+
 def _hook_begins_turns(status: Status, agent: Agent) -> bool:
     return bool(agent.hooks) and status.workspace.traits_of(agent.source).has_prompt_hook
 
@@ -115,7 +134,7 @@ def _has_turn_to_end(status: Status, agent: Agent, previous: ProgramState | None
 def _working(status: Status, agent: Agent, previous: ProgramState | None) -> None:
     word = agent.terminal
     if not agent.open_turn and not word.stirred_at:
-        word.stirred_at, word.dialogs, agent.resting = status.now, 0, agent.state
+        _stir(status, agent)
         _wake_in(status, FALSE_START_SECONDS)
     elif agent.state is State.WAITING and previous != "blocked":
         return  # The hook has run ahead, to a dialog that the terminal has yet to report.

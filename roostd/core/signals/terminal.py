@@ -37,7 +37,7 @@ def take_program_status(status: Status, record: ProgramStatus, job: Process | No
         return
     previous, agent.terminal.state = agent.terminal.state, state
     message = record.message or NEEDS.get(record.kind, "") * (state == "blocked")
-    reconcile.terminal_said(status, agent, previous, message)
+    reconcile.terminal_said(status, agent, previous, message, record.kind)
     if state == "blocked" and record.kind in KINDS:
         for untold in (it for it in agent.dialogs if it.matter == Matter()):
             status.workspace.agents.keep_matter(agent, untold, Matter(KINDS[record.kind]))
