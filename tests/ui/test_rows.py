@@ -1,5 +1,7 @@
 """Rows for agents in tmux, here on a host."""
 
+import json
+
 import pytest
 
 from tests.harness.machine import wait_for
@@ -36,4 +38,7 @@ def test_a_hosts_rows_are_live_and_a_jump_selects_the_pane(new_machine):
     ui.wait_text("Outside any tab")
     tmux("kill-server")
     ui.wait_gone("Outside any tab")
-    assert alerts.read_text().count("\n") == 1
+    # The deaths come last, so by then any alert that a jump or the detach repeated is there too.
+    wait_for(lambda: alerts.read_text().count("Died in the middle") == 2, alerts.read_text)
+    raised = [json.loads(line)["lifecycle"] for line in alerts.read_text().splitlines()]
+    assert raised == ["waiting", "failed", "failed"]
