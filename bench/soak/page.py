@@ -1,5 +1,6 @@
 """One event stream of `roost web` stays open throughout, and ends up agreeing with the daemon."""
 
+import math
 import threading
 from contextlib import suppress
 from http.client import HTTPException
@@ -23,7 +24,7 @@ class Page(Activity):
 
     def follow(self, stream):
         with suppress(OSError, HTTPException):
-            for name, data in stream:
+            for name, data in stream.events(math.inf):
                 self.fleet.count("web events")
                 with self.lock:
                     if name == "snapshot":

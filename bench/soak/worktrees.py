@@ -8,6 +8,7 @@ from bench.soak.turns import Tab, see, take_turn
 from roost_protocol import RoostError
 from tests.features.test_worktrees import make_repository, sh
 from tests.harness import scripted
+from tests.hosts.conftest import fleet_tabs
 
 
 class Worktrees(Activity):
@@ -58,8 +59,13 @@ class Worktrees(Activity):
             return True
 
         def is_ready():
-            return " ready" in "".join(self.fleet.call("tab.dump", tab_id=ref)["rows_text"])
+            if " ready" in "".join(self.fleet.call("tab.dump", tab_id=ref)["rows_text"]):
+                return True
+            # A crash may lose the screen's last moment, and this agent never redraws.
+            listed = fleet_tabs(self.fleet.client).get(ref, {})
+            return self.fleet.had_outage(began) and listed.get("hook_active", False)
 
+        began = time.monotonic()
         expect(f"the spawn in {branch}", spawned, True)
         (tab_id,) = tabs()
         ref = self.fleet.ref(self.machine, tab_id)

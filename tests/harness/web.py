@@ -30,8 +30,11 @@ class Stream:
         self.response = response
 
     def __iter__(self):
+        return self.events(PATIENCE_SECONDS)
+
+    def events(self, seconds):
         """Heartbeats keep the socket's own timeout from ending a wait."""
-        name, deadline = None, time.monotonic() + PATIENCE_SECONDS
+        name, deadline = None, time.monotonic() + seconds
         for line in self.response:
             assert time.monotonic() < deadline, "the stream did not bring what was awaited"
             field, _, value = line.decode().partition(":")
