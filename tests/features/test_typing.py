@@ -246,3 +246,18 @@ def test_an_earlier_prompt_with_the_same_options_hides_no_dialog(daemon):
     open_menu(daemon, tab)
     assert refusal(daemon, tab) == "blocked"
     assert not logged(daemon, "at the dialog")
+
+
+@pytest.mark.parametrize("ending", [" shall I (y/n)", "\n1. Yes\n2. No"])
+@pytest.mark.parametrize("eraser", [CTRL_U, "\x7f" * 30])
+def test_an_erased_question_that_is_still_drawn_takes_no_keys(daemon, ending, eraser):
+    tab = restless.start(daemon)
+    daemon.type(tab, f"@long{ending}")
+    wait_for(lambda: logged(daemon, "asleep"))
+    daemon.wait_text(tab, ending[-5:])
+    for key in (eraser, "\x1b[5~", "mine"):
+        daemon.type(tab, key)
+    os.kill(scripted.pid_of(daemon, tab), signal.SIGHUP)
+    daemon.wait_text(tab, "you: mine")
+    assert refusal(daemon, tab) == "draft"
+    assert not logged(daemon, "glued")

@@ -27,6 +27,8 @@ class Recent:
     # When text last went in, and how much output there had been by then.
     grew_at: float = 0.0
     grew_at_sequence: int = -1
+    # The box was emptied, and nothing has gone in since. A busy agent may still show the old text.
+    was_erased: bool = False
     recalls_pending: int = 0
     # The reported dialog that last got a key that may close it, and the output by then.
     answered: tuple[str, int] = ("", 0)
@@ -77,6 +79,7 @@ class Drafts:
         if self._is_for_a_menu(live, draft):
             return
         recent.edits += new.length != draft.length and not new.entered
+        recent.was_erased |= draft.is_typed_in and not (new.has_text or keys.has_enter(data))
         self._put(live, new)
         # What was entered or is being pasted is about to go, so it cannot stand for these keys.
         if new.has_text and (not draft.is_typed_in or live.pasting is not None):
@@ -152,7 +155,8 @@ class Drafts:
     def _is_for_a_menu(self, live: LiveTab, draft: Draft) -> bool:
         """A draft may itself look like a question, so then only a row with a pointer is believed.
         One that looks like that too is kept: a refusal does less harm than a prompt behind it."""
-        may_be_menu = not draft.has_text or menus.ends_in_pointer_menu(live.view().rows)
+        may_show_draft = draft.has_text or self.recent(live.id).was_erased
+        may_be_menu = not may_show_draft or menus.ends_in_pointer_menu(live.view().rows)
         return may_be_menu and self.is_at_menu(live)
 
     def _see_recall(self, live: LiveTab, line: str) -> None:
@@ -172,6 +176,7 @@ class Drafts:
         if draft.length > self._of(live).length:
             recent = self.recent(live.id)
             recent.grew_at, recent.grew_at_sequence = monotonic(), live.pump.sequence
+            recent.was_erased = False
         if draft.has_text or draft.in_paste:
             self._table.put(live.id, draft)
         else:

@@ -70,6 +70,10 @@ def may_recall(data: bytes) -> bool:
     return any(_MAY_RECALL.fullmatch(key) for key in _keys(data))
 
 
+def has_enter(data: bytes) -> bool:
+    return ENTER in _keys(data)
+
+
 def may_close_dialog(data: bytes) -> bool:
     return any(_CLOSING.fullmatch(key) for key in _keys(data))
 
