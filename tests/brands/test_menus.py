@@ -50,3 +50,11 @@ def test_only_another_question_changes_the_digest():
 @pytest.mark.parametrize("text", ["Go? [y/N] n", "[y] yes [n] no\ny", "Go? (Y)es/(N)o [Yes]: n"])
 def test_a_question_with_an_answer_typed_has_no_options(text):
     assert menu_of(text) is None
+
+
+def test_opencodes_permission_has_no_options_until_its_command_is_drawn():
+    """It would take a new id when the command came, and lose what the hook had said of it."""
+    rules, whole = BRANDS["opencode"].menu, NAMED["opencode/none-permission"].read_text()
+    bare = whole.replace("  ┃\n  ┃  $ touch mock-ran.txt\n", "")
+    assert "$ " in menu_of(whole, rules).head
+    assert menu_of(bare, rules) is None
