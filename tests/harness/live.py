@@ -18,6 +18,7 @@ DRIVERS = drivers()
 ENTER_SECONDS = 1.5
 # Gemini takes an Enter that closely follows a paste for a line break.
 PASTE_SECONDS = 0.5
+BLANKS = " \xa0│┃"
 
 
 class Network:
@@ -213,12 +214,15 @@ def turn_count(machine, tab):
 
 
 def cursor_after(machine, tab, text):
-    """Where the cursor is, if only blanks lie between the text and it, as in an input box."""
+    """Where the cursor is, if only blanks lie between the text and it, as in an input box.
+
+    The text must end on the cursor's row or the one before, or it may be in the transcript.
+    """
     dump = machine.call("tab.dump", tab_id=tab)
     if cursor := dump.get("cursor"):
         row, col = cursor["row"], cursor["col"]
         lines = [*dump["rows_text"][:row], dump["rows_text"][row][:col]]
-        if "".join(lines).rstrip(" \xa0│┃").endswith(text):
+        if "".join(lines).rstrip(BLANKS).endswith(text) and "".join(lines[-2:]).strip(BLANKS):
             return row, col
     return None
 
