@@ -150,6 +150,8 @@ class TerminalWord(Struct, omit_defaults=True):
     state: ProgramState | None = None
     dialogs: int = 0
     blocked_part: str = ""
+    # The last state that it gave for itself as a whole. `state` also follows a blocked part.
+    own_state: ProgramState | None = None
     # When it said `working`, while that may still turn out to be no turn.
     stirred_at: float | None = None
     # It said that the turn was over, and a hook has until then to say how.

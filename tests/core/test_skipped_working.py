@@ -49,6 +49,19 @@ def test_other_dialogs_are_no_turn(states):
     assert heard(*states).outcomes() == []
 
 
+def test_a_result_that_is_repeated_after_a_parts_dialog_is_no_new_turn():
+    bench = heard("idle", "working", "done", f"{ASKS}:id=sub", "clear:id=sub", "done")
+    assert (bench.outcomes(), bench.alerts) == (["done"], ["Turn complete", "Needs permission"])
+
+
+def test_another_chats_dialog_is_no_turn_of_opencodes():
+    bench = Bench()
+    for state in ("idle", ASKS, "idle"):
+        bench.osc(f"state={state}:app=opencode")
+        bench.advance_to(bench.now + 1)
+    assert (bench.outcomes(), bench.alerts) == ([], ["Needs permission"])
+
+
 def test_a_turn_that_hooks_told_of_is_not_counted_again():
     bench = heard("idle")
     for event in ("SessionStart", "UserPromptSubmit", "Stop"):

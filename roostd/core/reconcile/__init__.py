@@ -11,12 +11,13 @@ from roostd.core.reconcile.hooks import (
 from roostd.core.reconcile.jobs import bring_back, shell_is_back
 from roostd.core.reconcile.reports import claimed, reported
 from roostd.core.reconcile.screen import screen_showed
-from roostd.core.reconcile.terminal import terminal_said, wake
+from roostd.core.reconcile.terminal import make_up_for_working, terminal_said, wake
 
 __all__ = [
     "bring_back",
     "claimed",
     "hooked",
+    "make_up_for_working",
     "reported",
     "screen_showed",
     "session_changed",

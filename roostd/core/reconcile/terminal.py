@@ -21,12 +21,10 @@ ASKED_IN_TURNS = ("permission", "question")
 
 
 def terminal_said(
-    status: Status, agent: Agent, previous: ProgramState | None, message: str, kind: str
+    status: Status, agent: Agent, previous: ProgramState | None, message: str
 ) -> None:
     word = agent.terminal
     agent.session.hear(status.now)
-    if _skipped_working(agent, previous, kind):
-        _stir(status, agent)
     if word.grace_until and agent.hooks and _hooks_trail(status, agent):
         if word.state != "clear":
             word.grace_until = None  # Its hooks will end the one turn and begin the next.
@@ -81,14 +79,17 @@ def wake(status: Status) -> None:
             status.begin_turn(agent)
 
 
-def _skipped_working(agent: Agent, previous: ProgramState | None, kind: str) -> bool:
+def make_up_for_working(
+    status: Status, agent: Agent, previous: ProgramState | None, kind: str
+) -> None:
     """An agent reports as it draws, so a slow one can reach a turn's dialog or end in one step."""
     word = agent.terminal
-    if agent.hooks or agent.open_turn or word.stirred_at:
-        return False
-    if word.state == "blocked":
-        return previous in AT_REST and kind in ASKED_IN_TURNS and not word.blocked_part
-    return previous == "idle" and word.state in ("done", "error")
+    # Where `idle` also ends turns, any dialog between two of them would pass for a finished turn.
+    if agent.hooks or agent.open_turn or word.stirred_at or _hooks_trail(status, agent):
+        return
+    asks = word.state == "blocked" and previous in AT_REST and kind in ASKED_IN_TURNS
+    if asks or (previous == "idle" and word.state in ("done", "error")):
+        _stir(status, agent)
 
 
 def _stir(status: Status, agent: Agent) -> None:

@@ -33,11 +33,17 @@ def take_program_status(status: Status, record: ProgramStatus, job: Process | No
     status.signal = "terminal"
     agent = _agent_of(status, record, job)
     state = _state_of(agent, record) if agent else None
-    if agent is None or state is None or state == agent.terminal.state:
+    if agent is None or state is None:
+        return
+    own_previous = agent.terminal.own_state
+    agent.terminal.own_state = own_previous if record.id else state
+    if state == agent.terminal.state:
         return
     previous, agent.terminal.state = agent.terminal.state, state
     message = record.message or NEEDS.get(record.kind, "") * (state == "blocked")
-    reconcile.terminal_said(status, agent, previous, message, record.kind)
+    if not record.id:
+        reconcile.make_up_for_working(status, agent, own_previous, record.kind)
+    reconcile.terminal_said(status, agent, previous, message)
     if state == "blocked" and record.kind in KINDS:
         for untold in (it for it in agent.dialogs if it.matter == Matter()):
             status.workspace.agents.keep_matter(agent, untold, Matter(KINDS[record.kind]))
