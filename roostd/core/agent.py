@@ -15,6 +15,7 @@ from roostd.core import limits
 from roostd.core.model import Process
 
 ProgramState = Literal["idle", "working", "blocked", "done", "error", "clear"]
+AT_REST: tuple[ProgramState, ...] = ("idle", "done", "error")
 Seen = Literal["working", "waiting", "ready", "failed", "limited", "interrupted"]
 # Sources that stand for the user's own hand. They may always claim, and never hold a tab.
 BY_HAND = ("manual", "legacy")

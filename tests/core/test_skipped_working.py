@@ -7,10 +7,10 @@ from tests.core.bench import Bench
 ASKS = "blocked:kind=permission"
 
 
-def heard(*states, bench=None):
+def heard(*states, bench=None, app="claude-code"):
     bench = bench or Bench()
     for state in states:
-        bench.osc(f"state={state}:app=claude-code")
+        bench.osc(f"state={state}:app={app}")
         bench.advance_to(bench.now + 1)
     return bench
 
@@ -55,10 +55,7 @@ def test_a_result_that_is_repeated_after_a_parts_dialog_is_no_new_turn():
 
 
 def test_another_chats_dialog_is_no_turn_of_opencodes():
-    bench = Bench()
-    for state in ("idle", ASKS, "idle"):
-        bench.osc(f"state={state}:app=opencode")
-        bench.advance_to(bench.now + 1)
+    bench = heard("idle", ASKS, "idle", app="opencode")
     assert (bench.outcomes(), bench.alerts) == ([], ["Needs permission"])
 
 

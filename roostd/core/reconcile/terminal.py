@@ -5,7 +5,7 @@ the Stop hook a moment, and `clear` may be only a Ctrl-Z.
 """
 
 from roostd.core import usage_limit
-from roostd.core.agent import BUSY, Agent, ProgramState, State
+from roostd.core.agent import AT_REST, BUSY, Agent, ProgramState, State
 from roostd.core.changes import WakeAt
 from roostd.core.reconcile.endings import SCREEN_SECONDS, UNEXPLAINED, finish, move_with_alert
 from roostd.core.status import Status
@@ -16,7 +16,6 @@ FALSE_START_SECONDS = 0.4
 STOP_GRACE_SECONDS = 0.5
 LEAVING_SECONDS = 0.5
 TRAILING_HOOK_SECONDS = 5.0
-AT_REST = ("idle", "done", "error")
 ASKED_IN_TURNS = ("permission", "question")
 
 

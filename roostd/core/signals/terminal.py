@@ -36,7 +36,8 @@ def take_program_status(status: Status, record: ProgramStatus, job: Process | No
     if agent is None or state is None:
         return
     own_previous = agent.terminal.own_state
-    agent.terminal.own_state = own_previous if record.id else state
+    if not record.id:
+        agent.terminal.own_state = state
     if state == agent.terminal.state:
         return
     previous, agent.terminal.state = agent.terminal.state, state

@@ -3,7 +3,7 @@
 from time import monotonic
 
 from roostd.brands.programs import brand_run_by
-from roostd.core.agent import Agent, State
+from roostd.core.agent import AT_REST, Agent, State
 from roostd.daemon.feature import LiveTab
 from roostd.features.driving import menus, rules, sight
 from roostd.features.driving.drafts import Drafts
@@ -63,7 +63,7 @@ class Lookout:
             if menus.looks_like_dialog(reading.view.rows):
                 return "blocked"  # It offers to wait, to pay or to change the model.
         if self._drafts.is_at_menu(live):
-            return "menu" if said in ("idle", "done", "error") else "blocked"
+            return "menu" if said in AT_REST else "blocked"
         if ready and ready.row == reading.view.row:
             self._drafts.note_prompt_is_back(live)
         if (holds_text := self._drafts.holds_text(live, box)) is not False:
@@ -73,7 +73,7 @@ class Lookout:
                 return "working"
             if not (ready or box):
                 return "unknown"
-        if agent and (said in ("idle", "done", "error") or agent.session.last_turn):
+        if agent and (said in AT_REST or agent.session.last_turn):
             return None
         if not self._is_still():
             return "starting"
