@@ -14,7 +14,7 @@ from roostd.brands.input_box import View
 from roostd.brands.menu import TextOption
 from roostd.core.agent import Agent, Dialog, State
 from roostd.daemon.feature import LiveTab, Reactor
-from roostd.features.dialogs import sight
+from roostd.features.dialogs import rules, sight
 from roostd.features.dialogs.sight import Sight
 from roostd.features.dialogs.watching import Recent
 from roostd.terminal.screen import BRACKETED_PASTE
@@ -149,12 +149,14 @@ class Presser:
         live.typed_at, live.tab.had_input = monotonic(), True
 
     def _look(self) -> Sight | None:
-        """Our menu, or None if none is drawn. Anything else ends the answer."""
+        """Our menu, or None if none is drawn in full. Anything else ends the answer."""
         if not self._is_open():
             raise gone(f"{self._name} has closed")
         if self._recent.keys != self._keys:
             raise gone(f"someone else has typed in {self._name}")
         if (now := sight.look(self._live)) and not self._is_ours(now):
+            if rules.is_half_drawn(self._first.menu, now.menu):
+                return None
             raise gone(f"{self._name} has changed")
         return now
 

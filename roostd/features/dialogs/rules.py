@@ -1,4 +1,4 @@
-"""Which option the user means, and which one a screen's colours mark."""
+"""Which option the user means, which one a screen's colours mark, and whether all are drawn."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from roost_protocol import RoostError
 from roost_protocol.shapes import Option
 from roost_protocol.text import fold
+from roostd.brands.menu import Menu
 from roostd.terminal.ghostty import Style
 
 _KEY_HINT = re.compile(r" \((?:\w|esc|tab|enter)\b[\w ]*\)$")
@@ -47,3 +48,13 @@ def highlighted(labels: Sequence[Style], around: Style) -> int | None:
 
 def may_answer(keys: bytes) -> bool:
     return not _MOVES_ONLY.fullmatch(keys)
+
+
+def is_half_drawn(whole: Menu, now: Menu) -> bool:
+    """Partway through a redraw, the lowest list is the menu's own start, or plain text above it."""
+    if now.question == whole.question:
+        drawn, labels = ("\n".join(it.label for it in menu.choices) for menu in (now, whole))
+        return labels.startswith(drawn)
+    # A colour or a number does not make a list a menu: tips and replies have them too.
+    is_plain_text = now.pointed is None and not now.choices[0].key.isalpha()
+    return is_plain_text and now.choices[-1].row < whole.choices[0].row
