@@ -12,6 +12,7 @@ from bench.soak.fleet import HOST, Activity, expect
 from roost_protocol import Client, RoostError
 from roost_protocol.upload import OP, Upload
 from tests.harness.machine import PATIENCE_SECONDS
+from tests.harness.ports import own_port
 
 UPLOAD_BYTES, ECHO_BYTES = 300_000, 100_000
 
@@ -63,8 +64,9 @@ class Forward(Transfer):
         server.daemon_threads = True
         threading.Thread(target=server.serve_forever, daemon=True).start()
         fleet.host.cleanups.append(lambda: (server.shutdown(), server.server_close()))
-        opened = fleet.call("forward.open", host=HOST, port=server.server_address[1], local_port=0)
-        self.address = ("127.0.0.1", opened["forward"]["local_port"])
+        here = own_port(fleet.client)
+        fleet.call("forward.open", host=HOST, port=server.server_address[1], local_port=here)
+        self.address = ("127.0.0.1", here)
 
     def step(self):
         began, data = self.wait_for_link(), os.urandom(ECHO_BYTES)

@@ -8,12 +8,13 @@ import pytest
 
 from roostd.features.ports import sockets
 from tests.harness.machine import wait_for
+from tests.harness.ports import own_port
 
 # Greets, reads to the end, and only then sends it all back.
 SERVER = """
 import os, socket, sys, threading
-address = sys.argv[1]
-server = socket.create_server((address, 0), family=socket.AF_INET6 if ":" in address else 2)
+address, port = sys.argv[1], int(sys.argv[3])
+server = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else 2)
 def serve(peer):
     with peer:
         peer.sendall(b"hello\\n")
@@ -28,7 +29,8 @@ while True:
 def serve(machine, tab, address="127.0.0.1", form="{} &"):
     """Start a silent server from the tab's shell, and return its port and pid."""
     note = machine.write("port", "")
-    command = f"{sys.executable} {machine.write('server.py', SERVER)} {address} {note}"
+    script = machine.write("server.py", SERVER)
+    command = f"{sys.executable} {script} {address} {note} {own_port(machine)}"
     machine.type(tab, form.format(command) + "\r")
     return map(int, wait_for(lambda: note.read_text().split()))
 

@@ -10,7 +10,7 @@ from roostd.features.push.channel import Undelivered
 from roostd.system import config
 from tests.harness.machine import wait_for
 from tests.harness.ntfy import TOPIC, Faulty, Ntfy
-from tests.harness.steady import closed_port
+from tests.harness.ports import own_port
 from tests.harness.terminal import Terminal
 from tests.ui.conftest import Ui
 
@@ -170,7 +170,7 @@ def test_the_test_verb_and_a_locked_topic(daemon):
     ntfy = Ntfy(daemon, locked=True)
     assert "push-url is not set" in daemon.run("roost", "push", "test", check=False).stderr
     for lines, cause in [
-        (f"push-url = http://127.0.0.1:{closed_port(daemon)}/{TOPIC}", "cannot be reached"),
+        (f"push-url = http://127.0.0.1:{own_port(daemon)}/{TOPIC}", "cannot be reached"),
         (f"push-url = {ntfy.url}", "HTTP 403"),
         (f"push-url = {ntfy.url}\npush-token = s3cret ü", "push-token has"),
         (f"push-url = {ntfy.url}\npush-token = {ntfy.token[:-1]}y", "HTTP 401"),

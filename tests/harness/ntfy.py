@@ -1,7 +1,6 @@
 """A real ntfy server on loopback, and a mock for the ways in which one fails."""
 
 import json
-import socket
 import subprocess
 import threading
 from contextlib import suppress
@@ -9,20 +8,16 @@ from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.harness.machine import TOOLS, program, wait_for
+from tests.harness.ports import own_port
 
 TOPIC = "unguessable-topic"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 class Ntfy:
     def __init__(self, machine, *, locked=False):
         installed = TOOLS / "ntfy/bin/ntfy"
         ntfy = installed if installed.exists() else program("ntfy")
-        self.port, self.token = free_port(), ""
+        self.port, self.token = own_port(machine), ""
         self.url = f"http://127.0.0.1:{self.port}/{TOPIC}"
         config = f"listen-http: 127.0.0.1:{self.port}\n"
         config += "visitor-request-limit-burst: 100000\n"  # The tests poll it.

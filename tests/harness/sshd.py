@@ -1,17 +1,11 @@
 """A real OpenSSH server on loopback, which logs in to a throwaway machine."""
 
 import getpass
-import socket
 import subprocess
 import sys
 
 from tests.harness.machine import program, wait_for
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+from tests.harness.ports import own_port
 
 
 def make_key(path, passphrase=""):
@@ -24,7 +18,7 @@ def make_key(path, passphrase=""):
 class Sshd:
     def __init__(self, machine, *settings):
         self.machine = machine
-        self.port = free_port()
+        self.port = own_port(machine)
         folder = machine.home / "sshd"
         self.host_key = make_key(folder / "host")
         self.authorized = machine.write("sshd/authorized", "")

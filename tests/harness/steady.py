@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import socket
 import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -77,14 +76,6 @@ def with_patient_hooks(machine):
         hook = machine.write("patient/agent-hook", script.replace("$D/ask.py", str(ask)), 0o700)
         machine.tab_env = lambda tab: usual(tab) | {"ROOST_AGENT_HOOK": str(hook)}
     return machine
-
-
-def closed_port(machine):
-    """Nothing listens there, and no other test can take it."""
-    holder = socket.socket()
-    machine.cleanups.append(holder.close)
-    holder.bind(("127.0.0.1", 0))
-    return holder.getsockname()[1]
 
 
 def copy_package(folder):

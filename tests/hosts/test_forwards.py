@@ -9,9 +9,9 @@ from roostd.system.limits import MAX_FORWARDED_CONNECTIONS
 from tests.cli.test_attach import ASKS_COLORS, check_colors_reach
 from tests.features.test_ports import serve
 from tests.harness.machine import PATIENCE_SECONDS, wait_for
+from tests.harness.ports import own_port
 from tests.harness.relay import Relay
-from tests.harness.sshd import Sshd, free_port
-from tests.harness.steady import closed_port
+from tests.harness.sshd import Sshd
 from tests.hosts.conftest import connect, fleet_tabs, wait_link
 from tests.ui.conftest import Ui
 
@@ -30,8 +30,8 @@ def echoes(port, data=b"ping", address="127.0.0.1"):
         return reply.read() == data
 
 
-def forward(client, port):
-    done = client.json("roost", "forward", "box", port, "--local-port", 0)
+def forward(client, port, local_port=0):
+    done = client.json("roost", "forward", "box", port, "--local-port", local_port)
     return done["forward"]["local_port"]
 
 
@@ -51,7 +51,7 @@ def test_a_forward_lasts_until_it_is_stopped(new_machine, transport, address):
     taken = client.run("roost", "forward", "box", port, check=False)  # The two share a loopback.
     assert f"port {port} is in use" in taken.stderr and "--local-port" in taken.stderr
 
-    here = forward(client, port)
+    here = forward(client, port, own_port(client))  # Nothing holds it during the restart.
     assert echoes(here, os.urandom(3_000_000)) and echoes(here, address="::1")
     with dial(here) as peer:
         assert peer.recv(6) == b"hello\n"
@@ -96,7 +96,7 @@ def test_limits_and_failures(fleet):
                 peer.sendall(bytes(1_000_000))
         assert echoes(here)
 
-    with pytest.raises(ConnectionResetError), dial(forward(client, closed_port(client))) as peer:
+    with pytest.raises(ConnectionResetError), dial(forward(client, own_port(client))) as peer:
         peer.recv(1)
     assert "nothing listens" in client.run("roost", "forward", "ls").stdout
     client.call("host.remove", id="box")
@@ -108,7 +108,7 @@ def test_a_host_of_the_first_release_says_so(new_machine, release):
     client = new_machine()
     connect(client, new_machine().install(release.scripts))
     assert "roost host update box" in client.run("roost", "ports").stderr
-    refused = client.run("roost", "forward", "box", free_port(), check=False)
+    refused = client.run("roost", "forward", "box", own_port(client), check=False)
     assert "roost host update box" in refused.stderr
 
 

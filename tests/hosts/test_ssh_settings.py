@@ -8,8 +8,9 @@ import pytest
 from roost_remote.builtin_gaps import needs_openssh
 from roost_remote.resolve import resolve, resolve_hops
 from roost_remote.targets import SshTarget
-from tests.harness.machine import program, wait_for
-from tests.harness.sshd import Sshd, free_port
+from tests.harness.machine import PATIENCE_SECONDS, program, wait_for
+from tests.harness.ports import own_port
+from tests.harness.sshd import Sshd
 from tests.hosts.conftest import link_status
 from tests.hosts.test_transports import User
 
@@ -62,7 +63,8 @@ async def test_jump_hosts_in_a_circle(config):
 def test_times_with_units_and_local_forwards(new_machine, transport):
     user = User(new_machine(), transport)
     box = Sshd(new_machine()).admit(user.machine)
-    port, path, far = free_port(), user.machine.home / "near.sock", f"127.0.0.1:{box.port}"
+    port, path = own_port(user.machine), user.machine.home / "near.sock"
+    far = f"127.0.0.1:{box.port}"
     with socket.create_server(("127.0.0.1", 0)) as taken:
         ends = (f"127.0.0.1:{taken.getsockname()[1]}", port, path)
         user.set("".join(f"LocalForward {end} {far}\n" for end in ends))
@@ -72,12 +74,11 @@ def test_times_with_units_and_local_forwards(new_machine, transport):
         user.set('SetEnv NOTE="it\'s #1"\nCompression yes\nAddressFamily inet')
         user.connects()
 
-    def greets(family, address):
+    for family, address in ((socket.AF_INET, ("127.0.0.1", port)), (socket.AF_UNIX, str(path))):
         with socket.socket(family) as near:
-            near.settimeout(20)
-            return near.connect_ex(address) == 0 and near.recv(4) == b"SSH-"
-
-    assert greets(socket.AF_INET, ("127.0.0.1", port)) and greets(socket.AF_UNIX, str(path))
+            near.settimeout(PATIENCE_SECONDS)
+            near.connect(address)
+            assert near.recv(4) == b"SSH-", user.status()
     user.machine.run("roost", "host", "disconnect", "box")
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

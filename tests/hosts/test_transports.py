@@ -11,8 +11,8 @@ from roost_remote import questions
 from roost_remote.failures import LinkFailure
 from roost_remote.transport import Login
 from tests.harness.machine import program, wait_for
+from tests.harness.ports import own_port
 from tests.harness.sshd import PasswordServer, Sshd, make_key, start_agent
-from tests.harness.steady import closed_port
 from tests.harness.terminal import Terminal
 
 PIPE_TO_PORT = """
@@ -90,7 +90,7 @@ def test_a_jump_host_gets_the_same_questions(user, box, new_machine):
 
 
 def test_proxy_command(user, new_machine):
-    box = Sshd(new_machine()).admit(user.machine, port=closed_port(user.machine))
+    box = Sshd(new_machine()).admit(user.machine, port=own_port(user.machine))
     proxy = user.machine.write("proxy.py", PIPE_TO_PORT)
     user.set(f"Host box\n  ProxyCommand {sys.executable} {proxy} %h {box.port}")
     user.connects()
@@ -145,7 +145,7 @@ def test_a_refused_login(user, box):
 
 
 def test_a_closed_port(user, box):
-    user.set(f"Port {closed_port(user.machine)}")
+    user.set(f"Port {own_port(user.machine)}")
     assert "cannot reach box" in user.fails("transport")
 
 

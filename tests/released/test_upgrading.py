@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import sys
 from types import SimpleNamespace
 
@@ -12,6 +11,7 @@ import pytest
 from roost_protocol import schema
 from tests.harness import scripted
 from tests.harness.machine import SCRIPTS, is_running, program, wait_for
+from tests.harness.ports import own_port
 
 CONFIG = """\
 names = on
@@ -68,10 +68,7 @@ def fill(machine):
     machine.call("names.import", roster="flock", text="Wren\nÉmeu\nKea")
     machine.call("names.default", roster="crew")
     machine.call("names.link", cwd=repository, roster="flock")
-    unheard = socket.socket()
-    machine.cleanups.append(unheard.close)
-    unheard.bind(("127.0.0.1", 0))
-    target = f"ssh://me@127.0.0.1:{unheard.getsockname()[1]}"
+    target = f"ssh://me@127.0.0.1:{own_port(machine)}"
     machine.call("host.add", label="box", target=target, transport="asyncssh")
     machine.call("session.set_theme", osc_colors={"foreground": "#aabbcc", "background": "#123456"})
 

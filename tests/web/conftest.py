@@ -1,7 +1,7 @@
 import pytest
 
+from tests.harness.ports import own_port
 from tests.harness.web import Web
-from tests.web.ports import own_port
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from roost_protocol import RoostError
 from roostd.web import setup
 from roostd.web.addresses import parse_public
 from tests.harness.machine import PATIENCE_SECONDS, REPOSITORY, is_running, program, wait_for
+from tests.harness.ports import own_port
 from tests.harness.web import Device, Web
-from tests.web.ports import own_port
 
 
 def answers(port):

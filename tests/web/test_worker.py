@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.harness.machine import PATIENCE_SECONDS, REPOSITORY, program, wait_for
+from tests.harness.ports import own_port
 from tests.harness.push_service import PushService
 from tests.harness.web import Web
-from tests.web.ports import own_port
 
 pytestmark = pytest.mark.slow
 
