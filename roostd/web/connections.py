@@ -19,6 +19,7 @@ from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ConnectionState
 
 from roost_protocol import RoostError
+from roostd.system import loopback
 
 log = logging.getLogger(__name__)
 
@@ -31,20 +32,12 @@ SEND_BYTES = 64 * 1024
 
 
 def listen(port: int) -> list[socket.socket]:
-    """On both loopbacks, or another program could answer for `localhost` at our port."""
     try:
-        sockets = [socket.create_server(("127.0.0.1", port))]
-        try:
-            address = ("::1", sockets[0].getsockname()[1])
-            sockets.append(socket.create_server(address, family=socket.AF_INET6))
-        except OSError as error:
-            if error.errno == errno.EADDRINUSE and port:
-                raise
+        return loopback.listen(port)
     except OSError as error:
         why = "is taken" if error.errno == errno.EADDRINUSE else f"cannot be used ({error})"
         fix = "choose another with --port, or with web-port in config.conf"
         raise RoostError("port-taken", f"port {port} {why}; {fix}") from None
-    return sockets
 
 
 class Connection:
