@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +15,7 @@ from roostd.brands import BRANDS, Brand, payload
 from roostd.brands.registry import Catalog
 from roostd.core.hook import Moment
 from tests.harness.machine import REPOSITORY
+from tests.harness.steady import copy_package
 
 MANIFESTS = Path(brands.__file__).with_name("manifests")
 PAGE = (REPOSITORY / "docs/brands.md").read_text()
@@ -40,7 +40,7 @@ def test_the_order_of_the_key():
 
 def test_one_added_file_gives_a_brand_that_the_commands_wire(tmp_path):
     # Python looks in the current directory first.
-    shutil.copytree(REPOSITORY / "roostd", tmp_path / "roostd")
+    copy_package(tmp_path)
     (tmp_path / "roostd/brands/manifests/frob.toml").write_text(FROB)
     settings = tmp_path / ".frob/settings.json"
     settings.parent.mkdir()

@@ -1,15 +1,15 @@
 """The service worker, in Chromium. Pushes are handed to it by DevTools, with no subscription."""
 
 import json
-import shutil
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.harness.machine import PATIENCE_SECONDS, REPOSITORY, program, wait_for
+from tests.harness.machine import PATIENCE_SECONDS, program, wait_for
 from tests.harness.ports import own_port
 from tests.harness.push_service import PushService
+from tests.harness.steady import copy_package
 from tests.harness.web import Web
 
 pytestmark = pytest.mark.slow
@@ -46,8 +46,7 @@ KEPT = """async () => {
 @pytest.fixture
 def package(tmp_path):
     """A copy that a test can upgrade."""
-    being_written = shutil.ignore_patterns("*.pyc.*")  # By another worker.
-    return shutil.copytree(REPOSITORY / "roostd", tmp_path / "site/roostd", ignore=being_written)
+    return copy_package(tmp_path / "site")
 
 
 @pytest.fixture
