@@ -1,12 +1,15 @@
 """A resume is the same launch, or it is only offered."""
 
+import os
+import shlex
 import shutil
+import sys
 
 import psutil
 import pytest
 
 from tests.harness import scripted
-from tests.harness.machine import TOOLS, program, wait_for
+from tests.harness.machine import PATIENCE_SECONDS, TOOLS, program, wait_for
 
 SHELLS = ["bash", *(pytest.param(it, marks=pytest.mark.slow) for it in ("zsh", "fish", "dash"))]
 FORGERY = r"printf '\033]133;D\007\033]133;C;cmdline_url=claude\007\033]7770;x;1;;%s;claude\007'"
@@ -152,6 +155,30 @@ def test_a_prompt_waits_for_an_agent_that_is_being_resumed(machine):
     (tab,) = launch(start(machine), "claude --model opus")
     reboot(machine)
     assert machine.run("roost", "send", tab, "again", "--wait").stdout == "re: again\n"
+
+
+# It takes the launcher's place, under no brand's name, and starts the agent when it is told to.
+LOADER = """
+import os, sys
+print("loading", flush=True)
+open("go").read()
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+
+
+def test_a_resumed_agent_that_is_yet_to_report_need_not_bear_its_brands_name(machine):
+    (tab,) = launch(start(machine), "claude --model opus")
+    loader = shlex.join([sys.executable, str(machine.write("load.py", LOADER))])
+    launcher = machine.bin / "claude"
+    launcher.write_text(launcher.read_text().replace("exec ", f"exec {loader} "))
+    os.mkfifo(machine.home / "go")
+    reboot(machine)
+    machine.wait_text(tab, "loading")
+    wait_for(lambda: machine.call("agent.list")["agents"][-1]["state"] == "starting")
+    assert machine.refusal("tab.prompt", tab_id=tab, text="x", queue_seconds=0.1) == "queue-timeout"
+    sender = machine.popen("roost", "send", tab, "again", "--wait")
+    machine.write("go", "")
+    assert sender.communicate(timeout=PATIENCE_SECONDS)[0] == "re: again\n"
 
 
 def test_a_spawned_agent_gains_no_variable(machine):

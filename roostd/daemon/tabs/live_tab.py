@@ -165,8 +165,17 @@ class LiveTab:
 
     def brand(self) -> Brand | None:
         """Of the agent that has the terminal. Some report nothing until their first prompt."""
-        known = BRANDS.get(agent.source) if (agent := self.agent) and agent.present else None
+        agent = self.agent if self.agent and self.agent.present else self._starting_agent()
+        known = BRANDS.get(agent.source) if agent else None
         return known or brand_run_by(self.foreground_command())
+
+    def _starting_agent(self) -> Agent | None:
+        """One that we resumed. Its launcher may have become a program of any name."""
+        for agent in self._reactor.workspace.agents.live_in(self.id):
+            if agent.state is State.STARTING and agent.job:
+                if agent.job.pid == self.pump.foreground():
+                    return agent
+        return None
 
     def reading(self) -> Reading:
         """What its brand's screen rules find now."""

@@ -8,7 +8,6 @@ from roostd.daemon.feature import LiveTab
 from roostd.features.driving import menus, rules, sight
 from roostd.features.driving.drafts import Drafts
 from roostd.features.driving.sight import present_agent
-from roostd.terminal import environment
 from roostd.terminal.screen import BRACKETED_PASTE
 
 # An agent that never says it is ready is taken to be, once its screen has stood still this long.
@@ -22,9 +21,9 @@ def is_working(agent: Agent, *, when_idle: bool) -> bool:
 
 def may_be_starting(live: LiveTab) -> bool:
     """Some agents report nothing until their first prompt."""
-    if environment.is_interactive_shell(command := live.foreground_command()):
+    if live.a_shell_reads():
         return live.resuming
-    return bool(brand_run_by(command)) or (live.tab.spawned and not live.agent)
+    return bool(live.brand()) or (live.tab.spawned and not live.agent)
 
 
 def has_only_its_screen(live: LiveTab) -> bool:
