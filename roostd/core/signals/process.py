@@ -46,9 +46,9 @@ def take_foreground(status: Status, foreground: int) -> None:
         if agent and agent.present and agent.job and agent.job.pid != foreground:
             reconcile.shell_is_back(status, agent)
             status.note("the shell has the terminal again")
-    elif not (agent and _holds_terminal(agent, foreground)):
+    elif not (agent and holds_terminal(agent, foreground)):
         agent = _resumed_by_fg(status, foreground)
-    if agent and agent.state is State.SUSPENDED and _holds_terminal(agent, foreground):
+    if agent and agent.state is State.SUSPENDED and holds_terminal(agent, foreground):
         if agent.process or agent.open_turn:
             reconcile.bring_back(status, agent)
             status.note("the agent has the terminal again")
@@ -89,7 +89,7 @@ def _is_a_result(agent: Agent | None) -> bool:
 
 def _is_its_own(agent: Agent | None, foreground: int) -> bool:
     """Some agents print marks themselves, and one may be left over from before it began."""
-    if agent is None or not _holds_terminal(agent, foreground):
+    if agent is None or not holds_terminal(agent, foreground):
         return False
     # One that is known by its screen alone was found in the process table, and is not behind ssh.
     return agent.process is not None or (agent.screen is not None and not agent.is_told)
@@ -109,7 +109,7 @@ def _resumed_by_fg(status: Status, foreground: int) -> Agent | None:
     """`fg` may bring back an agent that lost the tab to another while it was suspended."""
     for agent in status.workspace.agents.live_in(status.wire.id):
         waits = agent.state is State.SUSPENDED and agent.session.id
-        if waits and _holds_terminal(agent, foreground):
+        if waits and holds_terminal(agent, foreground):
             if not report.is_nested(status.wire, agent.source):
                 status.claim(agent.source, agent.session.id, agent.process, agent.job)
                 reconcile.claimed(status, agent)
@@ -117,5 +117,5 @@ def _resumed_by_fg(status: Status, foreground: int) -> Agent | None:
     return None
 
 
-def _holds_terminal(agent: Agent, foreground: int) -> bool:
+def holds_terminal(agent: Agent, foreground: int) -> bool:
     return agent.state is not State.ENDED and agent.job is not None and agent.job.pid == foreground

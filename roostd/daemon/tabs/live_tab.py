@@ -172,8 +172,8 @@ class LiveTab:
     def _starting_agent(self) -> Agent | None:
         """One that we resumed. Its launcher may have become a program of any name."""
         for agent in self._reactor.workspace.agents.live_in(self.id):
-            if agent.state is State.STARTING and agent.job:
-                if agent.job.pid == self.pump.foreground():
+            if agent.state is State.STARTING:
+                if process_signals.holds_terminal(agent, self.pump.foreground()):
                     return agent
         return None
 
