@@ -31,8 +31,7 @@ def prompt(machine, tab, text):
     """Submit a prompt, and wait for its turn. Enter is repeated only when the agent drops one."""
 
     def count(words):
-        dump = machine.call("tab.dump", tab_id=tab, scrollback=9999)
-        return "".join(dump.get("scrollback_text", []) + dump["rows_text"]).count(words)
+        return printed(machine, tab).count(words)
 
     def wait(condition):
         wait_for(condition, lambda: machine.screen(tab))
@@ -49,5 +48,10 @@ def prompt(machine, tab, text):
         press()
 
 
+def printed(machine, tab):
+    dump = machine.call("tab.dump", tab_id=tab, scrollback=9999)
+    return "".join(dump.get("scrollback_text", []) + dump["rows_text"])
+
+
 def pid_of(machine, tab):
-    return int(re.findall(r"agent (\d+) ready", machine.screen(tab))[-1])
+    return int(re.findall(r"agent (\d+) ready", printed(machine, tab))[-1])

@@ -48,6 +48,8 @@ def read_prompt():
             text = typed.replace(PASTE, b"").replace(PASTE_END, b"")
             return text.decode().rstrip("\r").replace("\r", "\n")
         elif typed:
+            # Said once the moment has passed, so that a fast test cannot fill the screen with it.
+            time.sleep(SWALLOW_SECONDS)
             say("too soon")
     return "quit"
 
