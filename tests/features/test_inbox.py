@@ -96,6 +96,50 @@ def test_a_result_with_no_turn_is_listed(daemon):
     wait_items(daemon)
 
 
+def at_once(machine, *requests):
+    """In one write, so that the inbox has no time to follow between them."""
+    raw = machine.raw_socket()
+    raw.sendall(b"".join(requests))
+    with raw.makefile() as answers:
+        assert all(json.loads(answers.readline())["ok"] for _ in requests)
+
+
+def report(tab, lifecycle, body=""):
+    claim = {"tab_id": tab, "source": "tool", "ownership_action": "claim"}
+    alert = {"attention": "set", "title": "tool", "body": body} if body else {}
+    return request("tab.agent_report", **claim, lifecycle=lifecycle, **alert)
+
+
+@pytest.mark.parametrize("seen_first", [True, False], ids=["seen first", "seen last"])
+@pytest.mark.parametrize("by", ["inbox.seen", "tab.clear_notification"])
+@pytest.mark.parametrize("with_turns", [True, False], ids=["turns", "bare results"])
+@pytest.mark.parametrize(
+    ("lifecycle", "kind"), [("finished", "done"), ("failed", "failed"), ("waiting", "dialog")]
+)
+def test_seeing_a_result_leaves_the_next(daemon, lifecycle, kind, with_turns, by, seen_first):
+    tab = daemon.open("cat")
+    work = [report(tab, "working")] * with_turns
+    at_once(daemon, *work, report(tab, "finished", "old"))
+    (old,) = wait_items(daemon, (tab, "done"))
+    alert = {"tab_id": tab, "generation": daemon.tab(tab)["notification"]["generation"]}
+    seen = request(by, **({"item_id": old["id"]} if by == "inbox.seen" else alert))
+    going_on = [*work, report(tab, lifecycle, "new")]
+    at_once(daemon, *([seen, *going_on] if seen_first else [*going_on, seen]))
+    listed = items(daemon)
+    assert [it["kind"] for it in listed] == [kind] and listed[0]["id"] != old["id"]
+    assert daemon.tab(tab)["notification"]["body"] == "new"
+
+
+def test_a_result_that_was_seen_stays_so_when_another_alert_follows(daemon):
+    tab = daemon.open("cat")
+    at_once(daemon, report(tab, "working"), report(tab, "finished", "old"))
+    wait_items(daemon, (tab, "done"))
+    seen = request("tab.clear_notification", tab_id=tab)
+    at_once(daemon, seen, report(tab, "finished", "still finished"))
+    listed = [(it["text"], it.get("closed")) for it in items(daemon, history=True)]
+    assert listed == [("still finished", None), ("Turn complete", "seen")]
+
+
 @pytest.mark.parametrize("shell", [("bash",), ()], ids=["in a shell", "as the tab's program"])
 def test_a_death_alerts_once_and_can_be_dismissed(daemon, shell):
     pushed = record_pushes(daemon)

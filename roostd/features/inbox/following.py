@@ -129,11 +129,19 @@ class Follower(Adviser):
         if host != LOCAL:
             return
         self.mark(changed.tab_id)
-        if not changed.has_pending and (place := self._workspace.find_place(changed.tab_id)):
+        if changed.has_pending:
+            self._seen.discard(changed.tab_id)
+        elif place := self._workspace.find_place(changed.tab_id):
             owner = self._workspace.agents.by_id.get(place.agent_id)
             # An agent that leaves, or goes on, takes its alert back unread.
             if owner and owner.state in rules.RESULTS:
-                self._seen.add(changed.tab_id)
+                self._close_read(changed.tab_id)
+                self._seen.add(changed.tab_id)  # For a result that is not listed yet.
+
+    def _close_read(self, place_id: str) -> None:
+        for item in self._items.at(place_id):
+            if item.kind in rules.READ_AT_A_GLANCE:
+                self._items.close(item, "seen")
 
     def _on_typed(self, live: LiveTab, data: bytes) -> None:
         self._typed_in[live.id] = (time.time(), data[-rules.MAX_LAST_KEYS :])
@@ -163,13 +171,12 @@ class Follower(Adviser):
             self._put(item, tell_anyway=dialog != before)
         self._add_result(place_id, place)
         self._add_death(place_id, now)
-        is_seen = place_id in self._seen
+        if place_id in self._seen:
+            self._close_read(place_id)
         for item in self._items.at(place_id):
-            if is_seen and item.kind in rules.READ_AT_A_GLANCE:
-                self._items.close(item, "seen")
-            elif item.kind in rules.STANDING:
+            if item.kind in rules.STANDING:
                 continue
-            elif rules.is_settled(workspace, item):
+            if rules.is_settled(workspace, item):
                 self._settle(item)
             elif place or item.ref == item.agent:
                 self._put(item)

@@ -57,6 +57,7 @@ class InboxOps:
 
     @handler
     def seen(self, params: ops.InboxSeen) -> Empty:
+        self._follower.catch_up()  # The tab's alert may by now be that of a newer item.
         if not (item := self._item(params.item_id)).closed:
             self._follower.dismiss(item)
         return DONE
