@@ -45,6 +45,8 @@ class TabState(Struct, omit_defaults=True):
     has_draft: bool = False
     spawned: bool = False
     generation: int = 0
+    # The generation of its last alert that told of no agent's state.
+    last_notice: int = 0
     turn_count: int = 0
     # The agent that it shows, and the one whose exit status its shell will report next.
     agent_id: str = ""

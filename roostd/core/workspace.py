@@ -299,6 +299,11 @@ class Workspace:
         self.changes.emit(events.NotificationChanged(wire.id, True))
         self.changes.emit(events.NotificationFired(wire.id, title, body, tab.generation, agent))
 
+    def give_notice(self, tab: TabState, title: str, body: str, now: float) -> None:
+        """An alert that tells of no agent's state, as from a script."""
+        self.notify(tab, title, body, now)
+        tab.last_notice = tab.generation
+
     def clear_notification(self, tab: TabState, generation: int | None = None) -> bool:
         if not tab.wire.has_notification or generation not in (None, tab.generation):
             return False

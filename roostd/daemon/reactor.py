@@ -56,6 +56,8 @@ class Reactor:
         # The processes whose exit is yet to be told to `on_exit`.
         self.watched: set[Process] = set()
         self.on_exit: list[Callable[[Process], None]] = []
+        # Each is called just before `stopping` is set, inside an `apply`.
+        self.on_stopping: list[Callable[[], None]] = []
         self._listeners: defaultdict[str, list[Callable[[Any, str], object]]] = defaultdict(list)
         self._tables: dict[str, Table[Any]] = {}
         self._applying = False

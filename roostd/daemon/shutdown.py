@@ -80,6 +80,8 @@ class Shutdown:
             raise RoostError("shutting-down", "the daemon is stopping")
         log.info("stopping: %s", stopping.reason)
         with reactor.apply():
+            for listener in reactor.on_stopping:
+                listener()
             reactor.stopping = True
         streams = reactor.bus.end_streams(stopping) + reactor.merged.end_streams(stopping)
         self._fleet.close()

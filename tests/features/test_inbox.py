@@ -8,8 +8,9 @@ import pytest
 from tests.daemon.test_abuse import request
 from tests.features.test_alerts import record_pushes
 from tests.harness import scripted
-from tests.harness.machine import wait_for
+from tests.harness.machine import is_running, wait_for
 from tests.harness.steady import stopped
+from tests.harness.tmux import Tmux, wait_agent
 
 
 def items(machine, **params):
@@ -104,8 +105,8 @@ def at_once(machine, *requests):
         assert all(json.loads(answers.readline())["ok"] for _ in requests)
 
 
-def report(tab, lifecycle, body=""):
-    claim = {"tab_id": tab, "source": "tool", "ownership_action": "claim"}
+def report(tab, lifecycle, body="", source="tool"):
+    claim = {"tab_id": tab, "source": source, "ownership_action": "claim"}
     alert = {"attention": "set", "title": "tool", "body": body} if body else {}
     return request("tab.agent_report", **claim, lifecycle=lifecycle, **alert)
 
@@ -130,14 +131,102 @@ def test_seeing_a_result_leaves_the_next(daemon, lifecycle, kind, with_turns, by
     assert daemon.tab(tab)["notification"]["body"] == "new"
 
 
-def test_a_result_that_was_seen_stays_so_when_another_alert_follows(daemon):
+def history(machine):
+    return [(it["text"], it.get("closed")) for it in items(machine, history=True)]
+
+
+def finish_a_turn(machine):
+    tab = machine.open("cat")
+    at_once(machine, report(tab, "working"), report(tab, "finished", "old"))
+    return tab, wait_items(machine, (tab, "done"))[0]
+
+
+def test_a_result_that_was_seen_stays_so_when_a_notice_follows(daemon):
     tab = daemon.open("cat")
-    at_once(daemon, report(tab, "working"), report(tab, "finished", "old"))
-    wait_items(daemon, (tab, "done"))
+    result = (report(tab, "working"), report(tab, "finished", "old"))
     seen = request("tab.clear_notification", tab_id=tab)
-    at_once(daemon, seen, report(tab, "finished", "still finished"))
-    listed = [(it["text"], it.get("closed")) for it in items(daemon, history=True)]
-    assert listed == [("still finished", None), ("Turn complete", "seen")]
+    at_once(daemon, *result, seen, request("notification.create", tab_id=tab, title="news"))
+    assert history(daemon) == [("Turn complete", "seen")]
+
+
+def test_seeing_a_turn_leaves_a_failure_that_had_none(daemon):
+    tab, old = finish_a_turn(daemon)
+    at_once(daemon, report(tab, "failed", "new"), request("inbox.seen", item_id=old["id"]))
+    assert history(daemon) == [("new", None), ("Turn complete", "seen")]
+
+
+def test_seeing_a_result_takes_its_own_alert_and_leaves_a_notice(daemon):
+    quiet, first = finish_a_turn(daemon)
+    daemon.call("inbox.seen", item_id=first["id"])
+    assert not daemon.tab(quiet)["has_notification"]
+    noticed, second = finish_a_turn(daemon)
+    daemon.call("notification.create", tab_id=noticed, title="deploy broke")
+    daemon.call("inbox.seen", item_id=second["id"])
+    assert items(daemon) == [] and daemon.tab(noticed)["notification"]["title"] == "deploy broke"
+
+
+def test_a_notice_does_not_replace_a_result_that_had_no_turn(daemon):
+    tab = daemon.open("cat")
+    at_once(daemon, report(tab, "failed", "3 tests failed"))
+    wait_items(daemon, (tab, "failed"))
+    daemon.call("notification.create", tab_id=tab, title="tea", body="is ready")
+    assert history(daemon) == [("3 tests failed", None)]
+
+
+def test_seeing_a_tabs_own_result_leaves_its_rows(daemon):
+    tmux, tab = Tmux(daemon), daemon.shell()
+    turn(daemon, tab)
+    daemon.hook(tab, "SessionEnd", session_id=tab)
+    (old,) = wait_items(daemon, (tab, "done"))
+    tmux.run_in(tab, "new", "agent")
+    row = wait_agent(daemon, pane="%0", tab=tab)["ref"]
+    tmux.prompt("%0", "hi")
+    wait_agent(daemon, ref=row, lifecycle="finished")
+    daemon.call("inbox.seen", item_id=old["id"])
+    assert history(daemon) == [("re: hi", None), ("Turn complete", "seen")]
+
+
+def test_an_interrupt_leaves_the_reply_of_the_agent_before(daemon):
+    tab = daemon.open("cat")
+    turn(daemon, tab, last_assistant_message="unread")
+    daemon.hook(tab, "SessionEnd", session_id=tab)
+    wait_items(daemon, (tab, "done"))
+    for event in ("SessionStart", "UserPromptSubmit", "PermissionRequest", "Interrupt"):
+        daemon.hook(tab, event, agent="codex", tool_name="Bash")
+    daemon.wait_tab(tab, ending="interrupted")
+    assert [it["text"] for it in items(daemon)] == ["unread"]
+
+
+def test_a_turn_that_goes_on_after_it_was_seen_is_listed_again(daemon):
+    tab = daemon.open("cat")
+    daemon.hook(tab, "UserPromptSubmit", session_id=tab, prompt_id="p")
+    daemon.hook(tab, "Stop", session_id=tab, prompt_id="p", last_assistant_message="first")
+    (first,) = wait_items(daemon, (tab, "done"))
+    daemon.call("inbox.seen", item_id=first["id"])
+    daemon.hook(tab, "PreToolUse", session_id=tab, prompt_id="p", tool_name="Bash")
+    daemon.hook(tab, "Stop", session_id=tab, prompt_id="p", last_assistant_message="final")
+    assert [(it["text"], it["turn"]) for it in items(daemon)] == [("final", first["turn"])]
+
+
+def test_each_agent_that_ends_a_turn_in_one_burst_is_listed(daemon):
+    tab = daemon.open("cat")
+    lint = (report(tab, "working", source="lint"), report(tab, "failed", "E501", "lint"))
+    at_once(daemon, *lint, report(tab, "working"), report(tab, "finished", "built"))
+    assert [(it["source"], it["kind"]) for it in items(daemon)] == [
+        ("lint", "failed"),
+        ("tool", "done"),
+    ]
+
+
+def test_a_result_just_before_a_stop_is_listed(daemon):
+    tab, pid = daemon.open("cat"), daemon.pid()
+    leaving = {"source": "tool", "ownership_action": "release", "attention": "clear"}
+    result = (report(tab, "working"), report(tab, "finished", "last"))
+    release = request("tab.agent_report", tab_id=tab, **leaving)
+    at_once(daemon, *result, release, request("session.stop"))
+    wait_for(lambda: not is_running(pid) and not daemon.processes())
+    daemon.start()
+    assert [it["kind"] for it in items(daemon)] == ["done"]
 
 
 @pytest.mark.parametrize("shell", [("bash",), ()], ids=["in a shell", "as the tab's program"])

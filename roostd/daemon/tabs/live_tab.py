@@ -265,7 +265,7 @@ class LiveTab:
                 workspace.set_cwd(tab, path)
                 workspace.set_title(tab, "", by_user=False)
             case osc.Notice(title, text) if not projection.agent_drives(tab.wire):
-                workspace.notify(tab, title, text, status.now)
+                workspace.give_notice(tab, title, text, status.now)
             case osc.Clipboard() | osc.LostCopy():
                 self._pass_on(sequence)
 

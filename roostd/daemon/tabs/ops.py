@@ -112,7 +112,7 @@ class TabOps:
 
     @handler
     def notify(self, params: ops.NotificationCreate) -> Empty:
-        self._workspace.notify(
+        self._workspace.give_notice(
             self._workspace.tab(params.tab_id), params.title, params.body, time.time()
         )
         return DONE

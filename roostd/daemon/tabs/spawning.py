@@ -80,7 +80,7 @@ class Spawner:
                     self._refuse_if_given(name)  # A tab may have been renamed meanwhile.
                     tab = self._open(params, site, env)
                     if warnings and not params.login:  # This caller may not know to show them.
-                        self._reactor.workspace.notify(tab, "roostd", warnings[0], time.time())
+                        self._reactor.workspace.give_notice(tab, "roostd", warnings[0], time.time())
                     return Spawned(tab.wire, [*warnings, *site.warnings])
 
     @contextmanager

@@ -32,8 +32,8 @@ class Follower(Adviser):
         self._items, self._reply_to = items, context.reply_to
         self._later = Debounce(context.reactor.loop, GATHER_SECONDS, self.catch_up)
         self._marked: set[str] = set()
-        # By place: the turn that has just ended, and whether its alert has been seen since.
-        self._ended: dict[str, int] = {}
+        # By place: the turn that each agent has just ended, and whether it has been seen since.
+        self._ended: dict[str, dict[str | None, int]] = {}
         self._seen: set[str] = set()
         # Each open dialog as it was last announced, by its item's id.
         self._announced: dict[str, Dialog | None] = {}
@@ -54,6 +54,7 @@ class Follower(Adviser):
         context.terminals.on_typed.append(self._on_typed)
         context.terminals.on_settled.append(self._on_settled)
         context.reactor.on_exit.append(self._on_exit)
+        context.reactor.on_stopping.append(self._stop)
         context.on_started(self._start)
 
     def mark(self, place_id: str) -> None:
@@ -80,7 +81,7 @@ class Follower(Adviser):
         if (agent := self._agent_of(item)) and item.kind == "died":
             self._show_death(agent, died=False)
         place = self._workspace.find_place(item.ref)
-        if place and not self._items.at(item.ref):
+        if place and not self._items.at(item.ref) and not rules.has_other_news(place):
             self._workspace.clear_notification(place)
 
     def advise(self, occasion: Occasion) -> Advice:
@@ -94,13 +95,18 @@ class Follower(Adviser):
         for place in (*workspace.tabs.values(), *workspace.seats.values()):
             self._note_names(place)
             if place.wire.has_notification:  # The last daemon may have left before it listed this.
-                self._ended.setdefault(place.wire.id, place.turn_count)
+                self._ended.setdefault(place.wire.id, {None: place.turn_count})
         for ref in {
             *workspace.tabs,
             *workspace.seats,
             *(it.ref for it in self._items.open.values()),
         }:
             self.mark(ref)
+
+    def _stop(self) -> None:
+        """Only results: a death at this moment is likely the shutdown's own doing."""
+        for place_id in self._ended.keys() - self._seen:
+            self._add_turns(place_id, self._workspace.find_place(place_id))
 
     def _on_place_event(self, event: events.EventData, host: str) -> None:
         if host == LOCAL:
@@ -120,28 +126,21 @@ class Follower(Adviser):
 
     def _on_turn(self, changed: events.TurnChanged, host: str) -> None:
         if host == LOCAL:
-            self.mark(changed.turn.tab_id)
-            if changed.turn.outcome:
-                self._ended[changed.turn.tab_id] = changed.turn.number
-                self._seen.discard(changed.turn.tab_id)
+            turn = changed.turn
+            self.mark(turn.tab_id)
+            if turn.outcome:
+                self._ended.setdefault(turn.tab_id, {})[turn.agent] = turn.number
+                self._seen.discard(turn.tab_id)
 
     def _on_notification(self, changed: events.NotificationChanged, host: str) -> None:
         if host != LOCAL:
             return
         self.mark(changed.tab_id)
-        if changed.has_pending:
-            self._seen.discard(changed.tab_id)
-        elif place := self._workspace.find_place(changed.tab_id):
+        if not changed.has_pending and (place := self._workspace.find_place(changed.tab_id)):
             owner = self._workspace.agents.by_id.get(place.agent_id)
             # An agent that leaves, or goes on, takes its alert back unread.
             if owner and owner.state in rules.RESULTS:
-                self._close_read(changed.tab_id)
-                self._seen.add(changed.tab_id)  # For a result that is not listed yet.
-
-    def _close_read(self, place_id: str) -> None:
-        for item in self._items.at(place_id):
-            if item.kind in rules.READ_AT_A_GLANCE:
-                self._items.close(item, "seen")
+                self._seen.add(changed.tab_id)
 
     def _on_typed(self, live: LiveTab, data: bytes) -> None:
         self._typed_in[live.id] = (time.time(), data[-rules.MAX_LAST_KEYS :])
@@ -169,14 +168,19 @@ class Follower(Adviser):
             dialog, before = self.dialog_of(item), self._announced.get(item.id)
             self._announced[item.id] = dialog
             self._put(item, tell_anyway=dialog != before)
-        self._add_result(place_id, place)
+        self._add_turns(place_id, place)
+        if place:
+            self._add_bare_result(place)
         self._add_death(place_id, now)
-        if place_id in self._seen:
-            self._close_read(place_id)
+        is_seen = place_id in self._seen
+        # An alert that is pending came after the look, and so may any item that has no turn.
+        has_news = bool(place and place.wire.has_notification)
         for item in self._items.at(place_id):
-            if item.kind in rules.STANDING:
+            if is_seen and item.kind in rules.READ_AT_A_GLANCE and (item.turn or not has_news):
+                self._items.close(item, "seen")
+            elif item.kind in rules.STANDING:
                 continue
-            if rules.is_settled(workspace, item):
+            elif rules.is_settled(workspace, item):
                 self._settle(item)
             elif place or item.ref == item.agent:
                 self._put(item)
@@ -201,20 +205,23 @@ class Follower(Adviser):
         if place and alert and alert.body and item.text.startswith(alert.body):
             self._workspace.clear_notification(place)
 
-    def _add_result(self, place_id: str, place: TabState | None) -> None:
-        agents = self._workspace.agents
-        turn = self._workspace.turns.find(place_id, self._ended.pop(place_id, 0))
-        if turn and (agent := agents.by_id.get((turn.agent or "")[1:])):
-            reply = self._reactor.stored_text("reply", key_of(place_id, turn.number))
+    def _add_turns(self, place_id: str, place: TabState | None) -> None:
+        workspace = self._workspace
+        for number in self._ended.pop(place_id, {}).values():
+            turn = workspace.turns.find(place_id, number)
+            if not (turn and (agent := workspace.agents.by_id.get((turn.agent or "")[1:]))):
+                continue
+            reply = self._reactor.stored_text("reply", key_of(place_id, number))
             if item := rules.for_turn(turn, agent, reply):
                 self._put(self._placed(item, place))
                 if reply is None and item.kind == "done":
-                    self._reactor.loop.spawn(
-                        partial(self._add_reply, item.id, place_id, turn.number)
-                    )
-        elif place and (agent := agents.by_id.get(place.agent_id)):
-            is_listed = any(it.turn and it.agent == agent.ref for it in self._items.at(place_id))
-            if not is_listed and (item := rules.for_bare_result(place, agent)):
+                    self._reactor.loop.spawn(partial(self._add_reply, item.id, place_id, number))
+
+    def _add_bare_result(self, place: TabState) -> None:
+        agent = self._workspace.agents.by_id.get(place.agent_id)
+        if agent and (item := rules.for_bare_result(place, agent)):
+            listed = self._items.at(place.wire.id)
+            if not any(it.turn and (it.agent, it.kind) == (item.agent, item.kind) for it in listed):
                 self._put(item)
 
     async def _add_reply(self, item_id: str, place_id: str, number: int) -> None:

@@ -38,7 +38,9 @@ class Items:
         """Add it, or bring it up to date. What the user has seen does not come back."""
         known = self.all.get(item.id)
         if known and known.closed == "seen":
-            return
+            # Unless the turn went on, as when a hook blocks its end, and has a new result.
+            if not (item.turn and item.at > (known.closed_at or 0)):
+                return
         at = known.at if known and not known.closed else item.at
         item = structs.replace(item, at=at, text=summary(item.text))
         if item != known or tell_anyway:

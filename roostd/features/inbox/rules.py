@@ -19,6 +19,7 @@ READ_AT_A_GLANCE = ("done", "failed", "limited")
 TOGETHER_SECONDS = 5.0
 WANTED_EXITS = (0, 128 + signal.SIGINT)
 RESULTS = (State.FINISHED, State.FAILED, State.LIMITED)
+BARE_KINDS: dict[State, ItemKind] = {State.FINISHED: "done", State.FAILED: "failed"}
 # Ctrl-C, Ctrl-D and Ctrl-\, plain and as the kitty keyboard protocol sends them.
 LEAVING_KEYS = (b"\x03", b"\x04", b"\x1c", b"\x1b[99;5u", b"\x1b[100;5u")
 MAX_LAST_KEYS = 16
@@ -61,12 +62,17 @@ def for_turn(turn: Turn, agent: Agent, reply: str | None) -> InboxItem | None:
 def for_bare_result(place: TabState, agent: Agent) -> InboxItem | None:
     """A script may report its result without ever having said that it was working."""
     alert = place.wire.notification
-    if alert is None or agent.decided_by != "report":
+    if alert is None or has_other_news(place) or agent.decided_by != "report":
         return None
-    if agent.state not in (State.FINISHED, State.FAILED):
+    if (kind := BARE_KINDS.get(agent.state)) is None:
         return None
-    kind: ItemKind = "done" if agent.state is State.FINISHED else "failed"
     return _item(kind, f"{agent.id}.a{alert.generation}", agent, alert.body, alert.at)
+
+
+def has_other_news(place: TabState) -> bool:
+    """Whether its pending alert is about none of its items: a notice, or a row's."""
+    alert = place.wire.notification
+    return alert is not None and (bool(alert.agent) or alert.generation == place.last_notice)
 
 
 def for_death(agent: Agent, last: Turn | None, *, by_hand: bool) -> InboxItem | None:
@@ -108,6 +114,8 @@ def is_settled(workspace: Workspace, item: InboxItem) -> bool:
         return not agent.end or successor is not agent or bool(agents.live_in(agent.tab_id))
     if item.turn is None:
         place = workspace.find_place(agent.tab_id)
+        if place and has_other_news(place):
+            return BARE_KINDS.get(agent.state) != item.kind
         current = place and for_bare_result(place, agent)
         return not current or current.id != item.id
     turn = workspace.turns.find(agent.tab_id, item.turn)
