@@ -165,12 +165,28 @@ def test_seeing_a_result_takes_its_own_alert_and_leaves_a_notice(daemon):
     assert items(daemon) == [] and daemon.tab(noticed)["notification"]["title"] == "deploy broke"
 
 
-def test_a_notice_does_not_replace_a_result_that_had_no_turn(daemon):
+@pytest.mark.parametrize("is_listed", [True, False], ids=["later", "at once"])
+def test_a_notice_does_not_replace_a_result_that_had_no_turn(daemon, is_listed):
     tab = daemon.open("cat")
-    at_once(daemon, report(tab, "failed", "3 tests failed"))
-    wait_items(daemon, (tab, "failed"))
-    daemon.call("notification.create", tab_id=tab, title="tea", body="is ready")
+    listing = [request("inbox.list")] * is_listed
+    notice = request("notification.create", tab_id=tab, title="tea", body="is ready")
+    at_once(daemon, report(tab, "failed", "3 tests failed"), *listing, notice)
     assert history(daemon) == [("3 tests failed", None)]
+    at_once(daemon, request("tab.clear_notification", tab_id=tab), notice)
+    assert history(daemon) == [("3 tests failed", "seen")]
+
+
+def test_a_seen_result_stays_so_while_its_alert_waits_on_another_item(daemon):
+    tab = daemon.open("cat")
+    turn(daemon, tab, last_assistant_message="unread")
+    daemon.hook(tab, "SessionEnd", session_id=tab)
+    at_once(daemon, report(tab, "working"), report(tab, "finished", "built"))
+    _, built = wait_items(daemon, (tab, "done"), (tab, "done"))
+    daemon.call("inbox.seen", item_id=built["id"])
+    daemon.call("tab.set_title", tab_id=tab, title="renamed")
+    assert [it["text"] for it in items(daemon)] == ["unread"]
+    daemon.run("roostctl", "session", "restart")
+    assert [it["text"] for it in items(daemon)] == ["unread"]
 
 
 def test_seeing_a_tabs_own_result_leaves_its_rows(daemon):

@@ -35,6 +35,8 @@ class Follower(Adviser):
         # By place: the turn that each agent has just ended, and whether it has been seen since.
         self._ended: dict[str, dict[str | None, int]] = {}
         self._seen: set[str] = set()
+        # By place: the result that its alert has just told of, which a notice may yet replace.
+        self._reported: dict[str, InboxItem] = {}
         # Each open dialog as it was last announced, by its item's id.
         self._announced: dict[str, Dialog | None] = {}
         # The name and the project of each place, and its last keys with their time. Both are
@@ -94,8 +96,11 @@ class Follower(Adviser):
         workspace = self._workspace
         for place in (*workspace.tabs.values(), *workspace.seats.values()):
             self._note_names(place)
-            if place.wire.has_notification:  # The last daemon may have left before it listed this.
+            # The last daemon may have left before it listed this.
+            if place.wire.has_notification and place.turn_count:
                 self._ended.setdefault(place.wire.id, {None: place.turn_count})
+            else:
+                self._note_report(place)
         for ref in {
             *workspace.tabs,
             *workspace.seats,
@@ -105,8 +110,9 @@ class Follower(Adviser):
 
     def _stop(self) -> None:
         """Only results: a death at this moment is likely the shutdown's own doing."""
-        for place_id in self._ended.keys() - self._seen:
+        for place_id in self._marked - self._seen:
             self._add_turns(place_id, self._workspace.find_place(place_id))
+            self._add_bare_result(place_id)
 
     def _on_place_event(self, event: events.EventData, host: str) -> None:
         if host == LOCAL:
@@ -136,11 +142,21 @@ class Follower(Adviser):
         if host != LOCAL:
             return
         self.mark(changed.tab_id)
-        if not changed.has_pending and (place := self._workspace.find_place(changed.tab_id)):
+        if (place := self._workspace.find_place(changed.tab_id)) is None:
+            return
+        if changed.has_pending and not rules.has_other_news(place):
+            self._seen.discard(changed.tab_id)
+            self._note_report(place)
+        elif not changed.has_pending:
             owner = self._workspace.agents.by_id.get(place.agent_id)
             # An agent that leaves, or goes on, takes its alert back unread.
             if owner and owner.state in rules.RESULTS:
                 self._seen.add(changed.tab_id)
+
+    def _note_report(self, place: TabState) -> None:
+        agent = self._workspace.agents.by_id.get(place.agent_id)
+        if agent and (item := rules.for_bare_result(place, agent)):
+            self._reported[place.wire.id] = item
 
     def _on_typed(self, live: LiveTab, data: bytes) -> None:
         self._typed_in[live.id] = (time.time(), data[-rules.MAX_LAST_KEYS :])
@@ -169,14 +185,11 @@ class Follower(Adviser):
             self._announced[item.id] = dialog
             self._put(item, tell_anyway=dialog != before)
         self._add_turns(place_id, place)
-        if place:
-            self._add_bare_result(place)
+        self._add_bare_result(place_id)
         self._add_death(place_id, now)
         is_seen = place_id in self._seen
-        # An alert that is pending came after the look, and so may any item that has no turn.
-        has_news = bool(place and place.wire.has_notification)
         for item in self._items.at(place_id):
-            if is_seen and item.kind in rules.READ_AT_A_GLANCE and (item.turn or not has_news):
+            if is_seen and item.kind in rules.READ_AT_A_GLANCE:
                 self._items.close(item, "seen")
             elif item.kind in rules.STANDING:
                 continue
@@ -217,10 +230,10 @@ class Follower(Adviser):
                 if reply is None and item.kind == "done":
                     self._reactor.loop.spawn(partial(self._add_reply, item.id, place_id, number))
 
-    def _add_bare_result(self, place: TabState) -> None:
-        agent = self._workspace.agents.by_id.get(place.agent_id)
-        if agent and (item := rules.for_bare_result(place, agent)):
-            listed = self._items.at(place.wire.id)
+    def _add_bare_result(self, place_id: str) -> None:
+        item = self._reported.pop(place_id, None)
+        if item and not rules.is_settled(self._workspace, item):
+            listed = self._items.at(place_id)
             if not any(it.turn and (it.agent, it.kind) == (item.agent, item.kind) for it in listed):
                 self._put(item)
 
