@@ -111,8 +111,7 @@ class Follower(Adviser):
     def _stop(self) -> None:
         """Only results: a death at this moment is likely the shutdown's own doing."""
         for place_id in self._marked - self._seen:
-            self._add_turns(place_id, self._workspace.find_place(place_id))
-            self._add_bare_result(place_id)
+            self._add_results(place_id, self._workspace.find_place(place_id))
 
     def _on_place_event(self, event: events.EventData, host: str) -> None:
         if host == LOCAL:
@@ -144,14 +143,14 @@ class Follower(Adviser):
         self.mark(changed.tab_id)
         if (place := self._workspace.find_place(changed.tab_id)) is None:
             return
-        if changed.has_pending and not rules.has_other_news(place):
-            self._seen.discard(changed.tab_id)
-            self._note_report(place)
-        elif not changed.has_pending:
+        if not changed.has_pending:
             owner = self._workspace.agents.by_id.get(place.agent_id)
             # An agent that leaves, or goes on, takes its alert back unread.
             if owner and owner.state in rules.RESULTS:
                 self._seen.add(changed.tab_id)
+        elif not rules.has_other_news(place):
+            self._seen.discard(changed.tab_id)
+            self._note_report(place)
 
     def _note_report(self, place: TabState) -> None:
         agent = self._workspace.agents.by_id.get(place.agent_id)
@@ -184,8 +183,7 @@ class Follower(Adviser):
             dialog, before = self.dialog_of(item), self._announced.get(item.id)
             self._announced[item.id] = dialog
             self._put(item, tell_anyway=dialog != before)
-        self._add_turns(place_id, place)
-        self._add_bare_result(place_id)
+        self._add_results(place_id, place)
         self._add_death(place_id, now)
         is_seen = place_id in self._seen
         for item in self._items.at(place_id):
@@ -218,7 +216,7 @@ class Follower(Adviser):
         if place and alert and alert.body and item.text.startswith(alert.body):
             self._workspace.clear_notification(place)
 
-    def _add_turns(self, place_id: str, place: TabState | None) -> None:
+    def _add_results(self, place_id: str, place: TabState | None) -> None:
         workspace = self._workspace
         for number in self._ended.pop(place_id, {}).values():
             turn = workspace.turns.find(place_id, number)
@@ -229,10 +227,9 @@ class Follower(Adviser):
                 self._put(self._placed(item, place))
                 if reply is None and item.kind == "done":
                     self._reactor.loop.spawn(partial(self._add_reply, item.id, place_id, number))
-
-    def _add_bare_result(self, place_id: str) -> None:
+        # After the turns: the alert of one that is listed makes no second item.
         item = self._reported.pop(place_id, None)
-        if item and not rules.is_settled(self._workspace, item):
+        if item and not rules.is_settled(workspace, item):
             listed = self._items.at(place_id)
             if not any(it.turn and (it.agent, it.kind) == (item.agent, item.kind) for it in listed):
                 self._put(item)
